@@ -1,0 +1,89 @@
+//! Carries what people have reviewed in an earlier contract over to a new capture.
+
+use std::collections::BTreeSet;
+
+use super::{CaptureRequest, HistoryChoice};
+use crate::contract::{Attribute, Contract, Item, differences};
+
+impl CaptureRequest {
+    /// Takes on the earlier contract's patterns and exceptions, and its history unless another was chosen.
+    pub fn inherit(&mut self, earlier: &Contract) {
+        self.ignore.extend(earlier.ignore.iter().cloned());
+        for (name, profile) in &earlier.profiles {
+            self.exceptions.entry(name.clone()).or_default().extend(&profile.exceptions);
+        }
+        if let (Some(history), HistoryChoice::Auto, None) = (&earlier.history, &self.history, &self.history_table) {
+            let custom = history
+                .column
+                .clone()
+                .map(|column| HistoryChoice::Column { table: history.table.table.clone(), column });
+            self.history = custom.unwrap_or(HistoryChoice::Tool(history.tool));
+            self.history_table = Some(history.table.clone());
+        }
+    }
+}
+
+/// Keeps the earlier contract's range of majors, alternatives and other checksums. An alternative
+/// for an item that has since changed was reviewed against something else, so it is dropped, and named.
+pub fn inherit(contract: &mut Contract, earlier: &Contract) -> Vec<String> {
+    contract.postgresql = earlier.postgresql;
+    let changed: BTreeSet<String> = differences(&earlier.objects, Item::all(&contract.objects))
+        .iter()
+        .map(|difference| difference.item.to_string())
+        .collect();
+    let (stale, kept): (BTreeSet<_>, _) =
+        earlier.alternatives.iter().cloned().partition(|alternative| changed.contains(&alternative.item));
+    contract.alternatives = kept;
+
+    for (name, old) in &earlier.profiles {
+        for (kind, object, held) in
+            old.privileges.iter().flat_map(|(kind, named)| named.iter().map(move |(object, held)| (kind, object, held)))
+        {
+            if contract.alternatives.is_empty() {
+                break;
+            }
+            let own = Item::all(&contract.objects).find(|(item, _)| item.name == object);
+            let subject = own.map_or(object.as_str(), |(_, own)| own.definition.text(Attribute::OwnedBy));
+            if !subject.is_empty()
+                && contract.has_alternative_for(subject)
+                && let Some(profile) = contract.profiles.get_mut(name)
+            {
+                profile.privileges.entry(*kind).or_default().entry(object.clone()).or_insert_with(|| held.clone());
+            }
+        }
+    }
+
+    if let Some((history, old)) =
+        contract.history.as_mut().zip(earlier.history.as_ref()).filter(|(new, old)| new.source() == old.source())
+    {
+        for old in &old.migrations {
+            match history.migrations.iter_mut().find(|migration| migration.id == old.id) {
+                Some(migration) if migration.checksums.is_subset(&old.checksums) => {
+                    migration.checksums.clone_from(&old.checksums)
+                }
+                None if old.optional => history.migrations.push(old.clone()),
+                _ => {}
+            }
+        }
+    }
+    let dropped = stale
+        .into_iter()
+        .map(|alternative| format!("the alternative for {} is dropped, because that has changed", alternative.item));
+    dropped.chain(no_longer_judged(contract, earlier)).collect()
+}
+
+/// A flag that was forgotten, or drift in the database that was captured, must not loosen a contract unseen.
+fn no_longer_judged(contract: &Contract, earlier: &Contract) -> Vec<String> {
+    let schemas = earlier.schemas.difference(&contract.schemas).map(|schema| format!("the schema {schema}"));
+    let profiles = earlier
+        .profiles
+        .keys()
+        .filter(|name| !contract.profiles.contains_key(*name))
+        .map(|name| format!("the profile {name}"));
+    let loosened = earlier
+        .each_partition
+        .iter()
+        .filter(|(root, had)| !contract.each_partition.get(*root).is_some_and(|has| has.is_superset(had)));
+    let rules = loosened.map(|(root, _)| format!("something that each partition of {root} had"));
+    schemas.chain(profiles).chain(rules).map(|what| format!("warning: {what} is no longer in the contract")).collect()
+}

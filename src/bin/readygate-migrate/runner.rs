@@ -1,0 +1,159 @@
+//! Applies migrations: one transaction each, under QingLong's advisory lock.
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use readygate::{
+    audit::{
+        audit_history,
+        snapshot::{Rows, Trouble},
+    },
+    contract::{History, Majors, sql::identifier},
+    postgres::{Address, Session, read_history, trouble_with},
+    verdict::Finding,
+};
+use tokio_postgres::{Error, Row, error::SqlState, types::Type};
+
+use crate::stream::{LEDGER, SCRIPTS, Script};
+
+/// READ COMMITTED, so that the history is read as it stands once the lock is held.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = pg_catalog, pg_temp; \
+    SET LOCAL statement_timeout = '15s'; SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL lock_timeout = '2s'";
+
+/// The short wait above lets two jobs that start together take turns. DDL may wait longer.
+const LOCK: &str = "SELECT pg_advisory_xact_lock(20812, 768); SET LOCAL lock_timeout = '5s'";
+
+/// For a frozen server, or a commit that waits on a missing standby: no server-side timeout ends those.
+const DEADLINE: Duration = Duration::from_secs(60);
+
+pub struct Runner {
+    session: Session,
+    history: History,
+}
+
+impl Runner {
+    /// Connects to the one primary among the addresses.
+    pub async fn connect(addresses: &[Address], history: History, majors: Majors) -> anyhow::Result<Self> {
+        let (mut primaries, mut reasons) = (Vec::new(), Vec::new());
+        for address in addresses {
+            match Session::open(address).await {
+                Ok(session) => {
+                    let row =
+                        one(&session, "SELECT pg_is_in_recovery(), current_setting('server_version_num')::int / 10000")
+                            .await?;
+                    if row.try_get(0)? {
+                        reasons.push(format!("{} is a standby", address.name));
+                    } else {
+                        primaries.push((session, row.try_get::<_, i32>(1)?.unsigned_abs()));
+                    }
+                }
+                Err(trouble) => reasons.push(format!("{}: {}", address.name, in_words(&trouble))),
+            }
+        }
+        match primaries.pop() {
+            None => bail!("{}", reasons.join("\n")),
+            Some(_) if !primaries.is_empty() => bail!("more than one host says that it is the primary"),
+            Some((_, major)) if !majors.contains(major) => {
+                bail!("control-core needs PostgreSQL {} to {}, not {major}", majors.min, majors.max)
+            }
+            Some((session, _)) => Ok(Self { session, history }),
+        }
+    }
+
+    /// How many migrations have been applied. It changes nothing.
+    pub async fn applied(&self) -> anyhow::Result<usize> {
+        self.run(&format!("{BEGIN}; SET TRANSACTION READ ONLY")).await?;
+        let applied = self.audit().await?;
+        self.run("ROLLBACK").await?;
+        Ok(applied.unwrap_or(0))
+    }
+
+    /// Applies the next migration, unless `target` of them have been. After an error the runner
+    /// must be dropped, which rolls back.
+    pub async fn apply_next(&self, target: usize) -> anyhow::Result<Option<&'static Script>> {
+        self.run(BEGIN).await?;
+        match within_deadline(self.session.batch_execute(LOCK)).await? {
+            Err(error) if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => {
+                bail!("another migrator holds the lock; try again when it has finished")
+            }
+            locked => locked.map_err(explained)?,
+        }
+        let applied = match self.audit().await? {
+            Some(applied) => applied,
+            None => self.make_ledger().await.map(|()| 0)?,
+        };
+        if applied > target {
+            bail!("the database is already at {}, and migrations are never undone", SCRIPTS[applied - 1].id);
+        }
+        let Some(script) = SCRIPTS[..target].get(applied) else { return self.run("ROLLBACK").await.map(|()| None) };
+        let failed = || format!("{} failed, and none of it was applied", script.id);
+        self.run(script.sql).await.with_context(failed)?;
+        self.record(script).await.with_context(failed)?;
+        self.run("COMMIT").await.with_context(|| {
+            format!("the commit of {} was not confirmed; `status` tells whether it happened", script.id)
+        })?;
+        Ok(Some(script))
+    }
+
+    /// How many are applied, by the auditor that readiness uses; `None` if there is no history table.
+    async fn audit(&self) -> anyhow::Result<Option<usize>> {
+        let table = &self.history.table;
+        let rows = match read_history(&self.session, &self.history.source()).await.unwrap_or_else(Rows::Unread) {
+            Rows::Read(rows) => rows,
+            Rows::NoTable => return Ok(None),
+            Rows::Malformed => bail!("{table} is not a migration history"),
+            Rows::Unread(trouble) => bail!("cannot read {table}: {}", in_words(&trouble)),
+        };
+        let line = |finding: &Finding| format!("\n  {} {:?}. {}", finding.kind, finding.object, finding.remedy);
+        let progress = audit_history(&self.history, &rows).map_err(|findings| {
+            anyhow!("migration_history_invalid{}", findings.iter().map(line).collect::<String>())
+        })?;
+        Ok(Some(SCRIPTS.len() - progress.pending.len()))
+    }
+
+    async fn make_ledger(&self) -> anyhow::Result<()> {
+        // Not IF NOT EXISTS, which needs CREATE on the database even when a DBA has made the schema.
+        let schema = identifier(&self.history.table.schema);
+        if one(&self.session, &format!("SELECT to_regnamespace('{schema}') IS NULL")).await?.try_get(0)? {
+            self.run(&format!("CREATE SCHEMA {schema}")).await?;
+        }
+        self.run(LEDGER).await
+    }
+
+    async fn record(&self, script: &Script) -> anyhow::Result<()> {
+        let History { table, stream, dialect, .. } = &self.history;
+        let insert = format!(
+            "INSERT INTO {table} (migration_id, stream_id, dialect, checksum, applied_at_ms) \
+             VALUES ($1, $2, $3, $4, floor(extract(epoch FROM clock_timestamp()) * 1000))"
+        );
+        let values = [Some(script.id.to_owned()), stream.clone(), dialect.clone(), Some(script.checksum())];
+        within_deadline(self.session.query_typed(&insert, &values.each_ref().map(|value| (value as _, Type::TEXT))))
+            .await?
+            .map_err(explained)?;
+        Ok(())
+    }
+
+    async fn run(&self, sql: &str) -> anyhow::Result<()> {
+        within_deadline(self.session.batch_execute(sql)).await?.map_err(explained)
+    }
+}
+
+async fn one(session: &Session, sql: &str) -> anyhow::Result<Row> {
+    within_deadline(session.query_typed_one(sql, &[])).await?.map_err(explained)
+}
+
+async fn within_deadline<T>(work: impl Future<Output = T>) -> anyhow::Result<T> {
+    tokio::time::timeout(DEADLINE, work).await.map_err(|_| anyhow!("PostgreSQL did not answer within {DEADLINE:?}"))
+}
+
+/// The server's one-line message, without the detail, which can quote rows.
+fn explained(error: Error) -> anyhow::Error {
+    match error.as_db_error() {
+        Some(refusal) => anyhow!("{} (SQLSTATE {})", refusal.message(), refusal.code().code()),
+        None => anyhow!(in_words(&trouble_with(&error))),
+    }
+}
+
+fn in_words(trouble: &Trouble) -> String {
+    format!("{}. {}", trouble.kind.as_ref().replace('_', " "), trouble.kind.remedy())
+}

@@ -1,0 +1,117 @@
+//! Flags that several commands share.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use clap::Args;
+use readygate::{
+    client::Gate,
+    contract::{Contract, Label, RoleBindings},
+    postgres::{Address, addresses},
+    verdict::Subject,
+};
+
+#[derive(Args)]
+pub struct Database {
+    /// postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with the hosts separated by commas if there are several
+    #[arg(long, env = "READYGATE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    database_url: String,
+}
+
+impl Database {
+    /// Parsed here and not by clap, which would repeat the password in its error.
+    pub fn addresses(&self) -> anyhow::Result<Vec<Address>> {
+        Ok(addresses(&self.database_url)?)
+    }
+}
+
+#[derive(Args)]
+pub struct Roles {
+    /// The role that plays a profile in this database; may be repeated
+    #[arg(long = "role", env = "READYGATE_ROLE", value_name = "PROFILE=ROLE", value_delimiter = ',')]
+    pairs: Vec<String>,
+}
+
+impl Roles {
+    pub fn by_profile(&self) -> anyhow::Result<BTreeMap<Label, String>> {
+        by_profile(&self.pairs)
+    }
+
+    pub fn bindings<'a>(
+        &self,
+        contracts: impl IntoIterator<Item = &'a Contract> + Clone,
+    ) -> anyhow::Result<RoleBindings> {
+        bindings(&self.pairs, contracts)
+    }
+}
+
+fn by_profile(pairs: &[String]) -> anyhow::Result<BTreeMap<Label, String>> {
+    let mut roles = BTreeMap::new();
+    for pair in pairs {
+        let (profile, role) =
+            pair.split_once('=').with_context(|| format!("--role takes PROFILE=ROLE here, such as runtime={pair}"))?;
+        let profile: Label = profile.parse().map_err(|rule| anyhow!("--role {pair}: for the profile, {rule}"))?;
+        ensure!(!role.is_empty(), "--role {pair} names no role");
+        if let Some(earlier) = roles.insert(profile.clone(), role.to_owned()) {
+            bail!("the profile {profile} is given two roles, {earlier} and {role}");
+        }
+    }
+    Ok(roles)
+}
+
+/// A mistyped profile must not leave the recorded role to be audited in place of the real one.
+pub fn bindings<'a>(
+    pairs: &[String],
+    contracts: impl IntoIterator<Item = &'a Contract> + Clone,
+) -> anyhow::Result<RoleBindings> {
+    let roles = by_profile(pairs)?;
+    for profile in roles.keys() {
+        ensure!(
+            contracts.clone().into_iter().any(|contract| contract.profiles.contains_key(profile)),
+            "no contract has a profile named {profile}"
+        );
+    }
+    Ok(roles.into_iter().map(|(profile, role)| (profile.to_string(), role)).collect())
+}
+
+#[derive(Args)]
+pub struct Narrowing {
+    /// The profile to hold the role to, if not its default
+    #[arg(long, env = "READYGATE_PROFILE")]
+    pub profile: Option<String>,
+    /// The SHA-256 digest that the contract must have
+    #[arg(long, env = "READYGATE_DIGEST")]
+    pub digest: Option<String>,
+}
+
+impl Narrowing {
+    pub fn subject(&self, contract: &str, role: Option<&str>) -> Subject {
+        Subject {
+            contract: contract.to_owned(),
+            role: role.map(str::to_owned),
+            profile: self.profile.clone(),
+            digest: self.digest.clone(),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Subscription {
+    /// A readygate server, or a name for several; may be repeated
+    #[arg(long = "server", env = "READYGATE_SERVER", value_name = "HOST:PORT", value_delimiter = ',', required = true)]
+    servers: Vec<String>,
+    /// NAME@VERSION
+    #[arg(long, env = "READYGATE_CONTRACT")]
+    contract: String,
+    /// The role that the replica logs in as
+    #[arg(long, env = "READYGATE_ROLE")]
+    role: Option<String>,
+    #[command(flatten)]
+    narrowing: Narrowing,
+}
+
+impl Subscription {
+    pub fn gate(&self) -> anyhow::Result<Gate> {
+        Ok(Gate::new(&self.servers, self.narrowing.subject(&self.contract, self.role.as_deref()))?)
+    }
+}

@@ -1,0 +1,161 @@
+//! `readygate check` and `readygate explain`, which differ only in how much they print.
+
+use std::{io::Write, process::ExitCode, time::Duration};
+
+use anyhow::{Context, bail};
+use clap::Args;
+use readygate::{
+    audit::{Question, snapshot::Scope, unknown_contract},
+    client::{Remote, RemoteError},
+    contract::Contract,
+    monitor::OneShot,
+    postgres::addresses,
+    verdict::{Code, Explanation, Finding, FindingKind, Subject, Verdict},
+};
+use tokio::time::{Instant, sleep_until};
+
+use crate::{
+    NOT_READY,
+    arguments::{Narrowing, bindings},
+    contracts, render,
+};
+
+/// How often `--wait` asks again.
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+
+#[derive(Args)]
+pub struct Check {
+    /// Look at this database
+    #[arg(long, env = "READYGATE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    database_url: Option<String>,
+    /// Or ask this readygate server
+    #[arg(long, env = "READYGATE_SERVER", value_name = "HOST:PORT")]
+    server: Option<String>,
+    /// A file or bundled contract; with --server, NAME@VERSION
+    #[arg(long, env = "READYGATE_CONTRACT")]
+    contract: Option<String>,
+    /// The role to audit; with --database-url also PROFILE=ROLE, which may be repeated
+    #[arg(long = "role", env = "READYGATE_ROLE", value_name = "ROLE", value_delimiter = ',')]
+    roles: Vec<String>,
+    #[command(flatten)]
+    narrowing: Narrowing,
+    /// Print one line of JSON
+    #[arg(long, env = "READYGATE_JSON", value_parser = clap::builder::FalseyValueParser::new())]
+    json: bool,
+    /// Keep trying for this long, such as 60s
+    #[arg(long, env = "READYGATE_WAIT", value_name = "TIME", value_parser = humantime::parse_duration)]
+    wait: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Verdict,
+    Gates,
+}
+
+enum Source {
+    Database { observer: Box<OneShot>, contract: Box<Contract>, question: Question },
+    Server { remote: Box<Remote>, subject: Subject },
+    Settled(Box<Explanation>),
+}
+
+impl Check {
+    /// `typed` tells whether a flag came from the command line, which outranks the environment.
+    pub async fn run(self, detail: Detail, typed: impl Fn(&str) -> bool) -> anyhow::Result<ExitCode> {
+        let mut source = self.source(detail, typed)?;
+        let deadline = Instant::now().checked_add(self.wait.unwrap_or_default()).context("--wait is too long")?;
+        let (explanations, ready) = loop {
+            let explanations = source.ask(detail).await?;
+            let ready =
+                !explanations.is_empty() && explanations.iter().all(|explanation| explanation.verdict.is_ready());
+            if ready || Instant::now() >= deadline {
+                break (explanations, ready);
+            }
+            sleep_until(deadline.min(Instant::now() + POLL_INTERVAL)).await;
+        };
+
+        let out = &mut anstream::stdout();
+        for explanation in &explanations {
+            match (detail, self.json) {
+                (Detail::Verdict, true) => writeln!(out, "{}", serde_json::to_string(&explanation.verdict)?)?,
+                (Detail::Gates, true) => writeln!(out, "{}", serde_json::to_string(explanation)?)?,
+                (Detail::Verdict, false) => render::verdict(out, &explanation.verdict)?,
+                (Detail::Gates, false) => render::explanation(out, explanation)?,
+            }
+        }
+        Ok(if ready { ExitCode::SUCCESS } else { NOT_READY })
+    }
+
+    fn source(&self, detail: Detail, typed: impl Fn(&str) -> bool) -> anyhow::Result<Source> {
+        let (pairs, named): (Vec<String>, Vec<String>) =
+            self.roles.iter().cloned().partition(|role| role.contains('='));
+        let role = match &named[..] {
+            [] => None,
+            [role] => Some(role.as_str()),
+            _ => bail!("give one --role ROLE"),
+        };
+        let url = self.database_url.as_ref().filter(|_| typed("database_url") || !typed("server"));
+        let server = self.server.as_ref().filter(|_| typed("server") || !typed("database_url"));
+        match (url, server) {
+            (Some(url), None) => {
+                let contract = contracts::load(self.contract.as_ref().context("--contract is required")?)?;
+                if let Some(digest) =
+                    self.narrowing.digest.as_ref().filter(|digest| !digest.eq_ignore_ascii_case(&contract.digest()))
+                {
+                    let finding =
+                        Finding::new(FindingKind::ContractDigestDiffers, format!("contract {}", contract.id()));
+                    let audit = unknown_contract(&contract.id(), finding.expected(digest).found(contract.digest()));
+                    return Ok(Source::Settled(audit.explain(audit.verdict.clone(), Vec::new()).into()));
+                }
+                let question = Question {
+                    role: role.map(str::to_owned),
+                    profile: self.narrowing.profile.clone(),
+                    bindings: bindings(&pairs, [&contract])?,
+                    ..Question::default()
+                };
+                let observer = OneShot::new(&addresses(url)?, Scope::of([&contract]));
+                Ok(Source::Database { observer: observer.into(), contract: contract.into(), question })
+            }
+            (None, Some(_)) if !pairs.is_empty() => {
+                bail!("with --server, give --role ROLE and, if need be, --profile PROFILE")
+            }
+            (None, Some(_)) if self.contract.is_none() && detail == Detail::Verdict => bail!("--contract is required"),
+            (None, Some(server)) => {
+                let subject = self.narrowing.subject(self.contract.as_deref().unwrap_or_default(), role);
+                Ok(Source::Server { remote: Box::new(server.parse()?), subject })
+            }
+            _ => bail!("give either --database-url or --server"),
+        }
+    }
+}
+
+impl Source {
+    async fn ask(&mut self, detail: Detail) -> anyhow::Result<Vec<Explanation>> {
+        match self {
+            Self::Settled(explanation) => Ok(vec![(**explanation).clone()]),
+            Self::Database { observer, contract, question } => {
+                let audit = observer.audit(contract, question).await;
+                Ok(vec![audit.explain(audit.verdict.clone(), Vec::new())])
+            }
+            Self::Server { remote, subject } => {
+                let answer = match detail {
+                    Detail::Verdict => remote.check(subject.clone()).await.map(|verdict| vec![unexplained(verdict)]),
+                    Detail::Gates => remote.explain(subject.clone()).await,
+                };
+                match answer {
+                    Err(RemoteError::Unreachable) => Ok(vec![unexplained(unreachable(remote, subject))]),
+                    answer => Ok(answer?),
+                }
+            }
+        }
+    }
+}
+
+fn unreachable(remote: &Remote, subject: &Subject) -> Verdict {
+    let finding = Finding::new(FindingKind::ServerUnreachable, format!("server {}", remote.address()));
+    Verdict::refusal(&subject.contract, Code::Unavailable, vec![finding.brief()])
+}
+
+fn unexplained(verdict: Verdict) -> Explanation {
+    Explanation { verdict, gates: Vec::new(), warnings: Vec::new(), not_audited: Vec::new(), transitions: Vec::new() }
+}

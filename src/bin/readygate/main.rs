@@ -1,0 +1,156 @@
+//! The `readygate` command.
+
+mod arguments;
+mod capture;
+mod check;
+mod contracts;
+mod diff;
+mod follow;
+mod grants;
+mod inventory;
+mod render;
+mod run;
+mod serve;
+mod text_file;
+mod watch;
+
+use std::{io, process::ExitCode};
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+/// Tells application replicas whether their PostgreSQL database is safe for their build.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  readygate capture --database-url $URL --name shop --version 2 --schema shop --role runtime=shop_app --output shop.toml
+  readygate explain --database-url $URL --contract shop.toml
+  readygate serve   --database-url $URL --contract shop.toml
+  readygate watch   --server 127.0.0.1:7432 --contract shop@2
+
+Exit status: 0 ready or done, 1 not ready, 2 bad usage or unreadable input."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write a contract from a database that is as it should be
+    #[command(after_help = "\
+Examples:
+  readygate capture --database-url postgresql://shop_owner@localhost/shop \\
+      --name shop --version 2 --schema shop --role runtime=shop_app --output shop.toml
+  readygate capture --database-url $URL --name shop --version 3 --schema shop --role runtime=shop_app \\
+      --serves contracts/shop-2.toml --output contracts/shop-3.toml")]
+    Capture(capture::Capture),
+
+    /// Say whether the database is ready, by looking at it or by asking a server
+    #[command(after_help = "\
+Examples:
+  readygate check --database-url postgresql://auditor@localhost/shop --contract shop.toml
+  readygate check --server 127.0.0.1:7432 --contract shop@2 --role shop_app --wait 60s")]
+    Check(check::Check),
+
+    /// Show every gate, and what to do about those that fail
+    #[command(after_help = "\
+Examples:
+  readygate explain --database-url postgresql://auditor@localhost/shop --contract shop.toml
+  readygate explain --server 127.0.0.1:7432")]
+    Explain(check::Check),
+
+    /// Print each transition as it happens
+    #[command(after_help = "\
+Examples:
+  readygate watch --server 127.0.0.1:7432 --contract shop@2
+  readygate watch --server gate-a:7432 --server gate-b:7432 --contract shop@2 --role shop_app --json")]
+    Watch(watch::Watch),
+
+    /// Run a command while the gate is open: stop it when the gate closes, and start it afresh
+    #[command(after_help = "\
+Examples:
+  readygate run --server 127.0.0.1:7432 --contract shop@2 --role shop_app -- ./worker --queue mail
+
+The exit status is the command's, once it ends by itself or on a signal.")]
+    Run(run::Run),
+
+    /// Kills a command's process group if `run` dies
+    #[command(hide = true)]
+    RunGuard,
+
+    /// Watch a database, and answer over gRPC and HTTP
+    #[command(after_help = "\
+Examples:
+  readygate serve --database-url postgresql://auditor@db1,db2/shop --contract contracts/
+  readygate serve --database-url postgresql://auditor@localhost/qinglong --contract control-core@2")]
+    Serve(serve::Serve),
+
+    /// List what changed between two contracts, and which changes can break the old build
+    #[command(after_help = "\
+Examples:
+  readygate diff contracts/shop-2.toml contracts/shop-3.toml
+  readygate diff control-core@1 control-core@2 --json
+
+The exit status is 0 if they are the same but for their names, and 1 if they differ.")]
+    Diff(diff::Diff),
+
+    /// Print the SQL that gives each role exactly its profile; run nothing
+    #[command(after_help = "\
+Examples:
+  readygate grants --contract shop.toml --auditor auditor | psql -v ON_ERROR_STOP=1 $OWNER_URL
+  readygate grants --bootstrap --schema shop --role runtime=shop_app")]
+    Grants(grants::Grants),
+
+    /// Show QingLong's installed and quarantined plugin packages, through a login that cannot change them
+    Inventory(inventory::Inventory),
+}
+
+/// Exit status 1.
+const NOT_READY: ExitCode = ExitCode::FAILURE;
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(status) => status,
+        // As under `| head`. Whoever was reading has gone, so nothing has been vouched for.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            NOT_READY
+        }
+        Err(error) => {
+            eprintln!("readygate: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run() -> anyhow::Result<ExitCode> {
+    let matches = Cli::command().get_matches();
+    let command = Cli::from_arg_matches(&matches)?.command;
+    let typed = |id: &str| {
+        matches
+            .subcommand()
+            .is_some_and(|(_, given)| given.value_source(id) == Some(clap::parser::ValueSource::CommandLine))
+    };
+    // One thread, which writes a transition to all of a connection's streams at once.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let status = runtime.block_on(async {
+        match command {
+            Command::Capture(capture) => capture.run().await,
+            Command::Check(check) => check.run(check::Detail::Verdict, typed).await,
+            Command::Explain(check) => check.run(check::Detail::Gates, typed).await,
+            Command::Watch(watch) => watch.run().await,
+            Command::Run(run) => run.run().await,
+            Command::RunGuard => run::guard(),
+            Command::Serve(serve) => serve.run().await,
+            Command::Diff(diff) => diff.run(),
+            Command::Grants(grants) => grants.run(),
+            Command::Inventory(inventory) => inventory.run().await,
+        }
+    });
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    status
+}

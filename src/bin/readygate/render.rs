@@ -1,0 +1,209 @@
+//! Verdicts and explanations for people. `anstream` strips the colour when it is not a terminal.
+
+use std::{
+    fmt,
+    io::{Result, Write},
+    time::{Duration, SystemTime},
+};
+
+use anstyle::{AnsiColor, Style};
+use jiff::{SignedDuration, Timestamp};
+use readygate::{
+    contract::{Change, Overrides, Verb, Waiver},
+    verdict::{Explanation, Finding, GateReport, Outcome, Verdict},
+};
+
+const GOOD: Style = AnsiColor::Green.on_default().bold();
+const BAD: Style = AnsiColor::Red.on_default().bold();
+const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+const QUIET: Style = Style::new().dimmed();
+
+/// Text from a database or a server, which must not be able to forge a line or drive the terminal.
+pub struct Plain<'a>(pub &'a str);
+
+impl fmt::Display for Plain<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .chars()
+            .try_for_each(|letter| if letter.is_control() { letter.escape_default().fmt(out) } else { letter.fmt(out) })
+    }
+}
+
+/// `check`: the verdict, its findings, and their remedies.
+pub fn verdict(out: &mut impl Write, verdict: &Verdict) -> Result<()> {
+    headline(out, verdict)?;
+    findings(out, "  ", &verdict.findings, verdict.findings_omitted)?;
+    warnings(out, &verdict.warnings)
+}
+
+/// `explain`: a line for each gate.
+pub fn explanation(out: &mut impl Write, explanation: &Explanation) -> Result<()> {
+    if explanation.gates.is_empty() {
+        return verdict(out, &explanation.verdict);
+    }
+    headline(out, &explanation.verdict)?;
+    writeln!(out)?;
+    explanation.gates.iter().try_for_each(|report| gate(out, report))?;
+    match (explanation.verdict.is_ready(), explanation.gates.iter().all(|gate| gate.outcome == Outcome::Passed)) {
+        (true, false) => writeln!(out, "\nStill ready on the last complete observation, until its lease ends.")?,
+        (false, true) => {
+            writeln!(out, "\nEvery gate passes now. The verdict follows once that has held for long enough.")?
+        }
+        _ => {}
+    }
+    waivers(out, &explanation.gates)?;
+    if !explanation.warnings.is_empty() {
+        writeln!(out)?;
+        warnings(out, &explanation.warnings)?;
+    }
+    if !explanation.transitions.is_empty() {
+        writeln!(out, "\nRecent transitions")?;
+    }
+    for change in &explanation.transitions {
+        write!(out, "  ")?;
+        transition(
+            out,
+            SystemTime::UNIX_EPOCH + Duration::from_micros(change.unix_micros.unsigned_abs()),
+            &change.verdict,
+        )?;
+    }
+    if !explanation.not_audited.is_empty() {
+        writeln!(out, "\n{QUIET}Not audited{QUIET:#}")?;
+    }
+    explanation.not_audited.iter().try_for_each(|limit| writeln!(out, "  {QUIET}{}{QUIET:#}", Plain(limit)))
+}
+
+/// The lines that would open the gate for a day, if a few would.
+fn waivers(out: &mut impl Write, gates: &[GateReport]) -> Result<()> {
+    const MOST: usize = 8;
+    let expires =
+        Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default() + SignedDuration::from_hours(24);
+    let waiver = |finding| {
+        Some(Waiver {
+            finding: Waiver::name_of(finding)?,
+            reason: "an emergency, until it is in a migration".to_owned(),
+            expires,
+        })
+    };
+    let failures = gates.iter().filter(|gate| gate.outcome == Outcome::Failed).flat_map(|gate| &gate.findings);
+    let Some(waivers) =
+        failures.map(waiver).collect::<Option<Vec<_>>>().filter(|waivers| (1..=MOST).contains(&waivers.len()))
+    else {
+        return Ok(());
+    };
+    writeln!(
+        out,
+        "\nIf this is meant, and the fleet must run now, put this in the file given to `serve --overrides`:\n"
+    )?;
+    let lines = toml::to_string(&Overrides { waivers, ..Overrides::default() }).map_err(std::io::Error::other)?;
+    lines.lines().try_for_each(|line| writeln!(out, "  {}", Plain(line)))
+}
+
+/// `diff`: a line for each change, and under it both sides.
+pub fn changes(out: &mut impl Write, changes: &[Change]) -> Result<()> {
+    for change in changes {
+        let (style, class) = if change.breaking { (BAD, "breaking") } else { (GOOD, "additive") };
+        let sign = match change.change {
+            Verb::Added => '+',
+            Verb::Removed => '-',
+            Verb::Changed => '~',
+        };
+        let reason = if change.breaking { format!(": {}", change.reason) } else { String::new() };
+        writeln!(out, "{style}{class}  {sign}{style:#} {}{reason}", Plain(&change.item))?;
+        for (label, side) in [("old", &change.old), ("new", &change.new)] {
+            side.iter().try_for_each(|side| writeln!(out, "              {QUIET}{label}  {}{QUIET:#}", Plain(side)))?;
+        }
+    }
+    Ok(())
+}
+
+/// A line that may quote the database.
+pub fn note(text: &str) {
+    eprintln!("  {}", Plain(text));
+}
+
+/// One gate, and under it what differs and what to do.
+pub fn gate(out: &mut impl Write, report: &GateReport) -> Result<()> {
+    let (style, mark, summary) = match report.outcome {
+        Outcome::Passed => (GOOD, "ok", report.summary.as_str()),
+        Outcome::Failed => (BAD, "FAIL", report.summary.as_str()),
+        Outcome::Undecided => (UNSURE, "?", report.summary.as_str()),
+        Outcome::NotReached => (QUIET, "-", "not reached"),
+    };
+    writeln!(out, "  {style}{mark:<4}{style:#}  {:<10}  {}", report.gate.to_string(), Plain(summary))?;
+    findings(out, "          ", &report.findings, report.findings_omitted)
+}
+
+/// `watch`: one line.
+pub fn transition(out: &mut impl Write, at: SystemTime, verdict: &Verdict) -> Result<()> {
+    write!(out, "{QUIET}{}{QUIET:#}  ", humantime::format_rfc3339_millis(at))?;
+    if verdict.is_ready() {
+        write!(out, "{GOOD}ready{GOOD:#}      {}", Plain(&whereabouts(verdict)))?;
+    } else {
+        write!(out, "{BAD}not ready{BAD:#}  {}", Plain(verdict.code_text()))?;
+    }
+    let (shown, label) =
+        if verdict.is_ready() { (&verdict.warnings, "; warning: ") } else { (&verdict.findings, ": ") };
+    if let [first, rest @ ..] = shown.as_slice() {
+        write!(out, "{label}{} {}", Plain(first.kind.as_ref()), Plain(&first.object))?;
+        let more = rest.len() + verdict.findings_omitted as usize;
+        if more > 0 {
+            write!(out, " and {more} more")?;
+        }
+    }
+    writeln!(out)
+}
+
+fn headline(out: &mut impl Write, verdict: &Verdict) -> Result<()> {
+    let contract = Plain(if verdict.contract.is_empty() { "the database" } else { &verdict.contract });
+    if verdict.is_ready() {
+        writeln!(out, "{contract} is {GOOD}ready{GOOD:#}: {}", Plain(&whereabouts(verdict)))
+    } else {
+        writeln!(out, "{contract} is {BAD}not ready{BAD:#}: {}", Plain(verdict.code_text()))
+    }
+}
+
+fn whereabouts(verdict: &Verdict) -> String {
+    let timeline = verdict
+        .epoch
+        .as_ref()
+        .and_then(|epoch| epoch.timeline)
+        .map_or("unknown".to_owned(), |timeline| timeline.to_string());
+    format!("database {}, PostgreSQL {}, timeline {timeline}", verdict.database, verdict.server_major)
+}
+
+fn warnings(out: &mut impl Write, warnings: &[Finding]) -> Result<()> {
+    if !warnings.is_empty() {
+        writeln!(out, "{UNSURE}Warnings{UNSURE:#}")?;
+    }
+    findings(out, "  ", warnings, 0)
+}
+
+/// Findings of one kind share their remedy.
+fn findings(out: &mut impl Write, indent: &str, findings: &[Finding], omitted: u32) -> Result<()> {
+    for alike in findings.chunk_by(|one, other| one.kind == other.kind) {
+        for finding in alike {
+            writeln!(out, "{indent}{}: {}", Plain(&finding.kind.as_ref().replace('_', " ")), Plain(&finding.object))?;
+            let mut rows = vec![("expected", &finding.expected), ("found", &finding.found)];
+            rows.extend(
+                finding
+                    .definitions
+                    .iter()
+                    .flat_map(|both| [("contract", &both.contract), ("database", &both.database)]),
+            );
+            for (label, text) in rows.into_iter().filter(|(_, text)| !text.is_empty()) {
+                writeln!(out, "{indent}  {QUIET}{label:<8}{QUIET:#}  {}", Plain(text))?;
+            }
+        }
+        let remedies = alike.iter().flat_map(|finding| [finding.remedy.as_str(), finding.kind.remedy()]);
+        if let Some(remedy) = remedies.into_iter().find(|remedy| !remedy.is_empty()) {
+            for (label, line) in std::iter::once("to do").chain(std::iter::repeat("")).zip(remedy.lines()) {
+                writeln!(out, "{indent}  {QUIET}{label:<8}{QUIET:#}  {}", Plain(line))?;
+            }
+        }
+    }
+    if omitted > 0 {
+        writeln!(out, "{indent}and {omitted} more")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! One unbroken spell of "ready", and the check of the replica's own connections during it.
+
+use std::sync::{Arc, Weak};
+
+use tokio_util::sync::CancellationToken;
+
+use super::gate::Shared;
+use crate::verdict::{ContractSummary, Verdict};
+
+/// One unbroken spell of "ready" in one epoch. Build pools and timers inside it; it never resumes.
+#[derive(Clone)]
+pub struct Activation {
+    gate: Weak<Shared>,
+    token: CancellationToken,
+    verdict: Arc<Verdict>,
+    contract: Arc<ContractSummary>,
+}
+
+/// A connection that is not to the database, server or role that was vouched for.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("this connection's {what} is {found:?}, but readygate vouched for {expected:?}")]
+pub struct WrongConnection {
+    what: &'static str,
+    expected: String,
+    found: String,
+}
+
+impl Activation {
+    pub(super) fn new(gate: Weak<Shared>, verdict: Verdict, contract: Arc<ContractSummary>) -> Self {
+        Self { gate, token: CancellationToken::new(), verdict: Arc::new(verdict), contract }
+    }
+
+    pub(super) fn end(&self) {
+        self.token.cancel();
+    }
+
+    /// Whether it still holds, checked against the clock, with no I/O.
+    pub fn is_live(&self) -> bool {
+        self.gate.upgrade().inspect(Shared::check_clock).is_some() && !self.token.is_cancelled()
+    }
+
+    /// Resolves when it ends.
+    pub async fn ended(&self) {
+        self.token.cancelled().await;
+    }
+
+    /// A token that is cancelled when it ends.
+    pub fn token(&self) -> CancellationToken {
+        self.token.child_token()
+    }
+
+    /// Runs `work`, and drops it if the activation ends first. The clock is checked each time that
+    /// the work wakes, so a process that was frozen takes no further step.
+    pub async fn run<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let mut work = std::pin::pin!(work);
+        let checked =
+            std::future::poll_fn(
+                |context| if self.is_live() { work.as_mut().poll(context).map(Some) } else { None.into() },
+            );
+        self.token.run_until_cancelled(checked).await.flatten()
+    }
+
+    /// The verdict that began it.
+    pub fn verdict(&self) -> &Verdict {
+        &self.verdict
+    }
+
+    /// The contract that it was judged by.
+    pub fn contract(&self) -> &ContractSummary {
+        &self.contract
+    }
+
+    /// The query to run on each new connection. Give its one row of five texts to [`Activation::verify`].
+    pub fn connection_query(&self) -> String {
+        let epoch = self.verdict.epoch.clone().unwrap_or_default();
+        // Where readygate could not call these functions, the replica probably cannot either.
+        let system = epoch
+            .system_identifier
+            .map_or("''", |_| "(SELECT system_identifier::text FROM pg_catalog.pg_control_system())");
+        let timeline = epoch
+            .timeline
+            .map_or("''", |_| "pg_catalog.left(pg_catalog.pg_walfile_name(pg_catalog.pg_current_wal_lsn()), 8)");
+        format!(
+            "SELECT pg_catalog.current_database()::text AS database, session_user::text AS role, \
+             (extract(epoch FROM pg_catalog.pg_postmaster_start_time()) * 1e6)::int8::text AS started, \
+             {system} AS system_identifier, \
+             CASE WHEN pg_catalog.pg_is_in_recovery() THEN 'standby' ELSE {timeline} END AS timeline"
+        )
+    }
+
+    /// Checks that a connection reaches what was vouched for, as the role that was audited.
+    pub fn verify(&self, [database, role, started, system, timeline]: [&str; 5]) -> Result<(), WrongConnection> {
+        let (verdict, epoch) = (&self.verdict, self.verdict.epoch.clone().unwrap_or_default());
+        let audited = verdict.roles.is_empty() || verdict.roles.iter().any(|audited| audited == role);
+        let facts = [
+            ("database", verdict.database.clone(), database),
+            ("role", if audited { role.to_owned() } else { verdict.roles.join(" or ") }, role),
+            ("system identifier", epoch.system_identifier.unwrap_or_default(), system),
+            ("timeline", epoch.timeline.map(|timeline| format!("{timeline:08X}")).unwrap_or_default(), timeline),
+            ("server start time", epoch.started_unix_micros.to_string(), started),
+        ];
+        let wrong = facts.into_iter().find(|(_, expected, found)| expected != found);
+        wrong.map_or(Ok(()), |(what, expected, found)| Err(WrongConnection { what, expected, found: found.to_owned() }))
+    }
+}

@@ -1,0 +1,217 @@
+//! Keeps one stream to every address of every server.
+
+use std::{collections::HashMap, convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
+
+use futures_util::future::{FutureExt, join_all};
+use tokio::{
+    net::lookup_host,
+    time::{sleep, timeout},
+};
+use tokio_util::task::AbortOnDropHandle;
+use tonic::{Streaming, metadata::MetadataMap};
+use tracing_opentelemetry::OpenTelemetrySpanExt;
+
+use super::{
+    Remote,
+    clock::{self, Moment},
+    gate::Shared,
+    remote::REPLY_DEADLINE,
+    state::{Lease, Message},
+};
+use crate::{verdict::Subject, wire::v1};
+
+const LOOKUP_INTERVAL: Duration = Duration::from_secs(10);
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+/// Well within a lease, so that a restarted server is found again in time.
+const LONGEST_RETRY: Duration = Duration::from_secs(2);
+/// Three heartbeats.
+const SILENCE: Duration = Duration::from_secs(3);
+/// The allowance for drift grows with a stream's age, and a new stream sets it back to nothing.
+const STREAM_LIFE: Duration = Duration::from_secs(120);
+/// A first message slower than this may have shortened every lease on its stream by as much.
+const SLOW_START: Moment = 250_000;
+const FIRST_EARLY_RENEWAL: Duration = Duration::from_secs(1);
+
+/// What every stream asks.
+#[derive(Clone)]
+pub(super) struct Request {
+    subject: Subject,
+    metadata: MetadataMap,
+}
+
+impl Request {
+    pub(super) fn new(subject: Subject) -> Self {
+        let mut carrier = HashMap::<String, String>::new();
+        let context = tracing::Span::current().context();
+        opentelemetry::global::get_text_map_propagator(|propagator| propagator.inject_context(&context, &mut carrier));
+        Self { subject, metadata: MetadataMap::from_headers((&carrier).try_into().unwrap_or_default()) }
+    }
+}
+
+pub(super) async fn follow_all(shared: Arc<Shared>, servers: Vec<Remote>, request: Request) -> Infallible {
+    let mut addresses = vec![Vec::<SocketAddr>::new(); servers.len()];
+    let mut links = HashMap::<String, AbortOnDropHandle<Infallible>>::new();
+    let mut retry = Backoff::new(FIRST_RETRY, LONGEST_RETRY);
+    loop {
+        let lookups =
+            join_all(servers.iter().map(|server| timeout(LONGEST_RETRY, lookup_host(server.address())))).await;
+        let mut wanted = HashMap::new();
+        let mut unresolved = Vec::new();
+        for ((server, known), lookup) in servers.iter().zip(&mut addresses).zip(lookups) {
+            // A failed lookup keeps the old addresses.
+            if let Ok(Ok(found)) = lookup {
+                *known = found.collect();
+            }
+            wanted.extend(known.iter().filter_map(|address| Some((address.to_string(), server.at(*address).ok()?))));
+            unresolved.extend(known.is_empty().then(|| server.address()));
+        }
+        let gone: Vec<String> =
+            links.extract_if(|address, _| !wanted.contains_key(address)).map(|(address, _)| address).collect();
+        shared.step(|state, now| {
+            gone.iter()
+                .map(String::as_str)
+                .chain(unresolved.iter().copied())
+                .for_each(|address| state.disconnect(address, now));
+            state.forget_all_but(|address| wanted.contains_key(address) || unresolved.contains(&address));
+        });
+        for (address, remote) in wanted {
+            let link = || Link { shared: shared.clone(), address: address.clone(), remote, request: request.clone() };
+            links.entry(address.clone()).or_insert_with(|| AbortOnDropHandle::new(tokio::spawn(link().follow())));
+        }
+        sleep(if unresolved.is_empty() { LOOKUP_INTERVAL } else { retry.next() }).await;
+    }
+}
+
+struct Link {
+    shared: Arc<Shared>,
+    address: String,
+    remote: Remote,
+    request: Request,
+}
+
+struct Stream {
+    replies: Streaming<v1::WatchResponse>,
+    sent: Moment,
+    /// Its timing may be making its leases too short.
+    poor: bool,
+}
+
+impl Link {
+    async fn follow(self) -> Infallible {
+        let mut retry = Backoff::new(FIRST_RETRY, LONGEST_RETRY);
+        loop {
+            if let Some(stream) = self.open().await {
+                retry.reset();
+                self.read(stream).await;
+            }
+            self.shared.step(|state, now| state.disconnect(&self.address, now));
+            sleep(retry.next()).await;
+        }
+    }
+
+    /// A stream on a connection of its own, which has delivered its first message.
+    async fn open(&self) -> Option<Stream> {
+        let mut client = self.remote.connect().await.ok()?;
+        let Request { subject, metadata } = self.request.clone();
+        let sent = clock::now();
+        let first = async {
+            let mut replies = client
+                .watch(tonic::Request::from_parts(metadata, Default::default(), subject.into()))
+                .await
+                .ok()?
+                .into_inner();
+            Some((replies.message().await.ok()??, replies))
+        };
+        let (reply, replies) = timeout(REPLY_DEADLINE, first).await.ok()??;
+        let lapsed = self.deliver(reply, sent);
+        Some(Stream { replies, sent, poor: lapsed || clock::now() - sent > SLOW_START })
+    }
+
+    /// Reads until a stream fails, replacing it now and then. The new one is opened first.
+    async fn read(&self, mut stream: Stream) {
+        let mut early = Backoff::new(FIRST_EARLY_RENEWAL, STREAM_LIFE);
+        let replace_after = |wait| sleep(wait).then(|()| self.open()).boxed();
+        loop {
+            if !stream.poor {
+                early.reset();
+            }
+            let mut replacement = replace_after(if stream.poor { early.next() } else { jittered(STREAM_LIFE) });
+            stream = loop {
+                tokio::select! {
+                    reply = timeout(SILENCE, stream.replies.message()) => {
+                        let Ok(Ok(Some(reply))) = reply else { return };
+                        if self.deliver(reply, stream.sent) && !std::mem::replace(&mut stream.poor, true) {
+                            replacement = replace_after(early.next());
+                        }
+                    }
+                    opened = &mut replacement => match opened {
+                        Some(new) => break new,
+                        None => replacement = replace_after(early.next()),
+                    }
+                }
+            };
+        }
+    }
+
+    /// Passes a message to the gate, and says whether its lease had already ended.
+    fn deliver(&self, reply: v1::WatchResponse, sent: Moment) -> bool {
+        let lease = reply.lease.map(|lease| {
+            let [began, ends] =
+                [lease.began_micros, lease.ends_micros].map(|time| clock::pin(time, lease.request_micros, sent));
+            Lease { began, ends }
+        });
+        if let Some(contract) = reply.contract {
+            self.shared.learn_contract(contract.into());
+        }
+        let message = Message { verdict: reply.verdict.into(), lease, server_run: reply.server_run };
+        self.shared.step(|state, now| state.receive(&self.address, message, now));
+        lease.is_some_and(|lease| lease.ends <= clock::now())
+    }
+}
+
+/// Waits that double.
+struct Backoff {
+    first: Duration,
+    longest: Duration,
+    next: Duration,
+}
+
+impl Backoff {
+    fn new(first: Duration, longest: Duration) -> Self {
+        Self { first, longest, next: first }
+    }
+
+    fn next(&mut self) -> Duration {
+        let wait = self.next;
+        self.next = (wait * 2).min(self.longest);
+        jittered(wait)
+    }
+
+    fn reset(&mut self) {
+        self.next = self.first;
+    }
+}
+
+/// So that a fleet that lost a server together does not come back together.
+fn jittered(wait: Duration) -> Duration {
+    wait.mul_f64(0.5 + fastrand::f64() / 2.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waits_double_up_to_a_limit_and_are_spread_out() {
+        fastrand::seed(39);
+        let mut backoff = Backoff::new(FIRST_RETRY, LONGEST_RETRY);
+        let waits = [100, 200, 400, 800, 1600, 2000, 2000].map(|full| {
+            let wait = backoff.next().as_millis();
+            assert!((full / 2..=full).contains(&wait), "{wait} of {full}");
+            wait
+        });
+        assert_ne!(waits[5], waits[6]);
+        backoff.reset();
+        assert!(backoff.next() <= FIRST_RETRY);
+    }
+}

@@ -1,0 +1,213 @@
+//! The client's state machine. It is synchronous, with time passed in.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::clock::Moment;
+use crate::verdict::{Code, Epoch, Finding, FindingKind, Verdict};
+
+/// A message from a server, with its lease pinned to the client's clock.
+#[derive(Debug, Clone)]
+pub(super) struct Message {
+    pub(super) verdict: Verdict,
+    pub(super) lease: Option<Lease>,
+    pub(super) server_run: u32,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Lease {
+    pub(super) began: Moment,
+    pub(super) ends: Moment,
+}
+
+/// What is known of one address.
+#[derive(Default)]
+struct Server {
+    last: Option<Message>,
+    connected: bool,
+    /// When the lease of the last message ends, unless it has been withdrawn.
+    lease_ends: Option<Moment>,
+}
+
+impl Server {
+    fn verdict(&self) -> Option<&Verdict> {
+        self.last.as_ref().map(|message| &message.verdict)
+    }
+
+    fn is_refusing(&self) -> bool {
+        self.connected
+            && self.verdict().and_then(|verdict| verdict.code.as_ref()).is_some_and(|code| !code.is_servers_own())
+    }
+}
+
+pub(super) struct State {
+    contract: String,
+    servers: BTreeMap<String, Server>,
+    /// No observation begun at or before this can open the gate.
+    barrier: Moment,
+    newest_timelines: HashMap<String, u32>,
+    applied_acceptances: HashSet<String>,
+    /// The epoch and database of the activation under way.
+    active: Option<(Epoch, String)>,
+    activations: u64,
+}
+
+impl State {
+    pub(super) fn new(contract: String) -> Self {
+        let (servers, newest_timelines, applied_acceptances) = Default::default();
+        Self {
+            contract,
+            servers,
+            barrier: Moment::MIN,
+            newest_timelines,
+            applied_acceptances,
+            active: None,
+            activations: 0,
+        }
+    }
+
+    /// The number of the activation under way, as of the last step. No number comes back.
+    pub(super) fn activation(&self) -> Option<u64> {
+        self.active.as_ref().map(|_| self.activations)
+    }
+
+    /// When the gate must next be settled, if nothing else happens.
+    pub(super) fn next_lease_end(&self) -> Option<Moment> {
+        self.servers.values().filter_map(|server| server.lease_ends).min()
+    }
+
+    pub(super) fn receive(&mut self, address: &str, mut message: Message, now: Moment) {
+        // First, so that a lapse is noticed before news that would hide it.
+        self.settle(now);
+        if message.verdict.is_ready() && (message.lease.is_none() || message.verdict.epoch.is_none()) {
+            message.verdict.code = Some(Code::EmptyVerdict);
+        }
+        let verdict = &message.verdict;
+        let earlier = self.servers.entry(address.to_owned()).or_default();
+        let was_refusing = earlier.is_refusing();
+        let (mut skipped_a_closing, mut kept) = (false, None);
+        if let Some(Message { verdict: last, .. }) =
+            earlier.last.as_ref().filter(|last| last.server_run == message.server_run)
+        {
+            if verdict.revision < last.revision {
+                return;
+            }
+            skipped_a_closing = verdict.closings > last.closings + u64::from(last.is_ready() && !verdict.is_ready());
+            // A new stream that was slow to start must not shorten what the old one gave.
+            kept =
+                earlier.lease_ends.filter(|_| verdict.is_ready() && verdict.epoch == last.epoch && !skipped_a_closing);
+        }
+        let lease = message.lease.filter(|lease| verdict.is_ready() && lease.began > self.barrier);
+        let server = Server {
+            last: Some(message.clone()),
+            connected: true,
+            lease_ends: lease.map(|lease| lease.ends).max(kept),
+        };
+
+        if skipped_a_closing || (server.is_refusing() && !was_refusing) {
+            // What was skipped may have been a refusal, and only this message's own lease is known to be later.
+            self.barrier = lease.map_or(now, |lease| lease.began);
+        }
+        if skipped_a_closing || server.is_refusing() {
+            self.active = None;
+            self.servers.values_mut().for_each(|server| server.lease_ends = None);
+        }
+        self.servers.insert(address.to_owned(), server);
+        self.learn_timeline(verdict);
+        self.settle(now);
+    }
+
+    /// The lease stays, so that a restart of readygate closes nothing.
+    pub(super) fn disconnect(&mut self, address: &str, now: Moment) {
+        self.settle(now);
+        self.servers.entry(address.to_owned()).or_default().connected = false;
+        self.settle(now);
+    }
+
+    /// Drops what is known of addresses that are no longer wanted, once their leases have ended.
+    pub(super) fn forget_all_but(&mut self, wanted: impl Fn(&str) -> bool) {
+        self.servers.retain(|address, server| wanted(address) || server.lease_ends.is_some());
+    }
+
+    fn learn_timeline(&mut self, verdict: &Verdict) {
+        let Some(Epoch { system_identifier: Some(system), timeline: Some(timeline), .. }) = &verdict.epoch else {
+            return;
+        };
+        let newest = self.newest_timelines.entry(system.clone()).or_default();
+        if let Some(accepted) = &verdict.accepted_timeline
+            && self.applied_acceptances.insert(accepted.id.clone())
+        {
+            *newest = accepted.timeline;
+        }
+        *newest = (*newest).max(*timeline);
+        for server in self.servers.values_mut() {
+            if server.verdict().is_some_and(|verdict| is_behind(verdict, &self.newest_timelines)) {
+                server.lease_ends = None;
+            }
+        }
+    }
+
+    /// Checks the leases against the clock, and starts or ends the activation.
+    pub(super) fn settle(&mut self, now: Moment) {
+        for server in self.servers.values_mut() {
+            server.lease_ends.take_if(|ends| *ends <= now);
+        }
+        if self.active.is_some() && self.vouching().next().is_none() {
+            self.barrier = now;
+        }
+        let open_in = self.agreed().filter(|_| !self.servers.values().any(Server::is_refusing));
+        if open_in.is_some() && open_in != self.active {
+            self.activations += 1;
+        }
+        self.active = open_in;
+    }
+
+    fn vouching(&self) -> impl Iterator<Item = &Verdict> {
+        self.servers.values().filter(|server| server.lease_ends.is_some()).filter_map(Server::verdict)
+    }
+
+    fn agreed(&self) -> Option<(Epoch, String)> {
+        let Verdict { epoch, database, .. } = self.vouching().next()?;
+        let all_agree = self.vouching().all(|other| (&other.epoch, &other.database) == (epoch, database));
+        epoch.clone().zip(all_agree.then(|| database.clone()))
+    }
+
+    /// The verdict of a server that vouches, or the best reason why the gate is closed.
+    pub(super) fn verdict(&self) -> Verdict {
+        let unsafe_topology = |verdict: &Verdict, kind| {
+            let findings = vec![Finding::new(kind, "the primary that a server vouches for").brief()];
+            Verdict { code: Some(Code::TopologyUnsafe), findings, ..verdict.clone() }
+        };
+        if let Some(refusal) = self.servers.values().find(|server| server.is_refusing()).and_then(Server::verdict) {
+            return refusal.clone();
+        }
+        if let Some(vouched) = self.vouching().next() {
+            return if self.active.is_some() {
+                vouched.clone()
+            } else {
+                unsafe_topology(vouched, FindingKind::SeveralPrimaries)
+            };
+        }
+        let mut heard = self.servers.values().filter(|server| server.connected).filter_map(Server::verdict);
+        if let Some(stale) =
+            heard.clone().find(|verdict| verdict.is_ready() && is_behind(verdict, &self.newest_timelines))
+        {
+            return unsafe_topology(stale, FindingKind::TimelineBehind);
+        }
+        heard.find(|verdict| !verdict.is_ready()).cloned().unwrap_or_else(|| {
+            let lost = self.servers.iter().filter(|(_, server)| !server.connected);
+            let findings = lost
+                .map(|(address, _)| Finding::new(FindingKind::ServerUnreachable, format!("server {address}")).brief());
+            Verdict::refusal(&self.contract, Code::LeaseExpired, findings.collect())
+        })
+    }
+}
+
+fn is_behind(verdict: &Verdict, newest_timelines: &HashMap<String, u32>) -> bool {
+    let Some(Epoch { system_identifier: Some(system), timeline: Some(timeline), .. }) = &verdict.epoch else {
+        return false;
+    };
+    newest_timelines.get(system).is_some_and(|newest| timeline < newest)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,223 @@
+//! The SQL that gives roles exactly their profiles. Each script is one transaction, safe to run twice.
+
+use std::collections::BTreeSet;
+
+use strum::VariantArray;
+
+use super::{
+    Action, Attribute, Contract, Exception, HistoryTool, Object, ObjectKind, Privilege, Profile, RoleBindings,
+    SecurableKind,
+    sql::{canonical_name, identifier, literal, split_last},
+};
+
+/// SQL that makes each profile's role, and the auditor, if they are missing, and sets their grants.
+pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<&str>) -> String {
+    let mut lines = Vec::new();
+    let roles: Vec<(&Profile, &str)> = contract
+        .profiles
+        .values()
+        .zip(contract.bound_roles(bindings))
+        .map(|(profile, (_, role))| (profile, role))
+        .collect();
+    for role in roles.iter().map(|(_, role)| *role).chain(auditor).collect::<BTreeSet<_>>() {
+        lines.push(login(role));
+    }
+
+    for (profile, role) in &roles {
+        lines.push("\n-- Start from nothing.".to_owned());
+        lines.extend((!profile.exceptions.contains(&Exception::Ownership)).then(|| refuse_an_owner(contract, role)));
+        for (kind, name) in contracted(contract) {
+            lines.extend(revoke(kind, &name, profile, role).map(|sql| where_it_exists(contract, kind, &name, sql)));
+        }
+        let tables = contract.objects.get(&ObjectKind::Table).into_iter().flatten();
+        lines.extend(
+            tables
+                .filter(|(_, table)| table.definition.has(Attribute::PartitionBy))
+                .filter_map(|(name, _)| trim_partitions(name, profile, role)),
+        );
+    }
+
+    for (profile, role) in roles {
+        lines.push(String::new());
+        for (kind, named) in &profile.privileges {
+            for (name, held) in named {
+                lines.extend(
+                    grant(*kind, name, held, role).into_iter().map(|sql| where_it_exists(contract, *kind, name, sql)),
+                );
+            }
+        }
+    }
+
+    if let Some(auditor) = auditor {
+        lines.push("\n-- All that readygate's own login needs.".to_owned());
+        let history = contract.history.iter().map(|history| &history.table);
+        let tables: Vec<_> = history.chain(contract.capability.iter().map(|capability| &capability.table)).collect();
+        for schema in tables.iter().map(|table| &table.schema).collect::<BTreeSet<_>>() {
+            lines.push(format!("GRANT USAGE ON SCHEMA {} TO {};", identifier(schema), identifier(auditor)));
+        }
+        lines.extend(tables.iter().map(|table| format!("GRANT SELECT ON TABLE {table} TO {};", identifier(auditor))));
+    }
+    script(&format!("The roles of {}.", contract.id()), &lines)
+}
+
+/// SQL for a first runtime role, before there is a contract: it reads and writes rows, and owns nothing.
+pub fn bootstrap_sql(schemas: &[String], roles: &[&str]) -> String {
+    let mut lines = Vec::new();
+    for role in roles {
+        lines.push(login(role));
+        let grantee = identifier(role);
+        for schema in schemas {
+            let name = identifier(schema);
+            lines.push(format!("GRANT USAGE ON SCHEMA {name} TO {grantee};"));
+            lines.push(format!("GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA {name} TO {grantee};"));
+            lines.push(format!("GRANT USAGE ON ALL SEQUENCES IN SCHEMA {name} TO {grantee};"));
+            // The usual names only: nothing is known yet of which tool is in use.
+            let ledgers =
+                HistoryTool::VARIANTS.iter().map(|tool| tool.layout().table).filter(|table| !table.is_empty());
+            let ledgers: BTreeSet<String> = ledgers.chain(["schema_capabilities"]).map(literal).collect();
+            let tables = format!(
+                "SELECT oid FROM pg_catalog.pg_class WHERE relnamespace = {}::regnamespace AND relkind = 'r'\n  AND relname IN ({})",
+                literal(&name),
+                Vec::from_iter(ledgers).join(", "),
+            );
+            lines.push(revoke_from_each(&tables, "INSERT, UPDATE, DELETE", role));
+        }
+    }
+    script("A first runtime role. Revoke what the application does not need, then capture.", &lines)
+}
+
+/// Something that an alternative adds, removes or renames is in only some databases.
+fn where_it_exists(contract: &Contract, kind: SecurableKind, name: &str, statement: String) -> String {
+    let lookup = match kind {
+        _ if !contract.has_alternative_for(name) => return statement,
+        SecurableKind::Routine => "to_regprocedure",
+        SecurableKind::Type => "to_regtype",
+        _ => "to_regclass",
+    };
+    only_if(&format!("{lookup}({}) IS NOT NULL", literal(name)), &format!("EXECUTE {}", literal(&statement)))
+}
+
+fn script(title: &str, lines: &[String]) -> String {
+    format!(
+        "-- {title}\n-- Run it as the schemas' owner. A role that it makes has no password yet.\nBEGIN;\n{}\nCOMMIT;\n",
+        lines.join("\n")
+    )
+}
+
+/// Revoking from an owner would succeed, and leave it unable to migrate.
+fn refuse_an_owner(contract: &Contract, role: &str) -> String {
+    let schemas = contract.schemas.iter().map(|schema| literal(schema)).collect::<Vec<_>>().join(", ");
+    let owns = format!(
+        "EXISTS (SELECT FROM pg_catalog.pg_namespace n LEFT JOIN pg_catalog.pg_class c ON c.relnamespace = n.oid\n  \
+         WHERE nspname IN ({schemas}) AND {}::regrole IN (nspowner, relowner))",
+        literal(&identifier(role))
+    );
+    only_if(&owns, &format!("RAISE '% is an owner; name another role with --role PROFILE=ROLE', {}", literal(role)))
+}
+
+/// `None` where the profile has a grant option, since what the role has passed on must stand.
+fn revoke(kind: SecurableKind, name: &str, profile: &Profile, role: &str) -> Option<String> {
+    // PUBLIC loses a privilege only where the profile shows that it cannot have had it.
+    let open_by_default = matches!(kind, SecurableKind::Routine | SecurableKind::Type);
+    let public = if open_by_default && profile.held(kind, name).next().is_none() { ", PUBLIC" } else { "" };
+    (!profile.held(kind, name).any(|privilege| privilege.grantable))
+        .then(|| format!("REVOKE ALL ON {} {name} FROM {}{public} CASCADE;", keyword(kind), identifier(role)))
+}
+
+/// A partition may grant no more than its root.
+fn trim_partitions(root: &str, profile: &Profile, role: &str) -> Option<String> {
+    let lacks =
+        |action: &&Action| !profile.held(SecurableKind::Table, root).any(|privilege| privilege.action == **action);
+    let excess: Vec<String> = Action::ON_TABLES.iter().filter(lacks).map(Action::to_string).collect();
+    let partitions =
+        format!("SELECT relid FROM pg_catalog.pg_partition_tree({}) WHERE level > 0", literal(&canonical_name(root)?));
+    (!excess.is_empty()).then(|| revoke_from_each(&partitions, &excess.join(", "), role))
+}
+
+fn revoke_from_each(tables: &str, actions: &str, role: &str) -> String {
+    block(&format!(
+        "DECLARE one regclass; BEGIN FOR one IN {tables}\n  LOOP EXECUTE format('REVOKE {actions} ON %s FROM %I', one, {}); END LOOP;\nEND;",
+        literal(role)
+    ))
+}
+
+fn login(role: &str) -> String {
+    let missing = format!("NOT EXISTS (SELECT FROM pg_catalog.pg_roles WHERE rolname = {})", literal(role));
+    let shut_out = format!("NOT has_database_privilege({}, current_database(), 'CONNECT')", literal(role));
+    let create = only_if(&missing, &format!("CREATE ROLE {} LOGIN", identifier(role)));
+    format!("{create}\n{}", only_if(&shut_out, &on_this_database("CONNECT", role, "")))
+}
+
+/// A statement for a DO block, since GRANT cannot name "the current database".
+fn on_this_database(actions: &str, role: &str, option: &str) -> String {
+    format!("EXECUTE format('GRANT {actions} ON DATABASE %I TO %I{option}', current_database(), {})", literal(role))
+}
+
+fn only_if(condition: &str, statement: &str) -> String {
+    block(&format!("IF {condition} THEN\n  {statement};\nEND IF;"))
+}
+
+fn block(body: &str) -> String {
+    // A name in the body must not be able to end the quote.
+    let mut tag = String::new();
+    while body.contains(&format!("${tag}$")) {
+        tag.push('x');
+    }
+    format!("DO ${tag}$ BEGIN {body} END ${tag}$;")
+}
+
+/// Everything in the contract that can carry a grant.
+fn contracted(contract: &Contract) -> impl Iterator<Item = (SecurableKind, String)> {
+    let objects = contract.objects.iter().flat_map(|(kind, named)| {
+        let securable = match kind {
+            ObjectKind::Table | ObjectKind::ForeignTable | ObjectKind::View | ObjectKind::MaterializedView => {
+                Some(SecurableKind::Table)
+            }
+            ObjectKind::Sequence => Some(SecurableKind::Sequence),
+            ObjectKind::Function | ObjectKind::Procedure | ObjectKind::Aggregate => Some(SecurableKind::Routine),
+            ObjectKind::Type | ObjectKind::Domain => Some(SecurableKind::Type),
+            _ => None,
+        };
+        // A key that is not a name matches nothing in any database, and must not reach the SQL.
+        named
+            .iter()
+            .filter(|(_, object)| !is_shell_type(object))
+            .filter_map(move |(name, _)| securable.zip(canonical_name(name)))
+    });
+    contract.schemas.iter().map(|schema| (SecurableKind::Schema, identifier(schema))).chain(objects)
+}
+
+fn is_shell_type(object: &Object) -> bool {
+    object.definition.text(Attribute::Form) == "shell"
+}
+
+fn keyword(kind: SecurableKind) -> String {
+    kind.to_string().replace('_', " ").to_uppercase()
+}
+
+fn grant(kind: SecurableKind, name: &str, held: &BTreeSet<Privilege>, role: &str) -> Vec<String> {
+    // Privileges go in one statement unless they differ in these two ways.
+    let class = |privilege: &Privilege| (privilege.grantable, privilege.action == Action::Maintain);
+    let statement = |(grantable, needs_17): (bool, bool)| {
+        let actions = held.iter().filter(|privilege| class(privilege) == (grantable, needs_17));
+        let actions: Vec<String> = actions.map(|privilege| privilege.action.to_string()).collect();
+        let option = if grantable { " WITH GRANT OPTION" } else { "" };
+        let grantee = identifier(role);
+        let sql = match kind {
+            // The policy's own definition names its roles.
+            SecurableKind::Policy => return None,
+            SecurableKind::Database => {
+                return Some(block(&(on_this_database(&actions.join(", "), role, option) + ";")));
+            }
+            SecurableKind::Role => format!("GRANT {name} TO {grantee}{}", option.replace("GRANT", "ADMIN")),
+            SecurableKind::Column => {
+                let (table, column) = split_last(name)?;
+                let actions: Vec<String> = actions.iter().map(|action| format!("{action} ({column})")).collect();
+                format!("GRANT {} ON TABLE {table} TO {grantee}{option}", actions.join(", "))
+            }
+            _ => format!("GRANT {} ON {} {name} TO {grantee}{option}", actions.join(", "), keyword(kind)),
+        };
+        Some(if needs_17 { only_if("current_setting('server_version_num')::int >= 170000", &sql) } else { sql + ";" })
+    };
+    held.iter().map(class).collect::<BTreeSet<_>>().into_iter().filter_map(statement).collect()
+}

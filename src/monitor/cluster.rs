@@ -1,0 +1,84 @@
+//! Joins the hosts' separate reports into snapshots, and remembers what no single report shows.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use crate::{
+    audit::snapshot::Snapshot,
+    contract::{Acceptance, Overrides},
+    postgres::Report,
+    verdict::Finding,
+};
+
+/// A snapshot, and its age.
+#[derive(Debug, Clone)]
+pub(super) struct Observation {
+    pub(super) snapshot: Arc<Snapshot>,
+    /// When the look at the primary began, or with no primary, the latest look. News of a standby renews nothing.
+    pub(super) began: Instant,
+}
+
+pub(super) struct Cluster {
+    reports: Vec<Option<Report>>,
+    snapshot: Arc<Snapshot>,
+    /// Whether the snapshot must be made again even if no host has changed.
+    outdated: bool,
+    applied_acceptances: Vec<Acceptance>,
+}
+
+impl Cluster {
+    pub(super) fn new(hosts: usize) -> Self {
+        Self { reports: vec![None; hosts], snapshot: Arc::default(), outdated: false, applied_acceptances: Vec::new() }
+    }
+
+    /// Takes effect with the next report. An acceptance does so only once: left in the file, it
+    /// must not excuse an old primary after the next failover.
+    pub(super) fn overrule(&mut self, overrides: Overrides, notices: Vec<Finding>) {
+        if (&overrides, &notices) == (&self.snapshot.overrides, &self.snapshot.notices) {
+            return;
+        }
+        let snapshot = Arc::make_mut(&mut self.snapshot);
+        if let Some(new) =
+            overrides.accepted_timeline.as_ref().filter(|acceptance| !self.applied_acceptances.contains(acceptance))
+        {
+            snapshot.newest_timelines.insert(Some(new.system_identifier.clone()), new.timeline);
+            self.applied_acceptances.push(new.clone());
+        }
+        (snapshot.overrides, snapshot.notices) = (overrides, notices);
+        self.outdated = true;
+    }
+
+    /// Has every subject audited again at the next report.
+    pub(super) fn outdate(&mut self) {
+        self.outdated = true;
+    }
+
+    /// `None` until every host has been tried once, since any of them may be a second primary.
+    pub(super) fn record(&mut self, host: usize, report: Report) -> Option<Observation> {
+        let latest = report.began;
+        self.outdated |= self.reports[host].as_ref().is_none_or(|earlier| earlier.host != report.host);
+        self.reports[host] = Some(report);
+        let reports: Vec<&Report> = self.reports.iter().map(Option::as_ref).collect::<Option<_>>()?;
+
+        // An unchanged snapshot keeps its allocation, by which subjects know not to audit it again.
+        if std::mem::take(&mut self.outdated) {
+            let hosts = reports.iter().map(|report| report.host.clone()).collect();
+            let mut snapshot = Snapshot { hosts, ..(*self.snapshot).clone() };
+            if let Some((host, _)) = snapshot.primary() {
+                snapshot.last_primary = Some(host.name.clone());
+            }
+            let epochs: Vec<_> = snapshot.primaries().map(|(_, primary)| primary.server.epoch.clone()).collect();
+            for (system, timeline) in
+                epochs.into_iter().filter_map(|epoch| Some((epoch.system_identifier, epoch.timeline?)))
+            {
+                let newest = snapshot.newest_timelines.entry(system).or_default();
+                *newest = timeline.max(*newest);
+            }
+            self.snapshot = Arc::new(snapshot);
+        }
+        let primary =
+            self.snapshot.primary().and_then(|(host, _)| reports.iter().find(|report| report.host.name == host.name));
+        Some(Observation { snapshot: self.snapshot.clone(), began: primary.map_or(latest, |report| report.began) })
+    }
+}

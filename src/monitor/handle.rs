@@ -1,0 +1,66 @@
+//! The monitor as the server sees it: ask about a subject, and get its status as it changes.
+
+use std::{io, sync::Arc, time::Duration};
+
+use tokio::sync::watch;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::{Config, Status, SubscribeError, heartbeat, registry::Registry, worker};
+use crate::verdict::Subject;
+
+/// Watches the database on a thread of its own, so that no crowd of clients can starve it.
+pub struct Monitor {
+    registry: Arc<Registry>,
+    heartbeat: Duration,
+    _stop_on_drop: DropGuard,
+}
+
+/// One caller's view of a subject.
+pub struct Subscription(watch::Receiver<Option<Status>>);
+
+impl Subscription {
+    /// Reads the newest status, first waiting for the first observation to end.
+    pub async fn read<T>(&mut self, read: impl FnOnce(&Status) -> T) -> Result<T, SubscribeError> {
+        let status = self.0.wait_for(Option::is_some).await.map_err(|_| SubscribeError::Stopped)?;
+        status.as_ref().map(read).ok_or(SubscribeError::Stopped)
+    }
+
+    /// Resolves when there is news that should not wait for a heartbeat.
+    pub async fn changed(&mut self) {
+        if self.0.changed().await.is_err() {
+            std::future::pending().await
+        }
+    }
+}
+
+impl Monitor {
+    /// Starts watching.
+    pub fn start(config: Config) -> io::Result<Self> {
+        let (registry, newcomers) = Registry::new(config.contracts.borrow().last_good.clone());
+        let (registry, heartbeat, stop) = (Arc::new(registry), heartbeat(config.lease), CancellationToken::new());
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let work = stop.clone().run_until_cancelled_owned(worker::run(config, registry.clone(), newcomers));
+        std::thread::Builder::new().name("monitor".to_owned()).spawn(move || runtime.block_on(work))?;
+        Ok(Self { registry, heartbeat, _stop_on_drop: stop.drop_guard() })
+    }
+
+    /// The ids of the contracts in force.
+    pub fn contracts(&self) -> Vec<String> {
+        self.registry.in_force.borrow().ids()
+    }
+
+    /// How often a stream must repeat its verdict.
+    pub fn heartbeat(&self) -> Duration {
+        self.heartbeat
+    }
+
+    /// Resolves if the monitor's thread ends, which only a bug can cause.
+    pub async fn failed(&self) {
+        self.registry.newcomers.closed().await;
+    }
+
+    /// Follows a subject. This causes no query.
+    pub fn subscribe(&self, subject: Subject) -> Result<Subscription, SubscribeError> {
+        self.registry.subscribe(subject).map(Subscription)
+    }
+}

@@ -1,0 +1,154 @@
+//! One subject's gate, as a state machine with time passed in.
+//!
+//! One rule keeps out both a false "ready" and a false "not ready": only a complete observation
+//! renews the lease, and doubt changes nothing until the lease has run out.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::Instant;
+
+use crate::{
+    audit::{Audit, Conclusion},
+    verdict::{Code, Finding, FindingKind, Verdict},
+};
+
+/// A gate that closes again within this long of reopening is flapping.
+const CALM: Duration = Duration::from_secs(30);
+/// How long a flapping gate must stay good before it reopens. It doubles with each flap.
+const FIRST_HOLD: Duration = Duration::from_millis(200);
+/// Longer than the time between fresh logins, so that an address that alternates between a
+/// primary and a standby ends up closed.
+const LONGEST_HOLD: Duration = Duration::from_millis(3200);
+
+/// How long "ready" holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Lease {
+    /// When the last complete observation began.
+    pub began: Instant,
+    /// When it stops being good.
+    pub ends: Instant,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum State {
+    /// Nothing has been observed.
+    Starting,
+    Open {
+        lease: Lease,
+        /// `None` if it has never been closed.
+        reopened: Option<Instant>,
+    },
+    Closed {
+        /// Only an observation begun after this can count towards reopening.
+        refused: Instant,
+        /// Until then, doubt leaves the verdict as it is.
+        stands_until: Instant,
+        /// When the first of an unbroken run of good observations began.
+        good_since: Option<Instant>,
+    },
+}
+
+pub(super) struct Keeper {
+    lease: Duration,
+    state: State,
+    /// How long the gate must stay good to reopen, beyond the two observations that it always takes.
+    hold: Duration,
+    closings: u64,
+    /// The audit whose verdict is in force, or `None` for one that has lapsed with no reason given.
+    basis: Option<Arc<Audit>>,
+    latest: Arc<Audit>,
+}
+
+impl Keeper {
+    /// A gate that has made its first observation, which alone can open it.
+    pub(super) fn new(lease: Duration, audit: Arc<Audit>, began: Instant, now: Instant) -> Self {
+        let mut keeper = Self {
+            lease,
+            state: State::Starting,
+            hold: Duration::ZERO,
+            closings: 0,
+            basis: None,
+            latest: audit.clone(),
+        };
+        keeper.observe(audit, began, now);
+        keeper
+    }
+
+    pub(super) fn observe(&mut self, audit: Arc<Audit>, began: Instant, now: Instant) {
+        self.expire(now);
+        self.latest = audit.clone();
+        let lease = Lease { began, ends: began + self.lease };
+        match (audit.conclusion, self.state) {
+            (Conclusion::Refused, _) => self.close(Some(audit), now, now + self.lease),
+
+            (Conclusion::Doubt, State::Open { .. }) => {}
+            // That the database was out of reach is no longer news once it answers.
+            (Conclusion::Doubt, State::Closed { stands_until, .. })
+                if now < stands_until && self.verdict().code != Some(Code::Unavailable) => {}
+            (Conclusion::Doubt, _) => self.close(Some(audit), now, now),
+
+            (Conclusion::Ready, State::Starting) if lease.ends <= now => self.close(None, now, now),
+            (Conclusion::Ready, _) if lease.ends <= now => {}
+            (Conclusion::Ready, State::Starting) => self.open(audit, lease, None),
+            (Conclusion::Ready, State::Open { reopened, .. }) => self.open(audit, lease, reopened),
+            (Conclusion::Ready, State::Closed { refused, .. }) if began < refused => {}
+            (Conclusion::Ready, State::Closed { good_since: Some(since), .. })
+                if began > since && began >= since + self.hold =>
+            {
+                self.open(audit, lease, Some(now));
+            }
+            (Conclusion::Ready, State::Closed { refused, good_since, .. }) => {
+                self.state =
+                    State::Closed { refused, stands_until: lease.ends, good_since: good_since.or(Some(began)) };
+            }
+        }
+    }
+
+    /// Closes the gate if its lease has run out.
+    pub(super) fn expire(&mut self, now: Instant) {
+        if self.lease().is_some_and(|lease| lease.ends <= now) {
+            let reason = (self.latest.conclusion == Conclusion::Doubt).then(|| self.latest.clone());
+            self.close(reason, now, now);
+        }
+    }
+
+    fn open(&mut self, audit: Arc<Audit>, lease: Lease, reopened: Option<Instant>) {
+        self.basis = Some(audit);
+        self.state = State::Open { lease, reopened };
+    }
+
+    fn close(&mut self, basis: Option<Arc<Audit>>, now: Instant, stands_until: Instant) {
+        if let State::Open { reopened, .. } = self.state {
+            let flapping = reopened.is_some_and(|reopened| now < reopened + CALM);
+            self.hold = if flapping { (self.hold * 2).clamp(FIRST_HOLD, LONGEST_HOLD) } else { Duration::ZERO };
+            self.closings += 1;
+        }
+        self.basis = basis;
+        self.state = State::Closed { refused: now, stands_until, good_since: None };
+    }
+
+    pub(super) fn lease(&self) -> Option<Lease> {
+        match self.state {
+            State::Open { lease, .. } => Some(lease),
+            State::Starting | State::Closed { .. } => None,
+        }
+    }
+
+    /// The verdict in force, without a revision.
+    pub(super) fn verdict(&self) -> Verdict {
+        let verdict = self.basis.as_ref().map_or_else(|| lapsed(&self.latest), |basis| basis.verdict.clone());
+        Verdict { closings: self.closings, ..verdict }
+    }
+}
+
+/// The verdict once a lease has run out, given the latest audit.
+pub(super) fn lapsed(latest: &Audit) -> Verdict {
+    if latest.conclusion == Conclusion::Doubt {
+        return latest.verdict.clone();
+    }
+    let findings = vec![Finding::new(FindingKind::ObservationOverdue, "the monitor").brief()];
+    Verdict { code: Some(Code::Unavailable), findings, findings_omitted: 0, ..latest.verdict.clone() }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,135 @@
+use super::*;
+
+const LEASE: Duration = Duration::from_secs(5);
+const TICK: Duration = Duration::from_millis(100);
+
+fn audit(conclusion: Conclusion, code: Option<Code>) -> Arc<Audit> {
+    Arc::new(Audit::concluded(
+        conclusion,
+        Verdict { code, ..Verdict::refusal("shop@2", Code::Unavailable, Vec::new()) },
+    ))
+}
+
+fn good() -> Arc<Audit> {
+    audit(Conclusion::Ready, None)
+}
+
+fn drift() -> Arc<Audit> {
+    audit(Conclusion::Refused, Some(Code::SchemaContractInvalid))
+}
+
+fn no_standby() -> Arc<Audit> {
+    audit(Conclusion::Doubt, Some(Code::TopologyUnsafe))
+}
+
+struct Bench {
+    keeper: Keeper,
+    now: Instant,
+}
+
+impl Bench {
+    fn first(audit: Arc<Audit>) -> Self {
+        let now = Instant::now();
+        Self { keeper: Keeper::new(LEASE, audit, now, now), now }
+    }
+
+    fn see(&mut self, audit: Arc<Audit>, times: usize) -> Option<Code> {
+        for _ in 0..times {
+            self.now += TICK;
+            self.keeper.observe(audit.clone(), self.now, self.now);
+        }
+        self.keeper.verdict().code
+    }
+
+    fn observations_to_reopen(&mut self) -> usize {
+        (1..100).find(|_| self.see(good(), 1).is_none()).unwrap()
+    }
+}
+
+#[test]
+fn the_first_good_observation_opens_and_the_first_refusal_closes() {
+    let mut bench = Bench::first(good());
+    assert!(bench.keeper.verdict().is_ready());
+    assert_eq!(bench.see(drift(), 1), Some(Code::SchemaContractInvalid));
+    assert_eq!((bench.keeper.lease(), bench.keeper.verdict().closings), (None, 1));
+}
+
+#[test]
+fn the_lease_counts_from_the_start_of_the_observation() {
+    let began = Instant::now();
+    let keeper = Keeper::new(LEASE, good(), began, began + Duration::from_secs(2));
+    assert_eq!(keeper.lease(), Some(Lease { began, ends: began + LEASE }));
+    assert!(!Keeper::new(LEASE, good(), began, began + LEASE).verdict().is_ready());
+}
+
+#[test]
+fn doubt_renews_nothing_and_gives_its_reason_when_the_lease_ends() {
+    let mut bench = Bench::first(good());
+    let lease = bench.keeper.lease();
+    assert_eq!(bench.see(no_standby(), 49), None);
+    assert_eq!(bench.keeper.lease(), lease);
+    assert_eq!(bench.see(no_standby(), 1), Some(Code::TopologyUnsafe));
+}
+
+#[test]
+fn doubt_that_ends_within_the_lease_closes_nothing() {
+    let mut bench = Bench::first(good());
+    bench.see(no_standby(), 48);
+    assert_eq!(bench.see(good(), 100), None);
+    assert_eq!(bench.keeper.verdict().closings, 0);
+}
+
+#[test]
+fn doubt_at_a_cold_start_is_not_ready() {
+    assert_eq!(Bench::first(no_standby()).keeper.verdict().code, Some(Code::TopologyUnsafe));
+}
+
+#[test]
+fn silence_ends_the_lease_even_if_the_next_observation_is_good() {
+    let mut bench = Bench::first(good());
+    bench.now += LEASE;
+    assert_eq!(bench.see(good(), 1), Some(Code::Unavailable));
+    assert_eq!(bench.keeper.verdict().findings[0].kind, FindingKind::ObservationOverdue);
+    assert_eq!(bench.see(good(), 1), None);
+    assert_eq!(bench.keeper.verdict().closings, 1);
+}
+
+#[test]
+fn a_refusal_outlasts_doubt_by_one_lease() {
+    let mut bench = Bench::first(drift());
+    assert_eq!(bench.see(no_standby(), 49), Some(Code::SchemaContractInvalid));
+    assert_eq!(bench.see(no_standby(), 1), Some(Code::TopologyUnsafe));
+}
+
+#[test]
+fn a_database_that_answers_again_is_not_called_unavailable() {
+    let mut bench = Bench::first(audit(Conclusion::Refused, Some(Code::Unavailable)));
+    assert_eq!(bench.see(no_standby(), 1), Some(Code::TopologyUnsafe));
+}
+
+#[test]
+fn one_observation_reported_twice_does_not_reopen() {
+    let mut bench = Bench::first(drift());
+    bench.see(good(), 1);
+    bench.keeper.observe(good(), bench.now, bench.now + TICK);
+    assert!(!bench.keeper.verdict().is_ready());
+}
+
+#[test]
+fn an_observation_begun_before_the_refusal_does_not_count() {
+    let mut bench = Bench::first(drift());
+    bench.keeper.observe(good(), bench.now - TICK, bench.now);
+    assert_eq!(bench.observations_to_reopen(), 2);
+}
+
+#[test]
+fn flapping_asks_for_more_observations_until_it_calms_down() {
+    let mut bench = Bench::first(good());
+    let flap = |bench: &mut Bench| {
+        bench.see(drift(), 1);
+        bench.observations_to_reopen()
+    };
+    assert_eq!([(); 7].map(|()| flap(&mut bench)), [2, 3, 5, 9, 17, 33, 33]);
+    bench.see(good(), 300);
+    assert_eq!(flap(&mut bench), 2);
+}

@@ -1,0 +1,83 @@
+//! What the monitor publishes for one subject.
+
+use std::{borrow::Cow, sync::Arc};
+
+use tokio::time::Instant;
+
+use super::{
+    Loaded,
+    keeper::{Lease, lapsed},
+};
+use crate::{
+    audit::Audit,
+    verdict::{Explanation, Transition, Verdict},
+};
+
+/// A subject's verdict, its lease, and what is behind them.
+#[derive(Debug, Clone)]
+pub struct Status {
+    /// The contract, if it is loaded.
+    pub loaded: Option<Arc<Loaded>>,
+    pub(super) verdict: Verdict,
+    pub(super) lease: Option<Lease>,
+    pub(super) audit: Arc<Audit>,
+    pub(super) transitions: Vec<Transition>,
+}
+
+impl Status {
+    /// The lease, if it is live at `now`.
+    pub fn lease_at(&self, now: Instant) -> Option<Lease> {
+        self.lease.filter(|lease| now < lease.ends)
+    }
+
+    /// The verdict at `now`. The reader checks the lease too, so a stuck monitor cannot leave "ready" behind.
+    pub fn verdict_at(&self, now: Instant) -> Cow<'_, Verdict> {
+        if self.verdict.is_ready() && self.lease_at(now).is_none() {
+            Cow::Owned(Verdict {
+                revision: self.verdict.revision,
+                closings: self.verdict.closings + 1,
+                ..lapsed(&self.audit)
+            })
+        } else {
+            Cow::Borrowed(&self.verdict)
+        }
+    }
+
+    /// Why.
+    pub fn explain_at(&self, now: Instant) -> Explanation {
+        self.audit.explain(self.verdict_at(now).into_owned(), self.transitions.clone())
+    }
+}
+
+impl From<Audit> for Status {
+    /// The status before any lease or transition.
+    fn from(audit: Audit) -> Self {
+        Self {
+            loaded: None,
+            verdict: audit.verdict.clone(),
+            lease: None,
+            audit: Arc::new(audit),
+            transitions: Vec::new(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::{audit::Conclusion, verdict::Code};
+
+    #[test]
+    fn ready_ends_with_its_lease_even_if_the_monitor_never_says_so() {
+        let ready = Verdict { code: None, ..Verdict::refusal("shop@2", Code::Unavailable, Vec::new()) };
+        let lease = Lease { began: Instant::now(), ends: Instant::now() + Duration::from_secs(5) };
+        let status = Status { lease: Some(lease), ..Audit::concluded(Conclusion::Ready, ready).into() };
+        assert!(status.verdict_at(lease.ends - Duration::from_micros(1)).is_ready());
+        assert_eq!(
+            (status.verdict_at(lease.ends).code.clone(), status.lease_at(lease.ends)),
+            (Some(Code::Unavailable), None)
+        );
+    }
+}

@@ -1,0 +1,274 @@
+//! Keeps looking at one host: the probe, fresh logins, and the catalog when it has moved.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+use tokio::time::{Instant, timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    Address, Session,
+    catalog::{CatalogReader, Fingerprint, Reading, Recheck},
+    probe::{Probe, Refused, probe},
+};
+use crate::{
+    audit::snapshot::{Catalog, Contents, Host, Scope, Sighting, Trouble},
+    verdict::{Epoch, FindingKind},
+};
+
+/// Long enough to replace a session that was ended alone, and short enough to add little to a real outage.
+const RECONNECT_DEADLINE: Duration = Duration::from_millis(250);
+/// An old session outlives a switched proxy or a smart shutdown, so it is replaced this often.
+const LOGIN_INTERVAL: Duration = Duration::from_secs(2);
+/// By now every backend has heard of a commit.
+const CONFIRM_DELAY: Duration = Duration::from_millis(300);
+/// Leaves a large catalog time to be read again within the minute.
+const RECHECK_INTERVAL: Duration = Duration::from_secs(45);
+
+/// One look at one host.
+#[derive(Debug, Clone)]
+pub struct Report {
+    /// What was seen.
+    pub host: Host,
+    /// Nothing in it was read before this.
+    pub began: Instant,
+    /// How long PostgreSQL worked on the probe.
+    pub cost: Duration,
+}
+
+/// Looks at one host, again and again.
+pub struct Observer {
+    address: Address,
+    scope: Arc<Scope>,
+    link: Option<Link>,
+    known: Option<Known>,
+    woken_early: bool,
+}
+
+/// The probe's session, and the one that is to replace it.
+struct Link {
+    session: Session,
+    refused: Refused,
+    next_login: AbortOnDropHandle<Result<Session, Trouble>>,
+    login_trouble: Option<Trouble>,
+}
+
+/// What has been read of one epoch's catalog.
+struct Known {
+    epoch: Epoch,
+    reader: CatalogReader,
+    reading: Option<Reading>,
+    recheck: Option<AbortOnDropHandle<Result<Reading, Trouble>>>,
+    confirm_at: Option<Instant>,
+    recheck_at: Instant,
+}
+
+impl Observer {
+    /// It connects at the first look.
+    pub fn new(address: Address, scope: Arc<Scope>) -> Self {
+        Self { address, scope, link: None, known: None, woken_early: false }
+    }
+
+    /// Changes what is read, from the next look on. The cache of definitions is kept.
+    pub fn set_scope(&mut self, scope: Arc<Scope>) {
+        if let Some(known) = self.known.as_mut().filter(|_| scope.schemas != self.scope.schemas) {
+            (known.reader.scope, known.reading, known.recheck) = (scope.clone(), None, None);
+        }
+        self.scope = scope;
+    }
+
+    /// Looks once.
+    pub async fn observe(&mut self) -> Report {
+        let began = Instant::now();
+        let seen = self.look().await;
+        if let Err(trouble) = &seen
+            && trouble.kind != FindingKind::LockHeld
+        {
+            // An open connection would hold up a smart shutdown, and a stuck one is no use.
+            self.link = None;
+            self.known.iter_mut().for_each(|known| known.abandon_connections(&self.address));
+        }
+        let cost = seen.as_ref().map_or(Duration::ZERO, |(_, cost)| *cost);
+        Report {
+            host: Host { name: self.address.name.clone(), sighting: seen.map(|(sighting, _)| Arc::new(sighting)) },
+            began,
+            cost,
+        }
+    }
+
+    /// Waits for `interval`, or until the socket closes. Never the latter twice running: a pooler
+    /// that closes every session must not cause a storm of logins.
+    pub async fn rest(&mut self, interval: Duration) {
+        self.woken_early = match &self.link {
+            Some(link) if !self.woken_early => timeout(interval, link.session.ended()).await.is_ok(),
+            _ => {
+                tokio::time::sleep(interval).await;
+                false
+            }
+        };
+    }
+
+    async fn look(&mut self) -> Result<(Sighting, Duration), Trouble> {
+        let mut seen = self.probe().await?;
+        let mut catalog = None;
+        if let Some(ledgers) = &seen.ledgers {
+            let epoch = seen.server.epoch.clone();
+            self.known.take_if(|known| known.epoch != epoch);
+            let known = self.known.get_or_insert_with(|| Known::new(epoch.clone(), &self.address, &self.scope));
+            catalog = Some(match &ledgers.fingerprint {
+                Err(trouble) => Err(trouble.clone()),
+                Ok(fingerprint) => match known.catalog_at(fingerprint) {
+                    Some(unchanged) => Ok(unchanged),
+                    None => {
+                        let read = known.read(fingerprint, &self.address).await;
+                        // Again, so that the ledgers are no older than the catalog.
+                        seen = self.probe().await?;
+                        if seen.server.epoch == epoch { read } else { Err(FindingKind::CatalogChanging.into()) }
+                    }
+                },
+            });
+        } else {
+            self.known = None;
+        }
+        let cost = seen.ledgers.as_ref().map_or(Duration::ZERO, |ledgers| ledgers.cost);
+        let contents = seen.ledgers.zip(catalog).map(|(ledgers, catalog)| Contents {
+            scope: self.scope.clone(),
+            histories: ledgers.histories,
+            capabilities: ledgers.capabilities,
+            catalog,
+        });
+        let login_trouble = self.link.as_ref().and_then(|link| link.login_trouble.clone());
+        Ok((Sighting { server: seen.server, contents, login_trouble }, cost))
+    }
+
+    async fn probe(&mut self) -> Result<Probe, Trouble> {
+        self.take_fresh_login();
+        let session = match &mut self.link {
+            None => Session::open(&self.address).await?,
+            Some(link) => match probe(&link.session, &self.scope, &mut link.refused).await {
+                // It may be only this session that was ended.
+                Err(lost) if lost.kind == FindingKind::ConnectionLost => {
+                    timeout(RECONNECT_DEADLINE, Session::open(&self.address)).await.map_err(|_| lost)??
+                }
+                answer => return answer,
+            },
+        };
+        let link = self.link.insert(Link::new(session, &self.address));
+        probe(&link.session, &self.scope, &mut link.refused).await
+    }
+
+    fn take_fresh_login(&mut self) {
+        use FindingKind::*;
+        let Some(link) = &mut self.link else { return };
+        match (&mut link.next_login).now_or_never() {
+            None => {}
+            Some(Ok(Ok(session))) => *link = Link::new(session, &self.address),
+            // Open pools still work when the slots are full or the auditor's password is being rotated.
+            Some(Ok(Err(trouble))) if matches!(trouble.kind, ConnectionSlotsFull | PasswordRefused | HostSilent) => {
+                link.next_login = login_later(
+                    &self.address,
+                    if trouble.kind == HostSilent { Duration::ZERO } else { LOGIN_INTERVAL },
+                );
+                link.login_trouble = Some(trouble);
+            }
+            // The old session no longer speaks for the address. The next login settles it.
+            Some(_) => self.link = None,
+        }
+    }
+}
+
+impl Link {
+    fn new(session: Session, address: &Address) -> Self {
+        Self {
+            session,
+            refused: Refused::default(),
+            next_login: login_later(address, LOGIN_INTERVAL),
+            login_trouble: None,
+        }
+    }
+}
+
+fn login_later(address: &Address, delay: Duration) -> AbortOnDropHandle<Result<Session, Trouble>> {
+    let address = address.clone();
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        tokio::time::sleep(delay).await;
+        Session::open(&address).await
+    }))
+}
+
+impl Known {
+    fn new(epoch: Epoch, address: &Address, scope: &Arc<Scope>) -> Self {
+        let reader = CatalogReader::new(address, scope.clone());
+        Self {
+            epoch,
+            reader,
+            reading: None,
+            recheck: None,
+            confirm_at: None,
+            recheck_at: Instant::now() + RECHECK_INTERVAL,
+        }
+    }
+
+    /// The catalog, if all of it has been read and it has not moved since.
+    fn catalog_at(&mut self, fingerprint: &Fingerprint) -> Option<Arc<Catalog>> {
+        self.tend_recheck();
+        let reading = self.reading.as_ref().filter(|reading| reading.fingerprint == *fingerprint)?;
+        reading.is_whole().then(|| reading.catalog.clone())
+    }
+
+    async fn read(&mut self, probed: &Fingerprint, address: &Address) -> Result<Arc<Catalog>, Trouble> {
+        let read = match self.reader.read(Recheck::Nothing).await {
+            // The pool is connected to another server than the probe: a proxy has switched.
+            Ok(reading) if !reading.fingerprint.same_server(probed) => Err(FindingKind::HostSilent.into()),
+            // Whether the server is gone is for the probe to say.
+            Err(trouble) if trouble.kind == FindingKind::ConnectionLost => Err(FindingKind::HostSilent.into()),
+            read => read,
+        };
+        if read.as_ref().is_err_and(|trouble: &Trouble| trouble.kind == FindingKind::HostSilent) {
+            self.abandon_connections(address);
+        }
+        let reading = self.reading.insert(read?);
+        self.confirm_at.get_or_insert(Instant::now() + CONFIRM_DELAY);
+        Ok(reading.catalog.clone())
+    }
+
+    /// Rechecks run beside the probe. One that fails, or is overtaken by a change, waits for next time.
+    fn tend_recheck(&mut self) {
+        if let Some(running) = &mut self.recheck {
+            let Some(finished) = running.now_or_never() else { return };
+            self.recheck = None;
+            if let (Ok(Ok(newer)), Some(reading)) = (finished, &mut self.reading)
+                && newer.fingerprint == reading.fingerprint
+                && newer.is_whole()
+                && newer.catalog != reading.catalog
+            {
+                *reading = newer;
+            }
+        }
+        let now = Instant::now();
+        let depth = if now >= self.recheck_at {
+            self.recheck_at = now + RECHECK_INTERVAL;
+            Recheck::Everything
+        } else if self.confirm_at.take_if(|due| now >= *due).is_some() {
+            Recheck::Recent
+        } else {
+            return;
+        };
+        let reader = self.reader.clone();
+        self.recheck = Some(AbortOnDropHandle::new(tokio::spawn(async move { reader.read(depth).await })));
+    }
+
+    fn abandon_connections(&mut self, address: &Address) {
+        self.recheck = None;
+        self.reader.reconnect(address);
+    }
+}
+
+impl Reading {
+    fn is_whole(&self) -> bool {
+        self.catalog
+            .schemas
+            .values()
+            .all(|schema| schema.unread.is_none() && schema.leaves.values().flatten().all(|(_, leaf)| !leaf.unread))
+    }
+}

@@ -1,0 +1,171 @@
+-- Follows members.sql. Every role, and everything that gives one authority over the schemas.
+-- It reads catalog columns only: has_table_privilege and its kin miss routes and ignore the snapshot.
+database AS (SELECT * FROM pg_database WHERE datname = current_database()),
+own AS MATERIALIZED (
+  SELECT c.oid, c.relispartition, m.schema FROM member m JOIN pg_class c ON m.classid = 'pg_class'::regclass AND c.oid = m.objid),
+partition (oid, root, root_schema) AS (
+  SELECT i.inhrelid, own.oid, own.schema
+  FROM own JOIN pg_class p USING (oid) JOIN pg_inherits i ON i.inhparent = own.oid
+  WHERE p.relkind = 'p' AND NOT own.relispartition
+  UNION ALL SELECT i.inhrelid, p.root, p.root_schema FROM partition p JOIN pg_inherits i ON i.inhparent = p.oid),
+-- An aggregate calls its functions by its owner's right, so one that calls a definer is as good as one.
+definer AS MATERIALIZED (
+  SELECT p.oid FROM pg_proc p
+  WHERE p.prosecdef AND p.prorettype <> 'event_trigger'::regtype AND NOT pg_is_other_temp_schema(p.pronamespace)
+  UNION
+  SELECT a.oid FROM pg_proc a
+  JOIN pg_depend d ON d.classid = 'pg_proc'::regclass AND d.objid = a.oid AND d.refclassid = 'pg_proc'::regclass
+  JOIN pg_proc step ON step.oid = d.refobjid
+  WHERE a.oid >= 16384 AND a.prokind = 'a' AND step.prosecdef),
+-- What each rule, parsed function and operator refers to. A security_invoker view lends nobody its owner's rights.
+uses AS MATERIALIZED (
+  SELECT DISTINCT c.tableoid AS classid, c.oid AS objid, c.relnamespace AS namespace, d.refclassid, d.refobjid,
+         NOT (w.ev_type = '1' AND d.refclassid = 'pg_class'::regclass
+              AND EXISTS (SELECT FROM unnest(c.reloptions) option WHERE option ~* '^security_invoker=(t|y|on|1)')) AS lends
+  FROM pg_rewrite w
+  JOIN pg_class c ON c.oid = w.ev_class
+  JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid AND d.refobjid <> w.ev_class
+  WHERE w.oid >= 16384 AND c.relpersistence <> 't'
+  UNION ALL
+  SELECT caller.classid, caller.objid, caller.namespace, d.refclassid, d.refobjid, false
+  FROM (SELECT tableoid, oid, pronamespace FROM pg_proc WHERE oid >= 16384 AND prosqlbody IS NOT NULL
+        UNION ALL SELECT tableoid, oid, oprnamespace FROM pg_operator WHERE oid >= 16384) caller (classid, objid, namespace)
+  JOIN pg_depend d USING (classid, objid)),
+-- Relations that lead to a schema's tables, or (with no schema) to a definer function.
+door (oid, reaches, route) AS (
+  (SELECT oid, schema, 'own' FROM own
+   UNION SELECT oid, root_schema, 'own' FROM partition
+   UNION SELECT objid, NULL, 'definer' FROM uses
+         WHERE lends AND refclassid = 'pg_proc'::regclass AND refobjid IN (SELECT oid FROM definer)
+   UNION SELECT k.confrelid, own.schema, 'cascade' FROM own JOIN pg_constraint k ON k.conrelid = own.oid
+         WHERE k.confdeltype IN ('c', 'n', 'd') OR k.confupdtype IN ('c', 'n', 'd'))
+  UNION
+  SELECT step.outer_oid, door.reaches, CASE door.route WHEN 'own' THEN 'door' ELSE door.route END
+  FROM door
+  JOIN (SELECT objid, refobjid FROM uses WHERE lends AND refclassid = 'pg_class'::regclass
+        UNION ALL SELECT inhparent, inhrelid FROM pg_inherits) step (outer_oid, inner_oid) ON step.inner_oid = door.oid),
+-- A door inside the schema is listed too, in case a contract ignores it. A partitioned table leads only to itself.
+way_in (classid, oid, route) AS MATERIALIZED (
+  SELECT 'pg_class'::regclass::oid, oid, jsonb_build_object('route', route, 'reaches', reaches) FROM door
+  WHERE route <> 'own' AND oid NOT IN (SELECT oid FROM partition UNION ALL SELECT root FROM partition)
+  UNION ALL SELECT 'pg_proc'::regclass, oid, '{"route": "definer"}' FROM definer),
+-- USAGE on a schema is needed only to look up a name, so a way in is open from the schema of whatever refers to it.
+referrer (oid, classid, objid, namespace) AS (
+  SELECT w.oid, u.classid, u.objid, u.namespace FROM way_in w JOIN uses u ON u.refclassid = w.classid AND u.refobjid = w.oid
+  UNION SELECT r.oid, u.classid, u.objid, u.namespace FROM referrer r JOIN uses u ON u.refclassid = r.classid AND u.refobjid = r.objid),
+-- A null namespace is the object's own.
+entrance (classid, oid, route, namespace) AS (
+  SELECT *, NULL::oid FROM way_in
+  UNION SELECT w.*, r.namespace FROM way_in w JOIN referrer r USING (oid)),
+relation (oid, route, namespace) AS (
+  SELECT oid, '{"route": "direct"}'::jsonb, NULL::oid FROM own WHERE oid NOT IN (SELECT oid FROM partition)
+  UNION ALL
+  SELECT oid, jsonb_build_object('route', 'partition', 'root', root::regclass::text, 'root_schema', root_schema), NULL FROM partition
+  UNION ALL
+  SELECT oid, route, namespace FROM entrance WHERE classid = 'pg_class'::regclass),
+-- What initdb or an extension granted on its own objects is no one's doing. Only what was added to it counts.
+system (kind, name, column_name, acl, initial) AS (
+  SELECT 'routine', p.oid::regprocedure::text, NULL, p.proacl, i.initprivs
+  FROM pg_init_privs i JOIN pg_proc p ON i.classoid = 'pg_proc'::regclass AND p.oid = i.objoid
+  WHERE p.proacl <> i.initprivs
+  UNION ALL
+  SELECT 'table', c.oid::regclass::text, NULL, c.relacl, i.initprivs
+  FROM pg_class c LEFT JOIN pg_init_privs i ON i.classoid = 'pg_class'::regclass AND i.objoid = c.oid AND i.objsubid = 0
+  WHERE c.oid < 16384 AND c.relnamespace = 'pg_catalog'::regnamespace AND c.relacl IS DISTINCT FROM i.initprivs
+  UNION ALL
+  SELECT 'column', a.attrelid::regclass::text, a.attname::text, a.attacl,
+         ARRAY(SELECT unnest(initprivs) FROM pg_init_privs
+               WHERE classoid = 'pg_class'::regclass AND objoid = a.attrelid AND objsubid IN (0, a.attnum))
+  FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
+  WHERE a.attrelid < 16384 AND c.relnamespace = 'pg_catalog'::regnamespace AND a.attacl IS NOT NULL),
+securable (route, kind, name, column_name, namespace, owner, acl, initial) AS (
+  SELECT r.route, CASE c.relkind WHEN 'S' THEN 'sequence' ELSE 'table' END, c.oid::regclass::text, NULL::text,
+         coalesce(r.namespace, c.relnamespace),
+         -- A view runs with its owner's rights. A parent, or a table that cascades, does not: its owner's grants count.
+         CASE WHEN c.relkind IN ('v', 'm') OR r.route ->> 'route' IN ('direct', 'partition') THEN c.relowner END,
+         coalesce(c.relacl, acldefault(CASE c.relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", c.relowner)), NULL::aclitem[]
+  FROM relation r JOIN pg_class c USING (oid)
+  UNION ALL
+  SELECT r.route, 'column', c.oid::regclass::text, a.attname, coalesce(r.namespace, c.relnamespace), NULL, a.attacl, NULL
+  FROM relation r JOIN pg_class c USING (oid) JOIN pg_attribute a ON a.attrelid = c.oid
+  WHERE a.attacl IS NOT NULL AND NOT a.attisdropped
+  UNION ALL
+  SELECT r.route, 'routine', p.oid::regprocedure::text, NULL, coalesce(r.namespace, p.pronamespace), p.proowner,
+         coalesce(p.proacl, acldefault('f', p.proowner)), NULL
+  FROM (SELECT objid, '{"route": "direct"}'::jsonb, NULL::oid FROM member WHERE classid = 'pg_proc'::regclass
+        UNION ALL SELECT oid, route, namespace FROM entrance WHERE classid = 'pg_proc'::regclass) r (oid, route, namespace)
+  JOIN pg_proc p USING (oid)
+  UNION ALL
+  SELECT '{"route": "direct"}', 'type', t.oid::regtype::text, NULL, t.typnamespace, t.typowner,
+         CASE WHEN t.typisdefined THEN coalesce(t.typacl, acldefault('T', t.typowner)) END, NULL
+  FROM member m JOIN pg_type t ON m.classid = 'pg_type'::regclass AND t.oid = m.objid
+  -- Every schema, to tell which doors can be named.
+  UNION ALL
+  SELECT '{"route": "direct"}', 'schema', format('%I', nspname), NULL, oid, nspowner, coalesce(nspacl, acldefault('n', nspowner)), NULL
+  FROM pg_namespace WHERE nspname !~ '^pg_(toast|temp)'
+  -- The owner of a schema can drop the partitions in it.
+  UNION ALL
+  SELECT DISTINCT r.route, NULL, format('schema %I', n.nspname), NULL, n.oid, n.nspowner, NULL::aclitem[], NULL::aclitem[]
+  FROM relation r JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE r.route ->> 'route' = 'partition'
+  -- Things that have an owner but no grants.
+  UNION ALL
+  SELECT '{"route": "direct"}', NULL, (SELECT type || ' ' || identity FROM pg_identify_object(m.classid, m.objid, 0)), NULL,
+         (SELECT oid FROM pg_namespace WHERE nspname = m.schema), s.refobjid, NULL, NULL
+  FROM member m JOIN pg_shdepend s ON s.dbid = (SELECT oid FROM database) AND s.classid = m.classid AND s.objid = m.objid
+  WHERE s.deptype = 'o' AND m.classid NOT IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_type'::regclass)
+  UNION ALL
+  SELECT '{"route": "server_wide"}', kind, name, column_name, NULL, owner, acl, initial
+  FROM (
+    SELECT 'database', 'current', NULL, datdba, coalesce(datacl, acldefault('d', datdba)), NULL::aclitem[] FROM database
+    UNION ALL SELECT 'parameter', parname, NULL, NULL, paracl, NULL FROM pg_parameter_acl
+    UNION ALL SELECT 'foreign_server', format('%I', srvname), NULL, NULL, coalesce(srvacl, acldefault('S', srvowner)), NULL FROM pg_foreign_server
+    UNION ALL SELECT 'foreign_data_wrapper', format('%I', fdwname), NULL, NULL, fdwacl, NULL FROM pg_foreign_data_wrapper
+    UNION ALL SELECT kind, name, column_name, NULL, acl, initial FROM system
+  ) wide (kind, name, column_name, owner, acl, initial)),
+granted (securable) AS (
+  SELECT s.route || jsonb_build_object(
+           'kind', s.kind, 'name', s.name, 'column', s.column_name, 'schema', n.nspname, 'owner', s.owner::int8,
+           'grants', ARRAY(
+             SELECT jsonb_build_object('grantee', g.grantee::int8, 'action', g.privilege_type, 'grantable', g.is_grantable)
+             FROM aclexplode(nullif(s.acl, '{}')) g
+             WHERE g.privilege_type <> 'TEMPORARY'
+               AND NOT EXISTS (SELECT FROM aclexplode(nullif(s.initial, '{}')) i
+                               WHERE i.privilege_type = g.privilege_type AND i.grantee IN (0, g.grantee))))
+  FROM securable s LEFT JOIN pg_namespace n ON n.oid = s.namespace
+  -- A policy that names roles applies to their members only, so a stand-in for a role must be one.
+  UNION ALL
+  SELECT jsonb_build_object(
+           'route', 'direct', 'kind', 'policy', 'name', format('%s.%I', p.polrelid::regclass, p.polname), 'schema', own.schema,
+           'grants', ARRAY(SELECT jsonb_build_object('grantee', named::int8, 'action', 'APPLIES', 'grantable', false)
+                           FROM unnest(p.polroles) named WHERE named <> 0))
+  FROM own JOIN pg_policy p ON p.polrelid = own.oid
+  WHERE NOT own.relispartition)
+
+SELECT jsonb_build_object(
+  'database_open', (SELECT datallowconn AND datconnlimit <> 0 FROM database),
+  'securables', ARRAY(SELECT securable FROM granted ORDER BY securable ->> 'name' COLLATE "C", securable),
+  'roles', ARRAY(
+    SELECT jsonb_build_object(
+      'oid', r.oid::int8,
+      'name', r.rolname,
+      'attributes', array_remove(ARRAY[
+        CASE WHEN r.rolsuper THEN 'SUPERUSER' END, CASE WHEN r.rolcreaterole THEN 'CREATEROLE' END,
+        CASE WHEN r.rolcreatedb THEN 'CREATEDB' END, CASE WHEN r.rolreplication THEN 'REPLICATION' END,
+        CASE WHEN r.rolbypassrls THEN 'BYPASSRLS' END], NULL),
+      'login_obstacles', array_remove(ARRAY[
+        CASE WHEN NOT r.rolcanlogin THEN 'NOLOGIN' END, CASE WHEN r.rolvaliduntil < now() THEN 'an expired password' END,
+        CASE WHEN r.rolconnlimit = 0 THEN 'a connection limit of 0' END], NULL),
+      'memberships', ARRAY(
+        SELECT jsonb_build_object('group', roleid::int8, 'inherit', inherit_option, 'admin', admin_option)
+        FROM pg_auth_members WHERE member = r.oid AND (inherit_option OR set_option OR admin_option)
+        UNION ALL
+        SELECT jsonb_build_object('group', 'pg_database_owner'::regrole::oid::int8, 'inherit', true, 'admin', false)
+        FROM database WHERE datdba = r.oid))
+    FROM pg_roles r ORDER BY r.oid),
+  'settings', ARRAY(
+    SELECT jsonb_build_object('role', s.setrole::int8, 'setting', lower(o.option_name), 'value', o.option_value)
+    FROM pg_db_role_setting s, pg_options_to_table(s.setconfig) o
+    WHERE s.setdatabase IN (0, (SELECT oid FROM database))
+      AND lower(o.option_name) IN ('default_transaction_read_only', 'session_replication_role', 'synchronous_commit', 'role')
+    ORDER BY s.setrole DESC, s.setdatabase DESC))

@@ -1,0 +1,62 @@
+//! The short READ ONLY transactions in which all reading is done. Nothing outlasts one, so a
+//! pooler can hand the connection to the application next.
+
+use std::future::Future;
+
+use tokio_postgres::{Client, Error, Row, types::Type};
+
+use super::trouble::step;
+use crate::audit::snapshot::Trouble;
+
+/// The timeouts see to it that readygate is never what a migration waits for. Row security is
+/// off so that it is an error, and not a way to hide history rows.
+const EVERY_TRANSACTION: &str = "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL lock_timeout = '100ms'; \
+    SET LOCAL statement_timeout = '2s'; SET LOCAL idle_in_transaction_session_timeout = '5s'; \
+    SET LOCAL row_security = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0";
+
+/// Each statement sees all that was committed before it. An older snapshot would read a table
+/// that has since been rewritten as empty.
+pub(super) const PROBE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SET LOCAL enable_seqscan = off";
+
+/// One snapshot, and every setting that changes how a definition is printed.
+pub(super) const CATALOG: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
+    SET LOCAL quote_all_identifiers = on; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, MDY'; \
+    SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; \
+    SET LOCAL standard_conforming_strings = on; SET LOCAL lc_monetary = 'C'";
+
+/// Runs `body` in a transaction that `begin` starts. The driver pipelines requests in the order
+/// in which they are first polled, so starting costs no round trip.
+pub(super) async fn read_only<T>(
+    client: &Client,
+    begin: &str,
+    body: impl Future<Output = Result<T, Trouble>>,
+) -> Result<T, Trouble> {
+    let begin = format!("{begin}; {EVERY_TRANSACTION}");
+    let (begun, result) = tokio::join!(biased; step(client.batch_execute(&begin)), body);
+    let result = begun.and(result);
+    if result.as_ref().is_err_and(|trouble| trouble.kind == crate::verdict::FindingKind::HostSilent) {
+        // The caller drops the connection. Waiting for a rollback would only double the deadline.
+        return result;
+    }
+    let ended = step(client.batch_execute("ROLLBACK")).await;
+    result.and_then(|value| ended.map(|()| value))
+}
+
+/// A query that may fail without ending the transaction. Its locks are freed at once either way.
+pub(super) async fn attempt(
+    client: &Client,
+    sql: &str,
+    schemas: Option<&Vec<&String>>,
+) -> Result<Result<Vec<Row>, Error>, Trouble> {
+    let parameters: Vec<_> = schemas.into_iter().map(|schemas| (schemas as _, Type::TEXT_ARRAY)).collect();
+    step(async {
+        let (saved, rows, restored) = tokio::join!(
+            biased;
+            client.batch_execute("SAVEPOINT attempt"),
+            client.query_typed(sql, &parameters),
+            client.batch_execute("ROLLBACK TO attempt"),
+        );
+        saved.and(restored).map(|()| rows)
+    })
+    .await
+}

@@ -1,0 +1,101 @@
+//! `grpc.health.v1.Health`. tonic-health has no `List` and ends a Watch on an unknown name.
+
+use std::collections::HashMap;
+
+use futures_util::{StreamExt, stream};
+use tokio::time::Instant;
+use tonic::{Request, Response, Status};
+
+use super::{Shared, updates::Replies};
+use crate::{
+    monitor::{self, SubscribeError, Subscription},
+    verdict::Subject,
+    wire::{
+        health::{
+            HealthCheckRequest, HealthCheckResponse, HealthListRequest, HealthListResponse,
+            health_check_response::ServingStatus, health_server::Health,
+        },
+        v1::readiness_server,
+    },
+};
+
+/// The names that stand for the process, whatever the database is doing.
+const PROCESS_NAMES: [&str; 2] = ["", readiness_server::SERVICE_NAME];
+
+enum Named {
+    Process,
+    Verdict(Subscription),
+    Nothing,
+}
+
+impl Shared {
+    fn named(&self, name: &str) -> Result<Named, Status> {
+        if PROCESS_NAMES.contains(&name) {
+            return Ok(Named::Process);
+        }
+        if !name.contains('@') {
+            return Ok(Named::Nothing);
+        }
+        let subject = name
+            .split_once('/')
+            .map_or_else(|| Subject::new(name), |(contract, role)| Subject::new(contract).role(role));
+        match self.monitor.subscribe(subject) {
+            Ok(subscription) => Ok(Named::Verdict(subscription)),
+            Err(SubscribeError::TooLong) => Ok(Named::Nothing),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn health_of(&self, name: &str) -> Result<ServingStatus, Status> {
+        Ok(match self.named(name)? {
+            Named::Process => ServingStatus::Serving,
+            Named::Verdict(mut subscription) => subscription.read(|status| serving(status, Instant::now())).await?,
+            Named::Nothing => ServingStatus::ServiceUnknown,
+        })
+    }
+}
+
+fn serving(status: &monitor::Status, now: Instant) -> ServingStatus {
+    match (&status.loaded, status.lease_at(now)) {
+        (None, _) => ServingStatus::ServiceUnknown,
+        (_, Some(_)) => ServingStatus::Serving,
+        (_, None) => ServingStatus::NotServing,
+    }
+}
+
+fn reply(status: ServingStatus) -> HealthCheckResponse {
+    HealthCheckResponse { status: status.into() }
+}
+
+#[tonic::async_trait]
+impl Health for Shared {
+    async fn check(&self, request: Request<HealthCheckRequest>) -> Result<Response<HealthCheckResponse>, Status> {
+        match self.health_of(&request.get_ref().service).await? {
+            ServingStatus::ServiceUnknown => Err(Status::not_found("no such service or contract")),
+            status => Ok(Response::new(reply(status))),
+        }
+    }
+
+    async fn list(&self, _: Request<HealthListRequest>) -> Result<Response<HealthListResponse>, Status> {
+        let mut statuses = HashMap::new();
+        for name in self.monitor.contracts().iter().map(String::as_str).chain(PROCESS_NAMES).collect::<Vec<_>>() {
+            statuses.insert(name.to_owned(), reply(self.health_of(name).await?));
+        }
+        Ok(Response::new(HealthListResponse { statuses }))
+    }
+
+    type WatchStream = Replies<HealthCheckResponse>;
+
+    async fn watch(&self, request: Request<HealthCheckRequest>) -> Result<Response<Self::WatchStream>, Status> {
+        let constant = |status| self.until_stopped(stream::iter([reply(status)]).chain(stream::pending()));
+        let mut sent = None;
+        Ok(Response::new(match self.named(&request.get_ref().service)? {
+            Named::Process => constant(ServingStatus::Serving),
+            Named::Nothing => constant(ServingStatus::ServiceUnknown),
+            Named::Verdict(subscription) => self.updates(subscription, move |status, now| {
+                let status = serving(status, now);
+                (sent.replace(status) != Some(status)).then(|| reply(status))
+            }),
+        }))
+    }
+}

@@ -1,0 +1,158 @@
+//! Findings: each kind, and what to do about it.
+
+use serde::{Serialize, Serializer};
+use strum::{AsRefStr, Display, EnumString};
+
+/// One thing that is wrong. Only `definitions` may hold text from the database other than names.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Finding {
+    /// What sort of thing is wrong.
+    pub kind: FindingKind,
+    /// What it is about, such as `index shop.orders.orders_note_idx`.
+    pub object: String,
+    /// What the contract asks for, in words. Empty in a verdict, as are the next two.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub expected: String,
+    /// What was there instead.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub found: String,
+    /// What to do.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub remedy: String,
+    /// Never sent by a server: only someone with a login of their own sees these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub definitions: Vec<SideBySide>,
+}
+
+/// Two versions of an expression.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct SideBySide {
+    /// As the contract has it.
+    pub contract: String,
+    /// As the database has it.
+    pub database: String,
+}
+
+impl Finding {
+    /// A finding with its kind's remedy.
+    pub fn new(kind: FindingKind, object: impl Into<String>) -> Self {
+        Self { remedy: kind.remedy().to_owned(), ..Self::bare(kind, object.into()) }
+    }
+
+    /// Adds what the contract asks for.
+    pub fn expected(self, expected: impl Into<String>) -> Self {
+        Self { expected: expected.into(), ..self }
+    }
+
+    /// Adds what was there instead.
+    pub fn found(self, found: impl Into<String>) -> Self {
+        Self { found: found.into(), ..self }
+    }
+
+    /// Kind and object alone, as a verdict carries them.
+    pub fn brief(&self) -> Self {
+        Self::bare(self.kind.clone(), self.object.clone())
+    }
+
+    fn bare(kind: FindingKind, object: String) -> Self {
+        let (expected, found, remedy, definitions) = Default::default();
+        Self { kind, object, expected, found, remedy, definitions }
+    }
+}
+
+macro_rules! finding_kinds {
+    ($($kind:ident => $remedy:literal,)*) => {
+        /// The stable name of a finding. Each variant's text is its remedy.
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, AsRefStr, Display, EnumString)]
+        #[strum(serialize_all = "snake_case")]
+        #[non_exhaustive]
+        pub enum FindingKind {
+            $(#[doc = $remedy] $kind,)*
+            /// A kind from a newer server.
+            #[strum(default, transparent)]
+            Other(String),
+        }
+
+        impl FindingKind {
+            /// What to do about it, in words.
+            pub fn remedy(&self) -> &'static str {
+                match self {
+                    $(Self::$kind => $remedy,)*
+                    Self::Other(_) => "",
+                }
+            }
+        }
+    };
+}
+
+finding_kinds! {
+    ContractNotLoaded => "Give the contract to `readygate serve`, or ask for one that it has.",
+    ContractDigestDiffers => "The build and the server hold different files under one name. Deploy the same file to both.",
+
+    ReloadRefused => "The last good one stays in force. Mend the file, or put back what subscribers still need.",
+    Waived => "Put the change in a migration and capture it, or undo it, before the waiver expires.",
+
+    HostUnreachable => "Nothing accepted a connection. Check the host and port, and that PostgreSQL is running.",
+    HostSilent => "The host did not answer in time. Check its load and the network.",
+    HostNotAccepting => "PostgreSQL is starting, stopping or recovering. Wait for it.",
+    ConnectionLost => "The session ended. See PostgreSQL's log for the cause.",
+    ConnectionSlotsFull => "Free some connections, or raise max_connections or the login's connection limit.",
+    PasswordRefused => "The password is wrong or missing. Correct it in the database URL.",
+    LoginRefused => "The login must exist, have LOGIN and CONNECT, and be allowed by pg_hba.conf.",
+    DatabaseUnknown => "The server has no database of that name. Correct it in the database URL.",
+    TlsUnsupported => "The URL asks for TLS, which readygate does not speak. Connect through a socket or a local tunnel.",
+    AuditorGrantMissing => "readygate's login may not read it. `readygate grants --auditor ROLE` prints the grants.",
+    LockHeld => "Another session holds or awaits an exclusive lock. Let it finish, or end it.",
+    CatalogChanging => "The schema changed each time that it was read. Wait for the DDL to finish.",
+    QueryFailed => "PostgreSQL refused one of readygate's queries. See PostgreSQL's log for the cause.",
+    ObservationOverdue => "readygate has not finished an observation within the lease. Check its CPU and the database's load.",
+    ServerUnreachable => "No readygate server answered. Check the address, and that `readygate serve` is running.",
+
+    VersionUnsupported => "Run a major version of PostgreSQL that both the contract and readygate support.",
+
+    InRecovery => "This is a standby. Promote it, or add the primary to the database URL.",
+    ReadOnly => "Turn default_transaction_read_only off. Some clouds turn it on when the disk is full.",
+    ReadOnlyHidden => "A setting for readygate's login hides the server's. RESET default_transaction_read_only on that role or database.",
+
+    SeveralPrimaries => "Stop the one on the older timeline, then bring it back as a standby with pg_rewind.",
+    SeveralClusters => "The hosts in the database URL must all belong to one cluster. Remove the stranger.",
+    TimelineBehind => "This primary was replaced by a promotion. Stop it and point readygate at the newer one.",
+    TimelineUnknown => "An old primary cannot be told from a new one. Let readygate's login call pg_control_system, pg_current_wal_lsn and pg_walfile_name.",
+    SynchronousStandbyMissing => "Commits hang until it is back. Start the standby, or change synchronous_standby_names.",
+    SynchronousCommitStalled => "Commits are waiting for a standby that is connected but paused or cut off. Resume it.",
+
+    HistoryTableMissing => "Run the migrations, and check that this is the right database.",
+    HistoryUnreadable => "The history table is not as its tool wrote it. Restore its columns and rows.",
+    MigrationBehind => "Run the migrations.",
+    MigrationGap => "A later migration is recorded but this one is not. Find out whether it ran, and repair the history.",
+    MigrationAhead => "The database is newer than this build. Deploy the build that has this migration.",
+    MigrationUnknown => "The table holds only the latest migration, so this may be older, newer or from another branch. Migrate, or deploy the build that has it.",
+    MigrationFailed => "It has failed, or is still running. Let it finish, or repair it with the migration tool.",
+    MigrationDuplicate => "It is recorded more than once. Delete the extra rows.",
+    MigrationEdited => "The migration that ran is not the one in this build. If both are right, add its checksum to the contract.",
+    MigrationMalformed => "The row was not written by this migration stream. Repair it.",
+
+    CapabilityMissing => "Run the migration that declares the capability.",
+    CapabilityDiffers => "The database declares another build's capability. Finish migrating, or deploy that build.",
+
+    ObjectMissing => "Restore it. If a migration dropped it, capture a new contract.",
+    ObjectExtra => "Drop it, or move it to another schema. If a migration made it, capture a new contract.",
+    ObjectChanged => "Change it back. If a migration changed it, capture a new contract.",
+    PartitionLacks => "Every partition had this at capture. Make it on this one too, in the transaction that creates the partition.",
+
+    ProfileUnknown => "Ask for one of the contract's profiles.",
+    RoleMissing => "Create the role, or name this environment's role with --role PROFILE=ROLE.",
+    RoleCannotLogIn => "Replicas cannot open new connections. Let the role log in to this database.",
+    RoleAttribute => "Remove the attribute or the membership, or run as a plain role: `readygate grants` prints one.",
+    RoleOwns => "An owner can change anything. Give it to the migration role, and run as a plain role: `readygate grants` prints one.",
+    RoleSetting => "Reset the setting on the role, the database or the server.",
+    PrivilegeExtra => "Revoke it. If it is meant, capture a new contract.",
+    PrivilegeMissing => "Grant it: `readygate grants` prints the SQL.",
+    AuditorPrivileged => "`serve` must not log in as an owner or superuser. `readygate grants --auditor ROLE` prints a login for it.",
+}
+
+impl Serialize for FindingKind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_ref())
+    }
+}

@@ -1,0 +1,90 @@
+//! Protobuf to domain types. Whatever is absent or unknown means "not ready".
+
+use super::v1;
+use crate::verdict::{
+    AcceptedTimeline, Code, ContractSummary, Epoch, Explanation, Finding, GateReport, Outcome, Transition, Verdict,
+};
+
+pub(super) fn given(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+fn all<T, U: From<T>>(items: Vec<T>) -> Vec<U> {
+    items.into_iter().map(U::from).collect()
+}
+
+impl From<Option<v1::Verdict>> for Verdict {
+    fn from(verdict: Option<v1::Verdict>) -> Self {
+        let verdict = verdict.unwrap_or_default();
+        let ready = verdict.ready == Some(true) && verdict.code.is_empty();
+        let code = given(verdict.code).map_or(Code::EmptyVerdict, |code| code.as_str().into());
+        Self {
+            code: (!ready).then_some(code),
+            contract: verdict.contract,
+            roles: verdict.roles,
+            findings: all(verdict.findings),
+            findings_omitted: verdict.findings_omitted,
+            warnings: all(verdict.warnings),
+            database: verdict.database,
+            server_major: verdict.server_major,
+            epoch: verdict.epoch.map(Into::into),
+            revision: verdict.revision,
+            closings: verdict.closings,
+            accepted_timeline: verdict
+                .accepted_timeline
+                .map(|v1::AcceptedTimeline { id, timeline }| AcceptedTimeline { id, timeline }),
+        }
+    }
+}
+
+impl From<v1::Epoch> for Epoch {
+    fn from(epoch: v1::Epoch) -> Self {
+        Self {
+            system_identifier: given(epoch.system_identifier),
+            timeline: Some(epoch.timeline).filter(|timeline| *timeline != 0),
+            started_unix_micros: epoch.started_unix_micros,
+        }
+    }
+}
+
+impl From<v1::Finding> for Finding {
+    fn from(v1::Finding { kind, object, expected, found, remedy }: v1::Finding) -> Self {
+        Self { kind: kind.as_str().into(), object, expected, found, remedy, definitions: Vec::new() }
+    }
+}
+
+impl From<v1::Contract> for ContractSummary {
+    fn from(v1::Contract { name, version, digest, migration_ids }: v1::Contract) -> Self {
+        Self { name, version, digest, migration_ids }
+    }
+}
+
+impl From<v1::Explanation> for Explanation {
+    fn from(explanation: v1::Explanation) -> Self {
+        Self {
+            verdict: explanation.verdict.into(),
+            gates: explanation.gates.into_iter().filter_map(known_gate).collect(),
+            warnings: all(explanation.warnings),
+            not_audited: explanation.not_audited,
+            transitions: all(explanation.transitions),
+        }
+    }
+}
+
+/// A gate from a newer server is left out. The verdict still carries its code and findings.
+fn known_gate(gate: v1::Gate) -> Option<GateReport> {
+    let outcome = match gate.outcome() {
+        v1::Outcome::Passed => Outcome::Passed,
+        v1::Outcome::Failed => Outcome::Failed,
+        v1::Outcome::Undecided | v1::Outcome::Unspecified => Outcome::Undecided,
+        v1::Outcome::NotReached => Outcome::NotReached,
+    };
+    let v1::Gate { name, summary, findings, findings_omitted, .. } = gate;
+    Some(GateReport { gate: name.parse().ok()?, outcome, summary, findings: all(findings), findings_omitted })
+}
+
+impl From<v1::Transition> for Transition {
+    fn from(transition: v1::Transition) -> Self {
+        Self { unix_micros: transition.unix_micros, verdict: transition.verdict.into() }
+    }
+}

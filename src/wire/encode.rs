@@ -1,0 +1,98 @@
+//! Domain types to protobuf. A finding's side-by-side definitions have no field here, by design.
+
+use super::v1;
+use crate::verdict::{
+    AcceptedTimeline, ContractSummary, Epoch, Explanation, Finding, GateReport, Outcome, Transition, Verdict,
+};
+
+fn all<'a, T: 'a, U: From<&'a T>>(items: &'a [T]) -> Vec<U> {
+    items.iter().map(U::from).collect()
+}
+
+impl From<&Verdict> for v1::Verdict {
+    fn from(verdict: &Verdict) -> Self {
+        Self {
+            ready: Some(verdict.is_ready()),
+            code: verdict.code_text().to_owned(),
+            findings: all(&verdict.findings),
+            findings_omitted: verdict.findings_omitted,
+            database: verdict.database.clone(),
+            epoch: verdict.epoch.as_ref().map(Into::into),
+            revision: verdict.revision,
+            closings: verdict.closings,
+            contract: verdict.contract.clone(),
+            roles: verdict.roles.clone(),
+            server_major: verdict.server_major,
+            warnings: all(&verdict.warnings),
+            accepted_timeline: verdict
+                .accepted_timeline
+                .clone()
+                .map(|AcceptedTimeline { id, timeline }| v1::AcceptedTimeline { id, timeline }),
+        }
+    }
+}
+
+impl From<&Epoch> for v1::Epoch {
+    fn from(epoch: &Epoch) -> Self {
+        Self {
+            system_identifier: epoch.system_identifier.clone().unwrap_or_default(),
+            timeline: epoch.timeline.unwrap_or(0),
+            started_unix_micros: epoch.started_unix_micros,
+        }
+    }
+}
+
+impl From<&Finding> for v1::Finding {
+    fn from(finding: &Finding) -> Self {
+        Self {
+            kind: finding.kind.to_string(),
+            object: finding.object.clone(),
+            expected: finding.expected.clone(),
+            found: finding.found.clone(),
+            remedy: finding.remedy.clone(),
+        }
+    }
+}
+
+impl From<&ContractSummary> for v1::Contract {
+    fn from(summary: &ContractSummary) -> Self {
+        let ContractSummary { name, version, digest, migration_ids } = summary.clone();
+        Self { name, version, digest, migration_ids }
+    }
+}
+
+impl From<&Explanation> for v1::Explanation {
+    fn from(explanation: &Explanation) -> Self {
+        Self {
+            verdict: Some((&explanation.verdict).into()),
+            gates: all(&explanation.gates),
+            warnings: all(&explanation.warnings),
+            not_audited: explanation.not_audited.clone(),
+            transitions: all(&explanation.transitions),
+        }
+    }
+}
+
+impl From<&GateReport> for v1::Gate {
+    fn from(report: &GateReport) -> Self {
+        let outcome = match report.outcome {
+            Outcome::Passed => v1::Outcome::Passed,
+            Outcome::Failed => v1::Outcome::Failed,
+            Outcome::Undecided => v1::Outcome::Undecided,
+            Outcome::NotReached => v1::Outcome::NotReached,
+        };
+        Self {
+            name: report.gate.to_string(),
+            outcome: outcome.into(),
+            summary: report.summary.clone(),
+            findings: all(&report.findings),
+            findings_omitted: report.findings_omitted,
+        }
+    }
+}
+
+impl From<&Transition> for v1::Transition {
+    fn from(transition: &Transition) -> Self {
+        Self { unix_micros: transition.unix_micros, verdict: Some((&transition.verdict).into()) }
+    }
+}
