@@ -1,0 +1,30 @@
+"""Tells an application replica whether its PostgreSQL database is safe for its build."""
+
+from ._activation import Activation, AsyncActivation
+from ._async_gate import AsyncGate
+from ._errors import (
+    ActivationEndedError,
+    ConnectionMismatchError,
+    GateShutDownError,
+    NotReadyError,
+    ReadygateError,
+)
+from ._gate import Gate
+from ._values import Contract, Epoch, Finding, Status, Verdict
+
+__all__ = [
+    "Activation",
+    "ActivationEndedError",
+    "AsyncActivation",
+    "AsyncGate",
+    "ConnectionMismatchError",
+    "Contract",
+    "Epoch",
+    "Finding",
+    "Gate",
+    "GateShutDownError",
+    "NotReadyError",
+    "ReadygateError",
+    "Status",
+    "Verdict",
+]

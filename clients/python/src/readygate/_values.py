@@ -1,0 +1,84 @@
+"""What a gate tells its user."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Code(StrEnum):
+    """The codes that the client itself acts on or gives."""
+
+    UNAVAILABLE = "unavailable"
+    CONTRACT_UNKNOWN = "contract_unknown"
+    TOPOLOGY_UNSAFE = "topology_unsafe"
+    EMPTY_VERDICT = "empty_verdict"
+    LEASE_EXPIRED = "lease_expired"
+    EPOCH_CHANGED = "epoch_changed"
+    CLOSING_SKIPPED = "closing_skipped"
+    SHUT_DOWN = "shut_down"
+    FORKED = "forked"
+    BLOCK_LEFT = "block_left"
+
+
+@dataclass(frozen=True, slots=True)
+class Epoch:
+    """One run of one primary. The identifier is empty, and the timeline 0, if the server does not reveal it."""
+
+    system_identifier: str
+    timeline: int
+    started_unix_micros: int
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One thing that is wrong: a stable name such as `object_extra`, and what it is about."""
+
+    kind: str
+    object: str
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """One server's answer. The gate weighs those of all servers, so act on the gate and use this to explain it."""
+
+    code: str
+    database: str
+    epoch: Epoch | None
+    roles: tuple[str, ...]
+    server_major: int
+    findings: tuple[Finding, ...]
+    findings_omitted: int
+    warnings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Contract:
+    """The contract that the server holds the database to."""
+
+    name: str
+    version: str
+    digest: str
+    migration_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """The gate at one instant. It is true only if open."""
+
+    code: str
+    """Why the gate is closed. Empty if it is open."""
+    verdict: Verdict | None = None
+    """The verdict that opened or closed the gate, if one did."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the gate was open."""
+        return not self.code
+
+    def __bool__(self) -> bool:
+        return self.is_open
+
+    def __str__(self) -> str:
+        if self.is_open:
+            return "open"
+        findings = self.verdict.findings if self.verdict else ()
+        return f"{self.code} ({findings[0].kind}: {findings[0].object})" if findings else self.code

@@ -1,0 +1,82 @@
+"""Where protobuf messages become the client's own types, and the server's times become the client's."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+
+from opentelemetry import propagate
+
+from ._machine import AcceptedTimeline, Lease, Message
+from ._options import Subject
+from ._values import Code, Contract, Epoch, Finding, Verdict
+from .v1 import readiness_pb2 as pb
+
+WATCH_METHOD = "/readygate.v1.Readiness/Watch"
+_DRIFT = 0.001
+
+
+@dataclass(frozen=True)
+class Request:
+    """What every stream of a gate sends."""
+
+    body: bytes
+    metadata: tuple[tuple[str, str], ...]
+
+
+def encode_request(subject: Subject) -> Request:
+    """The request for `subject`, with the trace context that is active now."""
+    headers: dict[str, str] = {}
+    propagate.inject(headers)
+    # Some propagators write capitals, and gRPC would fail every call for that.
+    metadata = tuple((name.lower(), value) for name, value in headers.items())
+    return Request(pb.WatchRequest(**asdict(subject)).SerializeToString(), metadata)
+
+
+class Decoder:
+    """Reads the messages of one stream, whose request was sent no earlier than `sent`."""
+
+    def __init__(self, sent: float) -> None:
+        self._sent = sent
+        self._contract: Contract | None = None
+
+    def decode(self, body: bytes) -> Message:
+        """Reads the next message."""
+        response = pb.WatchResponse.FromString(body)
+        wire = response.verdict
+        if self._contract is None:
+            # Only the first message has it.
+            summary = response.contract
+            self._contract = Contract(summary.name, summary.version, summary.digest, tuple(summary.migration_ids))
+
+        epoch = None
+        if wire.HasField("epoch"):
+            epoch = Epoch(wire.epoch.system_identifier, wire.epoch.timeline, wire.epoch.started_unix_micros)
+        ready = wire.ready and not wire.code and epoch is not None and response.HasField("lease")
+        verdict = Verdict(
+            code="" if ready else wire.code or Code.EMPTY_VERDICT.value,
+            database=wire.database,
+            epoch=epoch,
+            roles=tuple(wire.roles),
+            server_major=wire.server_major,
+            findings=_findings(wire.findings),
+            findings_omitted=wire.findings_omitted,
+            warnings=_findings(wire.warnings),
+        )
+
+        lease = None
+        if ready and epoch:
+            began = self._on_our_clock(response.lease.began_micros - response.lease.request_micros)
+            ends = self._on_our_clock(response.lease.ends_micros - response.lease.request_micros)
+            lease = Lease(verdict, epoch, self._contract, began, ends)
+        accepted = None
+        if wire.HasField("accepted_timeline"):
+            accepted = AcceptedTimeline(wire.accepted_timeline.id, wire.accepted_timeline.timeline)
+        return Message(response.server_run, wire.revision, wire.closings, verdict, lease, accepted)
+
+    def _on_our_clock(self, micros_after_request: int) -> float:
+        """Delay and drift can only make the result earlier than the truth."""
+        offset = micros_after_request / 1e6
+        return self._sent + offset - abs(offset) * _DRIFT
+
+
+def _findings(findings: Iterable[pb.Finding]) -> tuple[Finding, ...]:
+    return tuple(Finding(finding.kind, finding.object) for finding in findings)

@@ -1,0 +1,221 @@
+// The rules of docs/client-protocol.md, from "What a client remembers" to "Settling the gate".
+// There is no I/O here, and the time is always an argument.
+
+import type * as wire from './generated/readygate/v1/readiness';
+import { type LocalLease, localLease } from './lease';
+import { type Epoch, sameEpoch, type Verdict } from './verdict';
+
+/** What an activation rests on. */
+export interface Grant {
+  readonly verdict: Verdict;
+  readonly contract: wire.Contract | undefined;
+}
+
+/** Open with a new activation, or closed. One activation is always closed before the next is opened. */
+export type State = { readonly open: true; readonly grant: Grant } | { readonly open: false; readonly code: string };
+
+interface HeldLease extends LocalLease {
+  readonly grant: Grant;
+}
+
+/** Where a message stands in the history of one run of one server. */
+interface Position {
+  readonly serverRun: number;
+  readonly revision: bigint;
+  readonly closings: bigint;
+  readonly ready: boolean;
+}
+
+/** What is remembered of one address. */
+interface Peer {
+  last: Position;
+  contract: wire.Contract | undefined;
+  lease?: HeldLease | undefined;
+  /** The code that it is refusing with. */
+  refusal?: string | undefined;
+  /** No name resolves to it any more, so it is remembered only until its lease ends. */
+  retired?: boolean;
+}
+
+/** One server's trouble, which says nothing about the database. */
+const ABSTENTIONS = new Set(['unavailable', 'contract_unknown']);
+
+/** Decides whether the gate is open. Each step returns the states that the gate passed through, in order. */
+export class Machine {
+  readonly #peers = new Map<string, Peer>();
+  readonly #highestTimelines = new Map<string, number>();
+  readonly #acceptedTimelineIds = new Set<string>();
+  #barrier = -Infinity;
+  /** Why the latest message could not open the gate, if it said. */
+  #latestCode: string | undefined;
+  #state: State = { open: false, code: 'lease_expired' };
+  /** As of the last settling. It differs from the state once a skipped closing has ended the activation. */
+  #wasOpen = false;
+  readonly #changes: State[] = [];
+
+  /** As of the last step. */
+  get state(): State {
+    return this.#state;
+  }
+
+  /** When the latest lease ends, if any is held. */
+  get deadline(): number | undefined {
+    const leases = this.#leases();
+    return leases.length === 0 ? undefined : Math.max(...leases.map((lease) => lease.ends));
+  }
+
+  /** Time has passed. */
+  look(now: number): State[] {
+    this.#settle(now);
+    return this.#changes.splice(0);
+  }
+
+  /** A message arrived on a stream whose request was sent at `sent`. */
+  receive(address: string, message: wire.WatchResponse, sent: number, now: number): State[] {
+    // First, so that a lapse is noticed before news that would hide it.
+    this.#settle(now);
+    this.#apply(address, message, sent, now);
+    return this.look(now);
+  }
+
+  /** An address has no stream. It keeps its lease, so that a restart of readygate closes nothing. */
+  disconnect(address: string, now: number): State[] {
+    const peer = this.#peers.get(address);
+    if (peer) peer.refusal = undefined;
+    return this.look(now);
+  }
+
+  /** An address has no stream, and will be given no other. */
+  retire(address: string, now: number): State[] {
+    const peer = this.#peers.get(address);
+    if (peer) peer.retired = true;
+    return this.disconnect(address, now);
+  }
+
+  #apply(address: string, message: wire.WatchResponse, sent: number, now: number): void {
+    const reading = read(message, sent);
+    const position: Position = {
+      serverRun: message.serverRun,
+      revision: BigInt(message.verdict?.revision ?? 0),
+      closings: BigInt(message.verdict?.closings ?? 0),
+      ready: reading.ready,
+    };
+
+    const known = this.#peers.get(address);
+    const sameRun = known?.last.serverRun === position.serverRun;
+    if (sameRun && position.revision < known.last.revision) return;
+    const counts = reading.ready && reading.lease.began > this.#barrier;
+    if (sameRun && skippedClosing(known.last, position)) {
+      // It may have been a refusal, and only this message's own lease is known to be later.
+      this.#endActivation('closing_skipped');
+      this.#dropLeases(() => true);
+      this.#barrier = counts ? reading.lease.began : now;
+    }
+    const peer: Peer = { last: position, contract: message.contract ?? known?.contract };
+    this.#peers.set(address, peer);
+    if (message.verdict) this.#noteTimeline(message.verdict);
+
+    if (!reading.ready) {
+      this.#latestCode = reading.code;
+      if (ABSTENTIONS.has(reading.code)) return;
+      peer.refusal = reading.code;
+      if (known?.refusal === undefined) this.#barrier = now;
+      this.#dropLeases(() => true);
+    } else if (this.#isSuperseded(reading.verdict.epoch)) {
+      this.#latestCode = 'topology_unsafe';
+    } else {
+      this.#latestCode = undefined;
+      const grant = { verdict: reading.verdict, contract: peer.contract };
+      if (counts) peer.lease = { ...reading.lease, grant };
+      // A new stream that was slow to start must not shorten what the old one gave.
+      const held = sameRun && known.lease && agree(known.lease.grant, grant) ? known.lease : undefined;
+      if (held && held.ends > (peer.lease?.ends ?? -Infinity)) peer.lease = held;
+    }
+  }
+
+  #noteTimeline({ epoch, acceptedTimeline: accepted }: wire.Verdict): void {
+    if (!epoch?.systemIdentifier || epoch.timeline === 0) return;
+    let highest = this.#highestTimelines.get(epoch.systemIdentifier) ?? 0;
+    if (accepted && !this.#acceptedTimelineIds.has(accepted.id)) {
+      this.#acceptedTimelineIds.add(accepted.id);
+      highest = accepted.timeline;
+    }
+    this.#highestTimelines.set(epoch.systemIdentifier, Math.max(highest, epoch.timeline));
+    this.#dropLeases((lease) => this.#isSuperseded(lease.grant.verdict.epoch));
+  }
+
+  /** A timeline of 0 is unknown, not low. */
+  #isSuperseded({ systemIdentifier, timeline }: Epoch): boolean {
+    return timeline !== 0 && timeline < (this.#highestTimelines.get(systemIdentifier) ?? 0);
+  }
+
+  #settle(now: number): void {
+    this.#dropLeases((lease) => lease.ends <= now);
+    for (const [address, peer] of this.#peers) {
+      if (peer.retired && !peer.lease) this.#peers.delete(address);
+    }
+
+    const [first, ...others] = this.#leases().map((lease) => lease.grant);
+    if (this.#wasOpen && !first) this.#barrier = now;
+    const refusal = [...this.#peers.values()].find((peer) => peer.refusal !== undefined)?.refusal;
+
+    if (refusal !== undefined) this.#close(refusal);
+    else if (!first) this.#close(this.#latestCode ?? 'lease_expired');
+    else if (others.some((other) => !agree(other, first))) this.#close('topology_unsafe');
+    else this.#open(first);
+    this.#wasOpen = this.#state.open;
+  }
+
+  #open(grant: Grant): void {
+    if (this.#state.open && agree(this.#state.grant, grant)) return;
+    this.#endActivation('epoch_changed');
+    this.#enter({ open: true, grant });
+  }
+
+  #close(code: string): void {
+    if (this.#state.open || this.#state.code !== code) this.#enter({ open: false, code });
+  }
+
+  #endActivation(code: string): void {
+    if (this.#state.open) this.#close(code);
+  }
+
+  #enter(state: State): void {
+    this.#state = state;
+    this.#changes.push(state);
+  }
+
+  #leases(): HeldLease[] {
+    return [...this.#peers.values()].flatMap((peer) => peer.lease ?? []);
+  }
+
+  #dropLeases(shouldDrop: (lease: HeldLease) => boolean): void {
+    for (const peer of this.#peers.values()) {
+      if (peer.lease && shouldDrop(peer.lease)) peer.lease = undefined;
+    }
+  }
+}
+
+type Reading = { ready: true; verdict: Verdict; lease: LocalLease } | { ready: false; code: string };
+
+/** A message is ready only if every part of it says so. */
+function read({ verdict, lease }: wire.WatchResponse, sent: number): Reading {
+  if (verdict?.code) return { ready: false, code: verdict.code };
+  if (!verdict?.ready || !verdict.epoch || !lease) return { ready: false, code: 'empty_verdict' };
+  const { contract, database, roles, serverMajor, epoch } = verdict;
+  const warnings = verdict.warnings.map(({ kind, object }) => ({ kind, object }));
+  return {
+    ready: true,
+    verdict: { contract, database, roles, serverMajor, epoch, warnings },
+    lease: localLease(lease, sent),
+  };
+}
+
+function agree({ verdict: one }: Grant, { verdict: other }: Grant): boolean {
+  return sameEpoch(one.epoch, other.epoch) && one.database === other.database;
+}
+
+function skippedClosing(last: Position, next: Position): boolean {
+  const seen = last.ready && !next.ready ? 1n : 0n;
+  return next.closings > last.closings + seen;
+}

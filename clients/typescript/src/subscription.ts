@@ -1,0 +1,111 @@
+import type { Timer } from './clock';
+import type { Environment } from './environment';
+import type { WatchResponse } from './generated/readygate/v1/readiness';
+import { localLease } from './lease';
+import { type Question, Stream } from './stream';
+
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 2000;
+/** The allowance for drift grows with a stream's age, and takes 120 ms from each lease by then. */
+const LIFETIME_MS = 120_000;
+/** A delay in the request is taken from every lease of that stream. */
+const SLOW_START_MS = 250;
+const FIRST_POOR_WAIT_MS = 1000;
+
+export interface SubscriptionListener {
+  message(message: WatchResponse, sent: number): void;
+  /** A stream failed, or could not be opened. */
+  trouble(error: Error): void;
+  /** The stream that was delivering has ended. Being replaced is not ending. */
+  disconnected(): void;
+}
+
+/** Keeps one stream to one address, by retrying it and replacing it. */
+export class Subscription {
+  readonly #address: string;
+  readonly #question: Question;
+  readonly #environment: Environment;
+  readonly #listener: SubscriptionListener;
+  /** The stream that is delivering. */
+  #current: Stream | undefined;
+  /** A stream that has yet to deliver. */
+  #candidate: Stream | undefined;
+  #nextOpening: { readonly at: number; readonly timer: Timer } | undefined;
+  #retryMs = FIRST_RETRY_MS;
+  #poorWaitMs = FIRST_POOR_WAIT_MS;
+  /** Whether the last stream to deliver has shown poor timing. */
+  #poor = false;
+
+  constructor(address: string, question: Question, environment: Environment, listener: SubscriptionListener) {
+    this.#address = address;
+    this.#question = question;
+    this.#environment = environment;
+    this.#listener = listener;
+    this.#open();
+  }
+
+  close(): void {
+    this.#nextOpening?.timer.cancel();
+    this.#current?.close();
+    this.#candidate?.close();
+  }
+
+  #open(): void {
+    const stream: Stream = new Stream(this.#address, this.#question, this.#environment.clock, {
+      message: (message, sent) => this.#onMessage(stream, message, sent),
+      failure: (error) => this.#onFailure(stream, error),
+    });
+    this.#candidate = stream;
+    this.#nextOpening = undefined;
+  }
+
+  // Both handlers call the listener last, because it may close this subscription.
+  #onMessage(stream: Stream, message: WatchResponse, sent: number): void {
+    const now = this.#environment.clock.now();
+    const isFirst = stream === this.#candidate;
+    if (isFirst) this.#promote(stream);
+    this.#retryMs = FIRST_RETRY_MS;
+
+    const slowStart = isFirst && now - sent > SLOW_START_MS;
+    const lateLease = message.lease !== undefined && localLease(message.lease, sent).ends <= now;
+    if (slowStart || lateLease) {
+      this.#poor = true;
+      this.#openWithin(this.#poorWaitMs);
+    }
+    this.#listener.message(message, sent);
+  }
+
+  #onFailure(stream: Stream, error: Error): void {
+    const wasDelivering = stream === this.#current;
+    if (wasDelivering) this.#current = undefined;
+    else this.#candidate = undefined;
+
+    this.#openWithin(this.#jittered(this.#retryMs));
+    this.#retryMs = Math.min(this.#retryMs * 2, LONGEST_RETRY_MS);
+    this.#listener.trouble(new Error(`${this.#address}: ${error.message}`, { cause: error }));
+    if (wasDelivering) this.#listener.disconnected();
+  }
+
+  #promote(stream: Stream): void {
+    this.#current?.close();
+    this.#current = stream;
+    this.#candidate = undefined;
+    this.#poorWaitMs = this.#poor ? Math.min(this.#poorWaitMs * 2, LIFETIME_MS) : FIRST_POOR_WAIT_MS;
+    this.#poor = false;
+    this.#openWithin(this.#jittered(LIFETIME_MS));
+  }
+
+  /** Opens a stream after this wait, unless one is being opened or is due sooner. */
+  #openWithin(waitMs: number): void {
+    const { clock } = this.#environment;
+    const at = clock.now() + waitMs;
+    if (this.#candidate || (this.#nextOpening && this.#nextOpening.at <= at)) return;
+    this.#nextOpening?.timer.cancel();
+    this.#nextOpening = { at, timer: clock.after(waitMs, () => this.#open()) };
+  }
+
+  /** Keeps a fleet from coming back all at once. */
+  #jittered(waitMs: number): number {
+    return waitMs * (0.5 + this.#environment.random() / 2);
+  }
+}
