@@ -1,0 +1,117 @@
+# Finds the programs that the demo and the tests need, and installs conda-forge's where there is none.
+# Sourced by the scripts beside it, from the project's root.
+
+fail() {
+    echo "${0##*/}: $*" >&2
+    exit 2
+}
+
+command -v cargo >/dev/null || fail "install Rust: https://rustup.rs"
+
+# PostgreSQL refuses to run as root, so root runs it as nobody.
+as_server_user() {
+    if [ "$(id -u)" = 0 ]; then
+        setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups "$@"
+    else
+        "$@"
+    fi
+}
+
+tools=${READYGATE_TOOLS:-$PWD/.tools}
+if [ -z "${READYGATE_TOOLS:-}" ] && ! as_server_user test -x "$PWD"; then
+    # The checkout is in root's private home, where nobody could not run what is installed.
+    tools=/var/cache/readygate-tools
+fi
+
+# conda_install FOLDER PACKAGE...
+conda_install() {
+    local folder=$tools/$1 installer
+    shift
+    [ -e "$folder/.installed" ] && return
+    installer=$(command -v micromamba || command -v mamba || command -v conda) ||
+        fail "$* is needed. Install it and put it on PATH, or install micromamba, mamba or conda and run this again."
+    echo "Installing $* from conda-forge into $folder" >&2
+    rm -rf "$folder"
+    (umask 022 && "$installer" create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >&2) ||
+        fail "could not install $*. Install it by hand and put it on PATH."
+    touch "$folder/.installed"
+}
+
+# Prints the folder of an installed PostgreSQL server of this major, if there is one.
+installed_postgres() {
+    local on_path bin
+    on_path=$(command -v initdb) && on_path=$(dirname "$(realpath "$on_path")")
+    for bin in "$on_path" "/usr/lib/postgresql/$1/bin" "/usr/pgsql-$1/bin" {/opt/homebrew,/usr/local}/opt/postgresql@"$1"/bin; do
+        if [ -x "$bin/initdb" ] && [[ $(as_server_user "$bin/postgres" --version 2>/dev/null) == *"(PostgreSQL) $1"* ]]; then
+            echo "$bin"
+            return
+        fi
+    done
+    return 1
+}
+
+# postgres_bin MAJOR: prints the folder of that major's programs.
+postgres_bin() {
+    installed_postgres "$1" || { conda_install "pg$1" "postgresql=$1" && echo "$tools/pg$1/bin"; }
+}
+
+# The newest supported major that is installed, else the newest.
+default_major() {
+    local major
+    for major in 18 17 16; do
+        installed_postgres "$major" >/dev/null && echo "$major" && return
+    done
+    echo 18
+}
+
+# use_runtime PROGRAM PACKAGE CHECK...: puts the package first on PATH, unless the check passes as things are.
+use_runtime() {
+    "${@:3}" >/dev/null 2>&1 && return
+    conda_install "$1" "$2"
+    PATH=$tools/$1/bin:$PATH
+}
+
+use_client_runtimes() {
+    use_runtime node nodejs=24 node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'
+    use_runtime python python=3.13 python3 -c 'import ensurepip, sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))'
+}
+
+# Django and the applications that the tests migrate. Call use_client_runtimes first, for its Python.
+use_applications() {
+    local folder=$tools/applications requirements=tests/applications/requirements.txt
+    if ! cmp -s "$requirements" "$folder/.installed" || [ ! -x "$folder/bin/python" ]; then
+        echo "Installing $requirements into $folder" >&2
+        { python3 -m venv --clear "$folder" && "$folder/bin/pip" install --quiet --requirement "$requirements"; } >&2 ||
+            fail "could not install $requirements"
+        cp "$requirements" "$folder/.installed"
+    fi
+    export READYGATE_TEST_APPLICATIONS=$folder/bin
+}
+
+use_peers() {
+    local packages=(pgbouncer haproxy libnss-wrapper) PATH=$PATH:/usr/sbin
+    if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
+        [ "$(id -u)" = 0 ] || fail "--peers needs Debian's ${packages[*]}: sudo apt-get install ${packages[*]}"
+        { apt-get update --quiet && apt-get install --quiet --yes --no-install-recommends "${packages[@]}"; } >&2 ||
+            fail "could not install ${packages[*]}"
+    fi
+    READYGATE_TEST_PGBOUNCER=$(command -v pgbouncer)
+    READYGATE_TEST_HAPROXY=$(command -v haproxy)
+    READYGATE_TEST_NSS_WRAPPER=$(dpkg --listfiles libnss-wrapper | grep 'libnss_wrapper\.so$')
+    export READYGATE_TEST_PGBOUNCER READYGATE_TEST_HAPROXY READYGATE_TEST_NSS_WRAPPER
+}
+
+use_patroni() {
+    # With a Python of its own, which the server's user can run.
+    conda_install patroni python=3.13 pip
+    [ -x "$tools/patroni/bin/patroni" ] || (umask 022 && "$tools/patroni/bin/pip" install --quiet 'patroni[etcd3,psycopg3]==4.*') ||
+        fail "could not install Patroni"
+    READYGATE_TEST_PATRONI=$tools/patroni/bin/patroni
+    READYGATE_TEST_ETCD=$(program etcd)
+    export READYGATE_TEST_PATRONI READYGATE_TEST_ETCD
+}
+
+# program NAME [PACKAGE]: prints the path of a program.
+program() {
+    command -v "$1" || { conda_install "$1" "${2:-$1}" && echo "$tools/$1/bin/$1"; }
+}

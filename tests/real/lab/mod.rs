@@ -1,0 +1,50 @@
+//! Throw-away servers and processes, all on loopback.
+
+mod fleet;
+mod gate;
+mod postgres;
+mod process;
+mod proxy;
+mod shop;
+
+use std::{
+    net::TcpListener,
+    path::PathBuf,
+    sync::atomic::{AtomicU32, Ordering},
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+pub use fleet::{Fleet, Replica};
+pub use gate::Gate;
+pub use postgres::Postgres;
+pub use process::{Finished, Running, code_of, migrate, readygate};
+pub use proxy::{Flow, Proxy};
+pub use shop::{ControlCore, Shop};
+
+/// How long anything may take before a test gives up. No test passes by being quick.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A path that `scripts/test` provides.
+pub fn provided(variable: &str) -> PathBuf {
+    std::env::var_os(variable)
+        .unwrap_or_else(|| panic!("{variable} is not set; run the tests with scripts/test"))
+        .into()
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        sleep(Duration::from_millis(10));
+    }
+}
+
+/// A port that a server can be restarted on: below those given to outgoing connections, and given out once.
+pub fn free_port() -> u16 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    let mut candidates =
+        std::iter::repeat_with(|| 10_000 + (std::process::id() * 997 + NEXT.fetch_add(1, Ordering::Relaxed)) % 20_000);
+    candidates.find(|port| TcpListener::bind(("127.0.0.1", *port as u16)).is_ok()).unwrap() as u16
+}

@@ -1,0 +1,38 @@
+//! readygate from outside: real binaries, real PostgreSQL, real sockets. `scripts/test` runs these.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a panic is how a test fails")]
+
+mod applications;
+mod artefacts;
+mod bad_input;
+mod capture;
+mod cases;
+mod clients;
+mod control_core;
+mod diff;
+mod django;
+mod failover;
+mod grants;
+mod grpc;
+mod guide;
+mod histories;
+mod inventory;
+mod inventory_fixture;
+mod inventory_login;
+#[allow(dead_code, reason = "shared with the drill and the soak")]
+mod lab;
+mod latitude;
+mod normaliser;
+mod observer;
+mod outages;
+mod patroni;
+mod peers;
+mod reload;
+mod replica;
+mod rolling;
+mod run;
+mod rust_client;
+mod standbys;
+mod subjects;
+mod versions;
+mod waivers;

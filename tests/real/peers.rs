@@ -1,0 +1,168 @@
+//! With the programs that stand between replicas and PostgreSQL.
+
+use std::{fs, net::TcpStream, time::Duration};
+
+use crate::lab::{Finished, Gate, Postgres, Running, Shop, eventually, free_port, provided, readygate};
+
+/// Starts a peer with this configuration, in which PORT is where it listens.
+fn start(server: &Postgres, variable: &str, flags: &str, configuration: &str) -> (Running, String) {
+    let port = free_port();
+    fs::write(server.path("peer.conf"), configuration.replace("PORT", &port.to_string())).unwrap();
+    let peer = Running::of(server.command(provided(variable), &format!("{flags} peer.conf")));
+    let address = format!("127.0.0.1:{port}");
+    eventually("the peer listens", || TcpStream::connect(&address).is_ok());
+    (peer, address)
+}
+
+fn haproxy(primary: &Postgres, standby: &Postgres, standby_options: &str) -> (Running, String) {
+    let configuration = format!(
+        "global\n maxconn 100\ndefaults\n mode tcp\n timeout connect 1s\n timeout client 1m\n timeout server 1m
+listen postgres\n bind 127.0.0.1:PORT\n balance roundrobin\n default-server check inter 100ms fall 1 rise 1
+ server one {}\n server two {} {standby_options}\n",
+        primary.address(),
+        standby.address()
+    );
+    start(primary, "READYGATE_TEST_HAPROXY", "-db -f", &configuration)
+}
+
+fn pgbouncer(server: &Postgres, options: &str) -> (Running, String) {
+    fs::write(server.path("users"), "\"shop_app\" \"\"\n").unwrap();
+    let configuration = format!(
+        "[databases]\nshop = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = PORT\nunix_socket_dir =
+auth_type = trust\nauth_file = users\npool_mode = transaction\ndefault_pool_size = 1\n{options}\n",
+        server.port
+    );
+    start(server, "READYGATE_TEST_PGBOUNCER", "", &configuration)
+}
+
+fn serve_as_the_application(shop: &Shop, address: &str) -> Gate {
+    let gate = Gate::serve(
+        "shop@2",
+        &format!("--database-url postgresql://shop_app@{address}/shop --contract {}", shop.contract),
+    );
+    gate.wait_for("ready");
+    gate
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn haproxy_switching_to_the_promoted_standby_is_followed() {
+    let shop = Shop::new();
+    let standby = shop.server.standby("standby");
+    let (_haproxy, address) = haproxy(&shop.server, &standby, "backup");
+    let gate = shop.serve_through(&[address], "");
+    shop.server.stop("immediate");
+    gate.wait_for("server_not_writable_primary");
+    standby.promote();
+    gate.wait_for_timeline(2);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn haproxy_alternating_between_primary_and_standby_settles_on_closed() {
+    let shop = Shop::new();
+    let standby = shop.server.standby("standby");
+    let (_haproxy, address) = haproxy(&shop.server, &standby, "");
+    let gate = Gate::serve(
+        "shop@2",
+        &format!("--database-url postgresql://shop_auditor@{address}/shop --contract {}", shop.contract),
+    );
+    // Several turns of the address, by the heartbeats.
+    let watch = gate.watch();
+    let mut closed_for = 0;
+    while closed_for < 10 {
+        let verdict = watch.json()["verdict"].take();
+        closed_for = if verdict["ready"] == true { 0 } else { closed_for + 1 };
+        assert!(verdict["closings"].as_str().map_or(0, |count| count.parse().unwrap()) < 8, "it goes on flapping");
+    }
+    standby.stop("fast");
+    gate.wait_for("ready");
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn behind_pgbouncer_with_a_pool_of_one_audits_work_and_leave_nothing_behind() {
+    let shop = Shop::new();
+    let (_pgbouncer, address) = pgbouncer(&shop.server, "");
+    let gate = serve_as_the_application(&shop, &address);
+    let application = |sql: &str| {
+        let mut psql = shop.server.command("psql", &format!("-XqAt postgresql://shop_app@{address}/shop -c"));
+        Finished::of(psql.arg(sql)).succeeded()
+    };
+    for _ in 0..30 {
+        shop.server.sql("TRUNCATE shop.order_events");
+        application("INSERT INTO shop.order_events VALUES (1, 1, '{}')");
+    }
+    let leftovers =
+        "SELECT name FROM pg_settings WHERE source = 'session' AND name NOT IN ('application_name', 'client_encoding')
+                     UNION ALL SELECT name FROM pg_prepared_statements";
+    assert_eq!(application(leftovers), "");
+    assert_eq!(shop.server.sql("SELECT count(*) FROM pg_stat_activity WHERE usename = 'shop_app'"), "1");
+    gate.assert_never_closes_within(Duration::ZERO);
+    shop.server.sql("CREATE INDEX ON shop.orders (lower(note))");
+    assert_eq!(gate.outcome_after(Duration::ZERO), "schema_contract_invalid");
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_pooler_that_closes_idle_sessions_closes_nothing_else() {
+    let shop = Shop::new();
+    let (pgbouncer, address) = pgbouncer(&shop.server, "client_idle_timeout = 0.05");
+    let gate = serve_as_the_application(&shop, &address);
+    eventually("it has closed several", || {
+        pgbouncer.stderr().matches("closing because: client_idle_timeout").count() >= 8
+    });
+    shop.server.sql("TRUNCATE shop.order_events");
+    gate.assert_never_closes_within(Duration::ZERO);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_name_that_resolves_elsewhere_is_followed_on_reconnect() {
+    let shop = Shop::new();
+    let mut standby = shop.server.backup(&format!("-R -d {}", shop.server.url("postgres")));
+    standby.port = shop.server.port;
+    standby.configure("listen_addresses = '127.0.0.2'");
+    standby.start();
+    let hosts = shop.server.path("hosts");
+    fs::write(&hosts, "127.0.0.1 database.test\n").unwrap();
+    let mut serve = readygate(&format!(
+        "serve --database-url postgresql://shop_auditor@database.test:{}/shop --contract {}",
+        standby.port, shop.contract
+    ));
+    serve.env("LD_PRELOAD", provided("READYGATE_TEST_NSS_WRAPPER")).env("NSS_WRAPPER_HOSTS", &hosts);
+    let gate = Gate::of("shop@2", serve);
+    gate.wait_for_timeline(1);
+
+    shop.server.stop("fast");
+    standby.promote();
+    gate.wait_for("unavailable");
+    let moved = shop.server.path("hosts.new");
+    fs::write(&moved, "127.0.0.2 database.test\n").unwrap();
+    // nss_wrapper goes by the time of the file, in whole seconds.
+    fs::File::open(&moved).unwrap().set_modified(std::time::UNIX_EPOCH + Duration::from_secs(1)).unwrap();
+    fs::rename(moved, &hosts).unwrap();
+    gate.wait_for_timeline(2);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_client_subscribes_to_every_address_of_a_name() {
+    let shop = Shop::new();
+    let port = free_port();
+    let [vouching, refusing] = [("127.0.0.1", "shop_auditor"), ("127.0.0.2", "shop_owner")].map(|(ip, login)| {
+        Gate::serve(
+            "shop@2",
+            &format!("--database-url {} --contract {} --listen {ip}:{port}", shop.server.url(login), shop.contract),
+        )
+    });
+    vouching.wait_for("ready");
+    let hosts = shop.server.path("hosts");
+    fs::write(&hosts, "127.0.0.1 gates.test\n127.0.0.2 gates.test\n").unwrap();
+    let mut watch = readygate(&format!("watch --json --contract shop@2 --server gates.test:{port}"));
+    let watch =
+        Running::of(watch.env("LD_PRELOAD", provided("READYGATE_TEST_NSS_WRAPPER")).env("NSS_WRAPPER_HOSTS", &hosts));
+    watch.json_until(|verdict| verdict["code"] == "runtime_role_invalid");
+    drop(refusing);
+    watch.json_until(|verdict| verdict["ready"] == true);
+}

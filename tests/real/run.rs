@@ -1,0 +1,101 @@
+//! `readygate run` and `readygate watch`.
+
+use std::fs;
+
+use rustix::process::Signal;
+
+use crate::lab::{Finished, Gate, Running, Shop, code_of, eventually, free_port, readygate};
+
+const DRIFT: &str = "CREATE TABLE shop.stranger ()";
+const REPAIR: &str = "DROP TABLE shop.stranger";
+
+fn run(gate: &Gate, flags: &str, script: &str) -> Running {
+    Running::of(
+        readygate(&format!("run --server {} --contract shop@2 --role shop_app {flags} -- sh -c", gate.grpc))
+            .arg(script),
+    )
+}
+
+/// An orphan that nobody reaps has ended too.
+fn has_ended(pid: &str) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/status")).map_or(true, |status| status.contains("State:\tZ"))
+}
+
+#[test]
+fn the_command_starts_when_the_gate_opens_and_afresh_after_each_closing() {
+    let shop = Shop::new();
+    let gate = shop.serve("");
+    shop.server.sql(DRIFT);
+    gate.wait_for("schema_contract_invalid");
+    let mut running = run(&gate, "", "trap 'echo stopped; exit 7' TERM; echo started; while :; do sleep 0.05; done");
+    eventually("it has heard the refusal", || running.stderr().contains("schema_contract_invalid"));
+    for (change, expected) in [(REPAIR, "started"), (DRIFT, "stopped"), (REPAIR, "started")] {
+        shop.server.sql(change);
+        assert_eq!(running.line(), expected);
+    }
+    running.signal(Signal::TERM);
+    assert_eq!(running.finish().says(7, "stopped").stdout, "stopped\n");
+}
+
+#[test]
+fn a_command_that_ignores_sigterm_is_killed_with_its_children_after_the_grace() {
+    let shop = Shop::new();
+    let gate = shop.serve("");
+    let mut running = run(&gate, "--grace 200ms", "trap '' TERM; sleep 600 & echo $$ $!; wait");
+    let pids = running.line();
+    shop.server.sql(DRIFT);
+    eventually("both have ended", || pids.split(' ').all(has_ended));
+    running.signal(Signal::INT);
+    assert_eq!(running.finish().status, 130);
+}
+
+#[test]
+fn signals_input_arguments_and_the_exit_status_pass_through() {
+    let shop = Shop::new();
+    let gate = shop.serve("");
+    let mut running = run(
+        &gate,
+        "",
+        "trap 'echo reload; read line; echo \"$line\"; exit 3' HUP; echo '$x; y'; while :; do sleep 0.05; done",
+    );
+    assert_eq!(running.line(), "$x; y");
+    running.signal(Signal::HUP);
+    assert_eq!(running.line(), "reload");
+    running.send("typed");
+    running.finish().says(3, "typed");
+
+    assert_eq!(run(&gate, "", "kill -9 $$").finish().status, 137);
+    Finished::of(readygate(&format!("run --server {} --contract shop@2 -- no-such-program", gate.grpc)))
+        .says(2, "cannot start no-such-program");
+}
+
+#[test]
+fn the_command_does_not_outlive_a_killed_run() {
+    let shop = Shop::new();
+    let gate = shop.serve("");
+    let running = run(&gate, "", "sleep 600 & echo $$ $!; wait");
+    let pids = running.line();
+    assert!(!pids.split(' ').any(has_ended));
+    running.signal(Signal::KILL);
+    eventually("both have ended", || pids.split(' ').all(has_ended));
+}
+
+#[test]
+fn watch_prints_each_transition_once_and_outlasts_its_servers() {
+    let shop = Shop::new();
+    let gates = [(); 2].map(|()| shop.serve("--lease 3s"));
+    let watch = Running::of(readygate(&format!(
+        "watch --json --contract shop@2 --server {} --server {}",
+        gates[0].grpc, gates[1].grpc
+    )));
+    assert_eq!(code_of(&watch.json()), "ready");
+    shop.server.sql(DRIFT);
+    assert_eq!(watch.json()["findings"][0]["object"], "table shop.stranger");
+    shop.server.sql(REPAIR);
+    watch.json_until(|verdict| verdict["ready"] == true);
+    drop(gates);
+    assert_eq!(code_of(&watch.json()), "lease_expired");
+
+    let unheard = Running::of(readygate(&format!("watch --contract shop@2 --server 127.0.0.1:{}", free_port())));
+    assert!(unheard.line().contains("lease_expired: server_unreachable"));
+}

@@ -1,0 +1,70 @@
+//! Waivers in the overrides file.
+
+use std::{fs, time::Duration};
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::lab::{Gate, Shop};
+
+const INDEX: &str = "object_extra index shop.orders.rescue";
+
+fn closed_by_an_emergency_index(shop: &Shop) -> (Gate, std::path::PathBuf) {
+    let overrides = shop.server.path("overrides.toml");
+    let gate = shop.serve(&format!("--overrides {}", overrides.display()));
+    shop.server.sql("CREATE INDEX CONCURRENTLY rescue ON shop.orders (note)");
+    gate.wait_for("schema_contract_invalid");
+    (gate, overrides)
+}
+
+#[test]
+fn pasting_what_explain_printed_opens_the_gate_for_that_finding_alone() {
+    let shop = Shop::new();
+    let (gate, overrides) = closed_by_an_emergency_index(&shop);
+    let explained = gate.run("explain").stdout;
+    let pasted: Vec<&str> = explained.lines().skip_while(|line| line.trim() != "[[waiver]]").take(4).collect();
+    fs::write(&overrides, format!("\u{feff}{}", pasted.join("\r\n"))).unwrap();
+    assert_eq!(gate.wait_for("ready")["warnings"][0], serde_json::json!({ "kind": "waived", "object": INDEX }));
+    gate.run("explain").says(0, &format!("waived: {INDEX}")).says(0, "an emergency");
+
+    shop.server.sql("CREATE INDEX another ON shop.orders (note)");
+    gate.wait_for("schema_contract_invalid");
+    assert_eq!(gate.check().findings(), ["object_extra index shop.orders.another"]);
+    shop.server.sql("DROP INDEX shop.another");
+    gate.wait_for("ready");
+    fs::remove_file(&overrides).unwrap();
+    gate.wait_for("schema_contract_invalid");
+}
+
+#[test]
+fn a_waiver_outlasts_a_broken_file_but_not_its_expiry() {
+    let shop = Shop::new();
+    let (gate, overrides) = closed_by_an_emergency_index(&shop);
+    let expires = Timestamp::now() + SignedDuration::from_secs(8);
+    fs::write(&overrides, format!("[[waiver]]\nexpires={expires}\nreason='slow query'\nfinding = '{INDEX}'")).unwrap();
+    gate.wait_for("ready");
+    fs::write(&overrides, "[[waiver").unwrap();
+    assert_eq!(gate.wait_for_kind("reload_refused")["ready"], true);
+    gate.wait_for("schema_contract_invalid");
+    assert!(Timestamp::now() >= expires);
+    assert_eq!(gate.outcome_after(Duration::ZERO), "schema_contract_invalid");
+}
+
+#[test]
+fn a_waiver_that_is_vague_or_covers_too_much_is_refused_with_its_line() {
+    let shop = Shop::new();
+    let overrides = shop.server.path("overrides.toml");
+    let good = format!("[[waiver]]\nfinding = '{INDEX}'\nreason = 'why'\nexpires = 2100-01-01T00:00:00+08:00\n");
+    for (right, wrong, message) in [
+        (INDEX, "host_unreachable host db:5432", "line 2: not a finding that can be waived"),
+        (INDEX, "in_recovery host db:5432", "line 2: not a finding"),
+        (INDEX, "several_primaries host db:5432", "line 2: not a finding"),
+        (INDEX, "role_attribute SUPERUSER for shop_app", "line 2: not a finding"),
+        ("'why'", "' '", "line 3: give a reason"),
+        ("+08:00", "", "line 4: expected a date and time with an offset"),
+        ("expires", "# expires", "line 1: missing field `expires`"),
+    ] {
+        fs::write(&overrides, good.replace(right, wrong)).unwrap();
+        shop.run(&format!("serve --overrides {}", overrides.display())).says(2, message);
+    }
+    shop.run("serve --overrides /no/such/overrides.toml").says(2, "no such folder");
+}
