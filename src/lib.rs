@@ -16,6 +16,8 @@ pub mod inventory;
 pub mod monitor;
 #[cfg(feature = "server")]
 pub mod postgres;
+#[cfg(feature = "client")]
+pub mod secrets;
 #[cfg(feature = "server")]
 pub mod server;
 pub mod verdict;

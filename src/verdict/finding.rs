@@ -107,6 +107,10 @@ finding_kinds! {
     QueryFailed => "PostgreSQL refused one of readygate's queries. See PostgreSQL's log for the cause.",
     ObservationOverdue => "readygate has not finished an observation within the lease. Check its CPU and the database's load.",
     ServerUnreachable => "No readygate server answered. Check the address, and that `readygate serve` is running.",
+    ServerTlsFailed => "The client and the readygate server did not agree on TLS. Check that both use it, the CA, the server's name and the client's certificate.",
+    ServerFull => "The readygate server is at one of its limits. Raise it, or add a server.",
+    CredentialsRefused => "The readygate server wants another token, or a client certificate.",
+    CredentialsUnreadable => "A certificate, key or token file of the client cannot be read. Put it back.",
 
     VersionUnsupported => "Run a major version of PostgreSQL that both the contract and readygate support.",
 

@@ -58,6 +58,15 @@ pub struct AcceptedTimeline {
     pub timeline: u32,
 }
 
+/// The root span of a transition's trace.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Cause {
+    /// 32 hexadecimal digits.
+    pub trace_id: String,
+    /// 16 hexadecimal digits.
+    pub span_id: String,
+}
+
 /// What a replica may want to know of the contract that it was judged by.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct ContractSummary {
@@ -100,6 +109,9 @@ pub struct Verdict {
     /// Present while the server's overrides accept an older timeline of this cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accepted_timeline: Option<AcceptedTimeline>,
+    /// The trace of the transition that led to it, if the server recorded one.
+    #[serde(flatten)]
+    pub cause: Option<Cause>,
 }
 
 impl Verdict {
@@ -118,6 +130,7 @@ impl Verdict {
             revision: 0,
             closings: 0,
             accepted_timeline: None,
+            cause: None,
         }
     }
 

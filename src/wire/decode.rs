@@ -2,7 +2,8 @@
 
 use super::v1;
 use crate::verdict::{
-    AcceptedTimeline, Code, ContractSummary, Epoch, Explanation, Finding, GateReport, Outcome, Transition, Verdict,
+    AcceptedTimeline, Cause, Code, ContractSummary, Epoch, Explanation, Finding, GateReport, Outcome, Transition,
+    Verdict,
 };
 
 pub(super) fn given(text: String) -> Option<String> {
@@ -33,6 +34,7 @@ impl From<Option<v1::Verdict>> for Verdict {
             accepted_timeline: verdict
                 .accepted_timeline
                 .map(|v1::AcceptedTimeline { id, timeline }| AcceptedTimeline { id, timeline }),
+            cause: given(verdict.trace_id).map(|trace_id| Cause { trace_id, span_id: verdict.span_id }),
         }
     }
 }

@@ -11,6 +11,8 @@ fn all<'a, T: 'a, U: From<&'a T>>(items: &'a [T]) -> Vec<U> {
 
 impl From<&Verdict> for v1::Verdict {
     fn from(verdict: &Verdict) -> Self {
+        let (trace_id, span_id) =
+            verdict.cause.clone().map(|cause| (cause.trace_id, cause.span_id)).unwrap_or_default();
         Self {
             ready: Some(verdict.is_ready()),
             code: verdict.code_text().to_owned(),
@@ -28,6 +30,8 @@ impl From<&Verdict> for v1::Verdict {
                 .accepted_timeline
                 .clone()
                 .map(|AcceptedTimeline { id, timeline }| v1::AcceptedTimeline { id, timeline }),
+            trace_id,
+            span_id,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Throw-away servers and processes, all on loopback.
 
+mod authority;
 mod fleet;
 mod gate;
 mod postgres;
@@ -15,6 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use authority::{Authority, Issued};
 pub use fleet::{Fleet, Replica};
 pub use gate::Gate;
 pub use postgres::Postgres;
