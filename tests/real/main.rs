@@ -9,6 +9,7 @@ mod capture;
 mod cases;
 mod clients;
 mod control_core;
+mod deploy;
 mod diff;
 mod django;
 mod failover;

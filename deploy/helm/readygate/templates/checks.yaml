@@ -1,0 +1,21 @@
+{{- /* Renders nothing. These are the rules that values.schema.json could not explain. */ -}}
+{{- with .Values }}
+{{- if not .image.repository }}
+{{- fail "set image.repository: no image is published, so build deploy/Dockerfile and push it to your registry" }}
+{{- end }}
+{{- if not .database.secret }}
+{{- fail "set database.secret to a Secret that holds the database URL" }}
+{{- end }}
+{{- if not (or .contracts.files .contracts.configMap .contracts.bundled) }}
+{{- fail "give a contract in contracts.files, contracts.configMap or contracts.bundled" }}
+{{- end }}
+{{- if not (or .mesh (and .tls.secret (or .auth.tokenSecret .auth.clientCaSecret))) }}
+{{- fail "set tls.secret, and auth.tokenSecret or auth.clientCaSecret; or mesh=true if a service mesh encrypts and authenticates" }}
+{{- end }}
+{{- if and .auth.clientCaSecret (not .tls.secret) }}
+{{- fail "auth.clientCaSecret needs tls.secret" }}
+{{- end }}
+{{- if and .migration.enabled (has .migration.secret (list "" .database.secret)) }}
+{{- fail "set migration.secret to a Secret of its own, with the owner's URL: the servers must not hold that login" }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,6 @@
+# It has no rights. A mesh knows the pods by it.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "readygate.metadata" (list . "") | nindent 2 }}
+automountServiceAccountToken: false

@@ -1,0 +1,312 @@
+# promtool test rules alerts.test.yaml. The servers are a and b.
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: an outage pages once, after a minute, though its code changes
+    interval: 1m
+    input_series:
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@2"}', values: 0x60 }
+      - { series: 'readygate_ready{job="readygate",instance="b",contract="shop@2"}', values: 0x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="a",contract="shop@2",code="unavailable"}', values: 1 0x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="b",contract="shop@2",code="unavailable"}', values: 1 0x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="a",contract="shop@2",code="server_not_writable_primary"}', values: 0 1x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="b",contract="shop@2",code="server_not_writable_primary"}', values: 0 1x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="false"}', values: 9x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="b",contract="shop@2",ready="false"}', values: 9x60 }
+    alert_rule_test:
+      - { eval_time: 0m, alertname: ReadygateGateClosed, exp_alerts: [] }
+      - eval_time: 1m
+        alertname: ReadygateGateClosed
+        exp_alerts:
+          - exp_labels: { severity: critical, job: readygate, contract: shop@2 }
+            exp_annotations:
+              summary: "Replicas of shop@2 may not serve."
+              runbook: docs/operations.md#server_not_writable_primary
+      - { eval_time: 20m, alertname: ReadygateSubscribersRefused, exp_alerts: [] }
+      - { eval_time: 20m, alertname: ReadygateServersDisagree, exp_alerts: [] }
+
+  - name: one server's refusal closes the gate
+    interval: 1m
+    input_series:
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@2"}', values: 1x60 }
+      - { series: 'readygate_ready{job="readygate",instance="b",contract="shop@2"}', values: 0x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="a",contract="shop@2",code="ready"}', values: 1x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="b",contract="shop@2",code="schema_contract_invalid"}', values: 1x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="true"}', values: 9x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="b",contract="shop@2",ready="false"}', values: 9x60 }
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: ReadygateGateClosed
+        exp_alerts:
+          - exp_labels: { severity: critical, job: readygate, contract: shop@2 }
+            exp_annotations:
+              summary: "Replicas of shop@2 may not serve."
+              runbook: docs/operations.md#schema_contract_invalid
+      - eval_time: 5m
+        alertname: ReadygateServersDisagree
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, contract: shop@2 }
+            exp_annotations:
+              summary: "One server refuses shop@2 and another does not. Compare their files and logins."
+              runbook: docs/operations.md#when-readygate-is-wrong
+
+  - name: one blind server closes nothing
+    interval: 1m
+    input_series:
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@2"}', values: 1x60 }
+      - { series: 'readygate_ready{job="readygate",instance="b",contract="shop@2"}', values: 0x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="a",contract="shop@2",code="ready"}', values: 1x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="b",contract="shop@2",code="unavailable"}', values: 1x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="true"}', values: 9x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="false"}', values: 0x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="b",contract="shop@2",ready="false"}', values: 9x60 }
+      - { series: 'readygate_host_up{job="readygate",instance="a",host="db1"}', values: 1x60 }
+      - { series: 'readygate_host_up{job="readygate",instance="b",host="db1"}', values: 0x60 }
+    alert_rule_test:
+      - { eval_time: 20m, alertname: ReadygateGateClosed, exp_alerts: [] }
+      - { eval_time: 20m, alertname: ReadygateServersDisagree, exp_alerts: [] }
+      - { eval_time: 20m, alertname: ReadygateSubscribersRefused, exp_alerts: [] }
+      - { eval_time: 20m, alertname: ReadygateHostDown, exp_alerts: [] }
+      - eval_time: 2m
+        alertname: ReadygateServerBlind
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, instance: b }
+            exp_annotations:
+              summary: "b cannot observe the database, though another server can."
+              runbook: docs/operations.md#unavailable
+
+  - name: an old contract that nobody uses pages nobody
+    interval: 1m
+    input_series:
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@2"}', values: 1x60 }
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@1"}', values: 0x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="a",contract="shop@1",code="migration_history_invalid"}', values: 1x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@1",ready="false"}', values: 0x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="true"}', values: 9x9 0x50 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: ReadygateGateClosed, exp_alerts: [] }
+      - { eval_time: 20m, alertname: ReadygateGateClosed, exp_alerts: [] }
+
+  - name: an outage pages with no subscribers, whatever another database does
+    interval: 1m
+    input_series:
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@2"}', values: 0x60 }
+      - { series: 'readygate_ready{job="readygate",instance="b",contract="shop@2"}', values: 0x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="a",contract="shop@2",code="unavailable"}', values: 1x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="b",contract="shop@2",code="unavailable"}', values: 1x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="false"}', values: 0x60 }
+      - { series: 'readygate_ready{instance="c",job="readygate-staging",contract="shop@2"}', values: 1x60 }
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: ReadygateGateClosed
+        exp_alerts:
+          - exp_labels: { severity: critical, job: readygate, contract: shop@2 }
+            exp_annotations:
+              summary: "Replicas of shop@2 may not serve."
+              runbook: docs/operations.md#unavailable
+      - { eval_time: 20m, alertname: ReadygateServerBlind, exp_alerts: [] }
+
+  - name: a fleet whose contract is not loaded pages
+    interval: 1m
+    input_series:
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@2"}', values: 1x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="true"}', values: 0x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="unknown",ready="false"}', values: 9x60 }
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: ReadygateGateClosed
+        exp_alerts:
+          - exp_labels: { severity: critical, job: readygate, contract: unknown }
+            exp_annotations:
+              summary: "Replicas of unknown may not serve."
+              runbook: docs/operations.md
+
+  - name: a few replicas with the wrong role only warn
+    interval: 1m
+    input_series:
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@2"}', values: 1x60 }
+      - { series: 'readygate_ready{job="readygate",instance="b",contract="shop@2"}', values: 1x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="true"}', values: 7x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="b",contract="shop@2",ready="true"}', values: 7x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="false"}', values: 2x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="b",contract="shop@2",ready="false"}', values: 2x60 }
+    alert_rule_test:
+      - { eval_time: 20m, alertname: ReadygateGateClosed, exp_alerts: [] }
+      - eval_time: 10m
+        alertname: ReadygateSubscribersRefused
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, contract: shop@2 }
+            exp_annotations:
+              summary: "2 subscribers to shop@2 are refused for their own role or contract."
+              runbook: docs/operations.md#runtime_role_invalid
+
+  - name: losing one server warns and losing both pages
+    interval: 1m
+    input_series:
+      - { series: 'up{job="readygate",instance="a"}', values: 1x29 0x30 }
+      - { series: 'up{job="readygate",instance="b"}', values: 1x14 0x45 }
+    alert_rule_test:
+      - { eval_time: 14m, alertname: ReadygateOneServerLeft, exp_alerts: [] }
+      - { eval_time: 29m, alertname: ReadygateDown, exp_alerts: [] }
+      - eval_time: 25m
+        alertname: ReadygateOneServerLeft
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate }
+            exp_annotations:
+              summary: "Only one readygate server answers. Losing it closes every gate."
+              runbook: docs/operations.md#when-readygate-is-down
+      - eval_time: 31m
+        alertname: ReadygateDown
+        exp_alerts:
+          - exp_labels: { severity: critical, job: readygate }
+            exp_annotations:
+              summary: "No readygate server answers. Gates close when their leases end."
+              runbook: docs/operations.md#when-readygate-is-down
+      - { eval_time: 45m, alertname: ReadygateNotScraped, exp_alerts: [] }
+
+  - name: targets that vanish page too
+    interval: 1m
+    input_series:
+      - { series: 'up{job="readygate",instance="a"}', values: 1 1 stale }
+      - { series: 'up{job="readygate",instance="b"}', values: 1 1 stale }
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: ReadygateDown
+        exp_alerts:
+          - exp_labels: { severity: critical, job: readygate }
+            exp_annotations:
+              summary: "No readygate server answers. Gates close when their leases end."
+              runbook: docs/operations.md#when-readygate-is-down
+      - eval_time: 12m
+        alertname: ReadygateNotScraped
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "Prometheus has no readygate target, so the other alerts cannot fire."
+              runbook: docs/deploying.md#monitoring
+
+  - name: two servers that see one primary are fine, and two that each see their own are not
+    interval: 1m
+    input_series:
+      - { series: 'readygate_host_up{job="readygate",instance="a",host="db1"}', values: 1x60 }
+      - { series: 'readygate_host_primary{job="readygate",instance="a",host="db1"}', values: 1x60 }
+      - { series: 'readygate_host_up{job="readygate",instance="b",host="db1"}', values: 1x9 0x50 }
+      - { series: 'readygate_host_primary{job="readygate",instance="b",host="db1"}', values: 1x9 0x50 }
+      - { series: 'readygate_host_up{job="readygate",instance="b",host="db2"}', values: 1x60 }
+      - { series: 'readygate_host_primary{job="readygate",instance="b",host="db2"}', values: 0x9 1x50 }
+    alert_rule_test:
+      - { eval_time: 9m, alertname: ReadygateSeveralPrimaries, exp_alerts: [] }
+      - eval_time: 11m
+        alertname: ReadygateSeveralPrimaries
+        exp_alerts:
+          - exp_labels: { severity: critical, job: readygate }
+            exp_annotations:
+              summary: "2 hosts say that they are the primary."
+              runbook: docs/operations.md#topology_unsafe
+
+  - name: a contract that one server lacks warns
+    interval: 1m
+    input_series:
+      - { series: 'readygate_build_info{job="readygate",instance="a",version="1"}', values: 1x60 }
+      - { series: 'readygate_build_info{job="readygate",instance="b",version="2"}', values: 1x60 }
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@1"}', values: 0x60 }
+      - { series: 'readygate_ready{job="readygate",instance="b",contract="shop@1"}', values: 0x60 }
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@2"}', values: 1x60 }
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: ReadygateContractNotEverywhere
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, contract: shop@2 }
+            exp_annotations:
+              summary: "shop@2 is loaded on only some servers."
+              runbook: docs/operations.md#contract_unknown
+
+  - name: reopenings are not counted once for each server
+    interval: 1m
+    input_series:
+      - { series: 'readygate_transitions_total{job="readygate",instance="a",contract="shop@2",code="ready"}', values: 0 1 2 3x17 4+1x20 }
+      - { series: 'readygate_transitions_total{job="readygate",instance="b",contract="shop@2",code="ready"}', values: 0 1 2 3x17 4+1x20 }
+    alert_rule_test:
+      - { eval_time: 15m, alertname: ReadygateFlapping, exp_alerts: [] }
+      - eval_time: 30m
+        alertname: ReadygateFlapping
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, contract: shop@2 }
+            exp_annotations:
+              summary: "shop@2 keeps closing and reopening."
+              runbook: docs/operations.md#when-readygate-is-wrong
+
+  - name: a lost standby warns
+    interval: 1m
+    input_series:
+      - { series: 'readygate_host_up{job="readygate",instance="a",host="db2"}', values: 0x60 }
+      - { series: 'readygate_host_up{job="readygate",instance="b",host="db2"}', values: 0x60 }
+      - { series: 'readygate_warnings{job="readygate",instance="a",contract="shop@2"}', values: 1x60 }
+      - { series: 'readygate_warnings{job="readygate",instance="b",contract="shop@2"}', values: 1x60 }
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: ReadygateHostDown
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, host: db2 }
+            exp_annotations:
+              summary: "No server can reach PostgreSQL at db2."
+              runbook: docs/operations.md#warnings
+      - { eval_time: 29m, alertname: ReadygateWarnings, exp_alerts: [] }
+      - eval_time: 30m
+        alertname: ReadygateWarnings
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate }
+            exp_annotations:
+              summary: "Verdicts carry a warning, such as a waiver that will expire or a refused reload."
+              runbook: docs/operations.md#warnings
+
+  - name: only slow observations of the primary warn
+    interval: 1m
+    input_series:
+      - { series: 'readygate_host_primary{job="readygate",instance="a",host="db1"}', values: 1x60 }
+      - { series: 'readygate_observation_duration_seconds_sum{job="readygate",instance="a",host="db1"}', values: 0+54x60 }
+      - { series: 'readygate_observation_duration_seconds_count{job="readygate",instance="a",host="db1"}', values: 0+60x60 }
+      - { series: 'readygate_host_primary{job="readygate",instance="a",host="db2"}', values: 0x60 }
+      - { series: 'readygate_observation_duration_seconds_sum{job="readygate",instance="a",host="db2"}', values: 0+54x60 }
+      - { series: 'readygate_observation_duration_seconds_count{job="readygate",instance="a",host="db2"}', values: 0+60x60 }
+      - { series: 'readygate_host_primary{job="readygate",instance="b",host="db1"}', values: 1x60 }
+      - { series: 'readygate_observation_duration_seconds_sum{job="readygate",instance="b",host="db1"}', values: 0+1x60 }
+      - { series: 'readygate_observation_duration_seconds_count{job="readygate",instance="b",host="db1"}', values: 0+60x60 }
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: ReadygateSlowObservations
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, instance: a, host: db1 }
+            exp_annotations:
+              summary: "a is slow to observe db1, so leases may lapse."
+              runbook: docs/operations.md#unavailable
+
+  - name: a limit is each server's own
+    interval: 1m
+    input_series:
+      - { series: 'readygate_in_use{job="readygate",instance="a",resource="streams"}', values: 90x60 }
+      - { series: 'readygate_limit{job="readygate",instance="a",resource="streams"}', values: 100x60 }
+      - { series: 'readygate_in_use{job="readygate",instance="b",resource="streams"}', values: 10x60 }
+      - { series: 'readygate_limit{job="readygate",instance="b",resource="streams"}', values: 100x60 }
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: ReadygateNearLimit
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, instance: a, resource: streams }
+            exp_annotations:
+              summary: "a uses 90% of its streams."
+              runbook: docs/operations.md#limits
+
+  - name: steady refusals warn, and a single one does not
+    interval: 1m
+    input_series:
+      - { series: 'readygate_refusals_total{job="readygate",instance="a",reason="credentials"}', values: 0+5x60 }
+      - { series: 'readygate_refusals_total{job="readygate",instance="a",reason="handshake"}', values: 0 1x60 }
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: ReadygateTurningCallersAway
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, reason: credentials }
+            exp_annotations:
+              summary: "Callers keep being turned away: credentials."
+              runbook: docs/operations.md#limits

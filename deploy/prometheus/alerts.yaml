@@ -1,0 +1,167 @@
+# Scrape each server by its own address, in one job for each database, with "readygate" in the job's name.
+# `namespace` is kept where there is one. alerts.test.yaml shows when each rule fires, and when it does not.
+groups:
+  - name: readygate
+    rules:
+      # Why clients of a contract are closed, by their own rule: any server's refusal closes them,
+      # but a server that cannot tell matters only when no other says "ready".
+      - record: contract_code:readygate_closed:group
+        expr: |
+          group by (namespace, job, contract, code) (
+            readygate_verdict{code!~"ready|unavailable|contract_unknown"} == 1
+            or (readygate_verdict{code!="ready"} == 1 unless on (namespace, job, contract) readygate_ready == 1)
+          )
+
+      # An old or a future contract is loaded and not ready as a matter of course, so this needs one of:
+      # subscribers to the closed contract; subscribers, and none that is ready; no subscribers, and nothing ready.
+      # The code is not a label, since a change of code would start the wait again.
+      - alert: ReadygateGateClosed
+        expr: |
+          group by (namespace, job, contract) (
+            (contract_code:readygate_closed:group and on (namespace, job, contract) readygate_subscribers{ready="false"} > 0)
+            or (readygate_subscribers{ready="false"} > 0 unless on (namespace, job) readygate_subscribers{ready="true"} > 0)
+            or (readygate_ready == 0 unless on (namespace, job) (readygate_ready == 1 or readygate_subscribers > 0))
+          )
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: Replicas of {{ $labels.contract }} may not serve.
+          runbook: >-
+            docs/operations.md
+            {{- with printf "contract_code:readygate_closed:group{namespace=%q,job=%q,contract=%q}" $labels.namespace $labels.job $labels.contract | query -}}
+            #{{ sortByLabel "code" . | first | label "code" }}
+            {{- end }}
+
+      # By what was scraped lately, so that it also fires when discovery has dropped every target.
+      - alert: ReadygateDown
+        expr: |
+          group by (namespace, job) (last_over_time(up{job=~".*readygate.*"}[6h]))
+          unless on (namespace, job) up{job=~".*readygate.*"} == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: No readygate server answers. Gates close when their leases end.
+          runbook: docs/operations.md#when-readygate-is-down
+
+      # Across servers, since each side of a partition may see only one.
+      - alert: ReadygateSeveralPrimaries
+        expr: |
+          count by (namespace, job) (
+            group by (namespace, job, host) (readygate_host_primary == 1 and readygate_host_up == 1)
+          ) > 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value }} hosts say that they are the primary."
+          runbook: docs/operations.md#topology_unsafe
+
+      - alert: ReadygateNotScraped
+        expr: absent(up{job=~".*readygate.*"})
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Prometheus has no readygate target, so the other alerts cannot fire.
+          runbook: docs/deploying.md#monitoring
+
+      - alert: ReadygateOneServerLeft
+        expr: sum by (namespace, job) (up{job=~".*readygate.*"}) == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Only one readygate server answers. Losing it closes every gate.
+          runbook: docs/operations.md#when-readygate-is-down
+
+      - alert: ReadygateServerBlind
+        expr: |
+          group by (namespace, job, instance) (
+            readygate_verdict{code="unavailable"} == 1 and on (namespace, job, contract) readygate_ready == 1
+          )
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot observe the database, though another server can."
+          runbook: docs/operations.md#unavailable
+
+      - alert: ReadygateServersDisagree
+        expr: |
+          group by (namespace, job, contract) (
+            contract_code:readygate_closed:group and on (namespace, job, contract) readygate_ready == 1
+          )
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: One server refuses {{ $labels.contract }} and another does not. Compare their files and logins.
+          runbook: docs/operations.md#when-readygate-is-wrong
+
+      - alert: ReadygateContractNotEverywhere
+        expr: |
+          count by (namespace, job, contract) (readygate_ready)
+          < on (namespace, job) group_left () count by (namespace, job) (readygate_build_info)
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.contract }} is loaded on only some servers."
+          runbook: docs/operations.md#contract_unknown
+
+      # The least of the servers, since each replica subscribes to them all.
+      - alert: ReadygateSubscribersRefused
+        expr: |
+          min by (namespace, job, contract) (readygate_subscribers{ready="false"}) > 0
+          unless on (namespace, job, contract) contract_code:readygate_closed:group
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} subscribers to {{ $labels.contract }} are refused for their own role or contract."
+          runbook: docs/operations.md#{{ if eq $labels.contract "unknown" }}contract_unknown{{ else }}runtime_role_invalid{{ end }}
+
+      # The most of any server, since each counts the same reopening.
+      - alert: ReadygateFlapping
+        expr: max by (namespace, job, contract) (increase(readygate_transitions_total{code="ready"}[15m])) > 4
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.contract }} keeps closing and reopening."
+          runbook: docs/operations.md#when-readygate-is-wrong
+
+      - alert: ReadygateHostDown
+        expr: max by (namespace, job, host) (readygate_host_up) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: No server can reach PostgreSQL at {{ $labels.host }}.
+          runbook: docs/operations.md#warnings
+
+      - alert: ReadygateWarnings
+        expr: max by (namespace, job) (readygate_warnings) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Verdicts carry a warning, such as a waiver that will expire or a refused reload.
+          runbook: docs/operations.md#warnings
+
+      # A step's deadline is 2 s. Only the primary renews a lease.
+      - alert: ReadygateSlowObservations
+        expr: |
+          rate(readygate_observation_duration_seconds_sum[5m]) / rate(readygate_observation_duration_seconds_count[5m]) > 0.5
+          and readygate_host_primary == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is slow to observe {{ $labels.host }}, so leases may lapse."
+          runbook: docs/operations.md#unavailable
+
+      - alert: ReadygateNearLimit
+        expr: readygate_in_use / readygate_limit > 0.8
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its {{ $labels.resource }}."
+          runbook: docs/operations.md#limits
+
+      # The wait outlasts the window, so that one stray connection is not enough.
+      - alert: ReadygateTurningCallersAway
+        expr: sum by (namespace, job, reason) (rate(readygate_refusals_total[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Callers keep being turned away: {{ $labels.reason }}."
+          runbook: docs/operations.md#limits
