@@ -4,10 +4,12 @@ use std::{
     fs::File,
     io::Read,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use rustls::{
     ClientConfig, RootCertStore,
+    crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     sign::CertifiedKey,
 };
@@ -67,17 +69,15 @@ pub fn identity(chain: &Path, key: &Path) -> Result<CertifiedKey, SecretError> {
     let certificates = certificates(chain)?;
     let private = PrivateKeyDer::from_pem_slice(text(key)?.as_bytes())
         .map_err(|_| SecretError::new(key, "it holds no unencrypted PEM private key"))?;
-    CertifiedKey::from_der(certificates, private, &rustls::crypto::ring::default_provider()).map_err(
-        |error| match error {
-            rustls::Error::InconsistentKeys(_) => {
-                SecretError::new(key, format!("it is not the key of {}", chain.display()))
-            }
-            rustls::Error::InvalidCertificate(_) => {
-                SecretError::new(chain, "it is not a valid X.509 version 3 certificate")
-            }
-            _ => SecretError::new(key, "it is not an RSA, ECDSA or Ed25519 key of a usual size"),
-        },
-    )
+    CertifiedKey::from_der(certificates, private, &provider()).map_err(|error| match error {
+        rustls::Error::InconsistentKeys(_) => {
+            SecretError::new(key, format!("it is not the key of {}", chain.display()))
+        }
+        rustls::Error::InvalidCertificate(_) => {
+            SecretError::new(chain, "it is not a valid X.509 version 3 certificate")
+        }
+        _ => SecretError::new(key, "it is not an RSA, ECDSA or Ed25519 key of a usual size"),
+    })
 }
 
 /// The authorities in a PEM file, or with no file, those that the system trusts.
@@ -91,10 +91,16 @@ pub fn authorities(file: Option<&Path>) -> Result<RootCertStore, SecretError> {
     if store.is_empty() { Err(SecretError::new(file, "it holds no valid certificate")) } else { Ok(store) }
 }
 
-/// The start of a client's TLS settings. It names its provider, since the program may have linked another.
+/// The one source of cryptography. It is always named, since a client's program may have linked another.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with only a C compiler")]
+pub fn provider() -> Arc<CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
+/// The start of a client's TLS settings.
 pub fn tls_client() -> rustls::ConfigBuilder<ClientConfig, rustls::WantsVerifier> {
     #[allow(clippy::expect_used, reason = "it depends on no input")]
-    ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+    ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .expect("ring supports the default versions")
 }

@@ -1,8 +1,11 @@
 //! The Rust client's driver for the scenarios in `tests/real/clients.rs`: `driver CONTRACT ROLE SERVER...`.
 
-use std::{error::Error, io::stdin};
+use std::{env::var_os, error::Error, io::stdin, path::PathBuf};
 
-use readygate::{client::Gate, verdict::Subject};
+use readygate::{
+    client::{Credentials, Gate},
+    verdict::Subject,
+};
 use serde_json::{Value, json};
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -12,7 +15,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let runtime = tokio::runtime::Runtime::new()?;
     let _entered = runtime.enter();
-    let gate = Gate::new(servers, Subject::new(contract).role(role))?;
+    let file = |name| var_os(name).map(PathBuf::from);
+    let credentials = Credentials {
+        tls: var_os("READYGATE_TLS").is_some(),
+        ca: file("READYGATE_CA"),
+        identity: file("READYGATE_CLIENT_CERT").zip(file("READYGATE_CLIENT_KEY")),
+        server_name: std::env::var("READYGATE_SERVER_NAME").ok(),
+        token_file: file("READYGATE_TOKEN_FILE"),
+    };
+    let gate = Gate::with_credentials(servers, Subject::new(contract).role(role), &credentials)?;
     runtime.spawn(report_activations(gate.clone()));
     for line in stdin().lines() {
         println!("{}", answer(&gate, &line?)?);
@@ -35,7 +46,16 @@ async fn report_activations(gate: Gate) {
 fn answer(gate: &Gate, line: &str) -> Result<Value, Box<dyn Error>> {
     let activation = || gate.current().ok_or("the gate is closed");
     Ok(match line.split_once(' ').unwrap_or((line, "")) {
-        ("look", _) => json!({ "event": "look", "open": gate.is_open(), "code": gate.verdict().code_text() }),
+        ("look", _) => {
+            let (open, verdict) = (gate.is_open(), gate.verdict());
+            json!({
+                "event": "look",
+                "open": open,
+                "code": verdict.code_text(),
+                "findings": Vec::from_iter(verdict.findings.iter().map(|finding| &finding.kind)),
+                "traceId": verdict.cause.as_ref().map_or("", |cause| &cause.trace_id),
+            })
+        }
         ("query", _) => json!({ "event": "query", "sql": activation()?.connection_query() }),
         ("verify", row) => {
             let row: Value = serde_json::from_str(row)?;

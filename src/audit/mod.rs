@@ -74,32 +74,45 @@ impl Question {
 
 /// Runs every gate that the snapshot leaves something to look at.
 pub fn audit(snapshot: &Snapshot, contract: &Contract, question: &Question) -> Audit {
+    audit_gate_by_gate(snapshot, contract, question, || ())
+}
+
+/// The same, calling `judged` after each gate, for a caller that has a clock.
+pub fn audit_gate_by_gate(
+    snapshot: &Snapshot,
+    contract: &Contract,
+    question: &Question,
+    mut judged: impl FnMut(),
+) -> Audit {
     let audited = question.audited(contract);
     let primary = snapshot.primary();
     let answered = primary.or_else(|| snapshot.sightings().next());
     let mut warnings = connection::warnings(snapshot);
-    let mut gates = vec![
-        (Gate::Contract, Judgement::of(Vec::new(), described(contract, question))),
-        (Gate::Connection, connection::judge(snapshot, contract)),
-    ];
+    let mut gates = Vec::new();
+    let mut add = |gate, judgement| {
+        gates.push((gate, judgement));
+        judged();
+    };
+    add(Gate::Contract, Judgement::of(Vec::new(), described(contract, question)));
+    add(Gate::Connection, connection::judge(snapshot, contract));
     if let Some((host, sighting)) = answered {
         let server = &sighting.server;
         let catalog = sighting.contents.as_ref().and_then(|contents| contents.catalog.as_deref().ok());
         let settings = catalog.map(|catalog| settings::Settings::new(server, &catalog.authority, contract, &audited));
-        gates.push((Gate::Version, version::judge(server, contract)));
-        gates.push((Gate::Primary, primary::judge(snapshot, host, server, settings.as_ref())));
+        add(Gate::Version, version::judge(server, contract));
+        add(Gate::Primary, primary::judge(snapshot, host, server, settings.as_ref()));
         if primary.is_some() {
-            gates.push((Gate::Topology, topology::judge(snapshot, host, server, settings.as_ref())));
+            add(Gate::Topology, topology::judge(snapshot, host, server, settings.as_ref()));
             warnings.extend(topology::warning(host, server));
             warnings.extend(catalog.and_then(|catalog| primary::warning(server, &catalog.authority)));
         }
         if let Some(contents) = &sighting.contents {
-            gates.push((Gate::History, history::judge(contents, contract, question)));
-            gates.push((Gate::Capability, capability::judge(contents, contract, question)));
+            add(Gate::History, history::judge(contents, contract, question));
+            add(Gate::Capability, capability::judge(contents, contract, question));
         }
         if let Some(catalog) = catalog {
-            gates.push((Gate::Schema, schema::judge(catalog, contract, question, &audited)));
-            gates.push((Gate::Role, role::judge(server, catalog, contract, question, &audited)));
+            add(Gate::Schema, schema::judge(catalog, contract, question, &audited));
+            add(Gate::Role, role::judge(server, catalog, contract, question, &audited));
         }
     }
 

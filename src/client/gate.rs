@@ -6,19 +6,27 @@ use std::{
 };
 
 use futures_util::{Stream, stream};
+use opentelemetry::{
+    Context,
+    trace::{SpanContext, SpanId, TraceFlags, TraceId, TraceState},
+};
 use tokio::{
     sync::{Notify, broadcast},
     time::timeout,
 };
 use tokio_util::task::AbortOnDropHandle;
+use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use super::{
-    Activation, BadAddress, Remote,
+    Activation, Credentials, Remote,
     clock::{self, Moment},
     link,
     state::State,
 };
-use crate::verdict::{Code, ContractSummary, Subject, Verdict};
+use crate::{
+    secrets::SecretError,
+    verdict::{Code, ContractSummary, Subject, Verdict},
+};
 
 /// A reader of transitions that falls this far behind skips the oldest.
 const TRANSITION_BACKLOG: usize = 256;
@@ -34,10 +42,20 @@ pub struct Gate {
 
 /// Why a gate cannot be made.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum GateError {
-    /// An address is not `HOST:PORT`.
+    /// An address is not `HOST:PORT`. It is not repeated, in case it is a database URL.
+    #[error("a readygate server's address is HOST:PORT")]
+    BadAddress,
+    /// The name for the servers' certificates cannot be one.
+    #[error("the server name must be a host name or an IP address, with no port")]
+    BadServerName,
+    /// A certificate, key or token cannot be read.
     #[error(transparent)]
-    BadAddress(#[from] BadAddress),
+    Credentials(#[from] SecretError),
+    /// The token would cross a network in the clear.
+    #[error("a token is sent only over TLS, or to loopback")]
+    TokenWithoutTls,
     /// The list is empty.
     #[error("name at least one readygate server")]
     NoServer,
@@ -51,6 +69,8 @@ pub(super) struct Shared {
     transitions: broadcast::Sender<Verdict>,
     /// Wakes the timer when the leases may have changed.
     news: Notify,
+    /// Of whoever made the gate.
+    context: Context,
 }
 
 struct Inner {
@@ -75,7 +95,17 @@ impl Gate {
     /// Subscribes to every address of every server, in the background. It must be called within a
     /// Tokio runtime. Requests carry the trace context of the current `tracing` span.
     pub fn new(servers: impl IntoIterator<Item = impl AsRef<str>>, subject: Subject) -> Result<Self, GateError> {
-        let servers = servers.into_iter().map(|server| server.as_ref().parse()).collect::<Result<Vec<Remote>, _>>()?;
+        Self::with_credentials(servers, subject, &Credentials::default())
+    }
+
+    /// The same, for servers that need TLS or a token.
+    pub fn with_credentials(
+        servers: impl IntoIterator<Item = impl AsRef<str>>,
+        subject: Subject,
+        credentials: &Credentials,
+    ) -> Result<Self, GateError> {
+        let servers = servers.into_iter().map(|server| Remote::new(server.as_ref(), credentials));
+        let servers = servers.collect::<Result<Vec<_>, _>>()?;
         if servers.is_empty() {
             return Err(GateError::NoServer);
         }
@@ -88,8 +118,9 @@ impl Gate {
             inner: inner.into(),
             transitions: broadcast::Sender::new(TRANSITION_BACKLOG),
             news: Notify::new(),
+            context: tracing::Span::current().context(),
         });
-        let links = link::follow_all(shared.clone(), servers, link::Request::new(subject));
+        let links = link::follow_all(shared.clone(), servers, link::Request::new(subject, &shared.context));
         let timer = end_leases(shared.clone());
         let task = AbortOnDropHandle::new(tokio::spawn(async {
             tokio::join!(links, timer);
@@ -175,6 +206,7 @@ impl Shared {
             }
         }
         if let (None, Some(number)) = (&inner.activation, number) {
+            link_to_cause(&self.context, &verdict);
             inner.activation =
                 Some((number, Activation::new(Arc::downgrade(self), verdict.clone(), inner.contract.clone())));
         }
@@ -188,6 +220,15 @@ impl Shared {
         }
         inner.announced = verdict;
     }
+}
+
+/// One short span, which leads from the replica's trace to that of the transition which opened its gate.
+fn link_to_cause(context: &Context, verdict: &Verdict) -> Option<()> {
+    let cause = verdict.cause.as_ref()?;
+    let (trace, span) = (TraceId::from_hex(&cause.trace_id).ok()?, SpanId::from_hex(&cause.span_id).ok()?);
+    let activation = tracing::info_span!(parent: None, "readygate activation", readygate.contract = verdict.contract);
+    activation.add_link(SpanContext::new(trace, span, TraceFlags::SAMPLED, true, TraceState::NONE));
+    activation.set_parent(context.clone()).ok()
 }
 
 async fn end_leases(shared: Arc<Shared>) {

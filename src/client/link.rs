@@ -9,16 +9,18 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 use tonic::{Streaming, metadata::MetadataMap};
-use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use super::{
-    Remote,
+    Remote, RemoteError,
     clock::{self, Moment},
     gate::Shared,
     remote::REPLY_DEADLINE,
     state::{Lease, Message},
 };
-use crate::{verdict::Subject, wire::v1};
+use crate::{
+    verdict::{FindingKind, Subject},
+    wire::v1,
+};
 
 const LOOKUP_INTERVAL: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -40,10 +42,9 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn new(subject: Subject) -> Self {
+    pub(super) fn new(subject: Subject, context: &opentelemetry::Context) -> Self {
         let mut carrier = HashMap::<String, String>::new();
-        let context = tracing::Span::current().context();
-        opentelemetry::global::get_text_map_propagator(|propagator| propagator.inject_context(&context, &mut carrier));
+        opentelemetry::global::get_text_map_propagator(|propagator| propagator.inject_context(context, &mut carrier));
         Self { subject, metadata: MetadataMap::from_headers((&carrier).try_into().unwrap_or_default()) }
     }
 }
@@ -62,7 +63,7 @@ pub(super) async fn follow_all(shared: Arc<Shared>, servers: Vec<Remote>, reques
             if let Ok(Ok(found)) = lookup {
                 *known = found.collect();
             }
-            wanted.extend(known.iter().filter_map(|address| Some((address.to_string(), server.at(*address).ok()?))));
+            wanted.extend(known.iter().map(|address| (address.to_string(), server.at(*address))));
             unresolved.extend(known.is_empty().then(|| server.address()));
         }
         let gone: Vec<String> =
@@ -71,7 +72,7 @@ pub(super) async fn follow_all(shared: Arc<Shared>, servers: Vec<Remote>, reques
             gone.iter()
                 .map(String::as_str)
                 .chain(unresolved.iter().copied())
-                .for_each(|address| state.disconnect(address, now));
+                .for_each(|address| state.disconnect(address, FindingKind::ServerUnreachable, now));
             state.forget_all_but(|address| wanted.contains_key(address) || unresolved.contains(&address));
         });
         for (address, remote) in wanted {
@@ -100,31 +101,32 @@ impl Link {
     async fn follow(self) -> Infallible {
         let mut retry = Backoff::new(FIRST_RETRY, LONGEST_RETRY);
         loop {
-            if let Some(stream) = self.open().await {
-                retry.reset();
-                self.read(stream).await;
-            }
-            self.shared.step(|state, now| state.disconnect(&self.address, now));
+            let why = match self.open().await {
+                Ok(stream) => {
+                    retry.reset();
+                    self.read(stream).await;
+                    FindingKind::ServerUnreachable
+                }
+                Err(RemoteError::NoAnswer(why)) => why,
+                Err(RemoteError::Refused(_)) => FindingKind::ServerUnreachable,
+            };
+            self.shared.step(|state, now| state.disconnect(&self.address, why, now));
             sleep(retry.next()).await;
         }
     }
 
     /// A stream on a connection of its own, which has delivered its first message.
-    async fn open(&self) -> Option<Stream> {
-        let mut client = self.remote.connect().await.ok()?;
-        let Request { subject, metadata } = self.request.clone();
+    async fn open(&self) -> Result<Stream, RemoteError> {
+        let mut connection = self.remote.connect().await?;
+        let request = connection.request(self.request.subject.clone(), self.request.metadata.clone());
         let sent = clock::now();
         let first = async {
-            let mut replies = client
-                .watch(tonic::Request::from_parts(metadata, Default::default(), subject.into()))
-                .await
-                .ok()?
-                .into_inner();
-            Some((replies.message().await.ok()??, replies))
+            let mut replies = connection.client.watch(request).await?.into_inner();
+            Ok::<_, RemoteError>((replies.message().await?.ok_or(RemoteError::UNREACHABLE)?, replies))
         };
-        let (reply, replies) = timeout(REPLY_DEADLINE, first).await.ok()??;
+        let (reply, replies) = timeout(REPLY_DEADLINE, first).await.unwrap_or(Err(RemoteError::UNREACHABLE))?;
         let lapsed = self.deliver(reply, sent);
-        Some(Stream { replies, sent, poor: lapsed || clock::now() - sent > SLOW_START })
+        Ok(Stream { replies, sent, poor: lapsed || clock::now() - sent > SLOW_START })
     }
 
     /// Reads until a stream fails, replacing it now and then. The new one is opened first.
@@ -145,8 +147,8 @@ impl Link {
                         }
                     }
                     opened = &mut replacement => match opened {
-                        Some(new) => break new,
-                        None => replacement = replace_after(early.next()),
+                        Ok(new) => break new,
+                        Err(_) => replacement = replace_after(early.next()),
                     }
                 }
             };

@@ -19,6 +19,7 @@
 
 mod activation;
 mod clock;
+mod credentials;
 mod gate;
 mod layer;
 mod link;
@@ -26,6 +27,7 @@ mod remote;
 mod state;
 
 pub use activation::{Activation, WrongConnection};
+pub use credentials::Credentials;
 pub use gate::{Gate, GateError};
 pub use layer::{GateLayer, Gated};
-pub use remote::{BadAddress, Remote, RemoteError};
+pub use remote::{Remote, RemoteError};

@@ -23,7 +23,8 @@ pub(super) struct Lease {
 #[derive(Default)]
 struct Server {
     last: Option<Message>,
-    connected: bool,
+    /// Why it has no stream, if it has none.
+    lost: Option<FindingKind>,
     /// When the lease of the last message ends, unless it has been withdrawn.
     lease_ends: Option<Moment>,
 }
@@ -34,7 +35,7 @@ impl Server {
     }
 
     fn is_refusing(&self) -> bool {
-        self.connected
+        self.lost.is_none()
             && self.verdict().and_then(|verdict| verdict.code.as_ref()).is_some_and(|code| !code.is_servers_own())
     }
 }
@@ -97,11 +98,8 @@ impl State {
                 earlier.lease_ends.filter(|_| verdict.is_ready() && verdict.epoch == last.epoch && !skipped_a_closing);
         }
         let lease = message.lease.filter(|lease| verdict.is_ready() && lease.began > self.barrier);
-        let server = Server {
-            last: Some(message.clone()),
-            connected: true,
-            lease_ends: lease.map(|lease| lease.ends).max(kept),
-        };
+        let server =
+            Server { last: Some(message.clone()), lost: None, lease_ends: lease.map(|lease| lease.ends).max(kept) };
 
         if skipped_a_closing || (server.is_refusing() && !was_refusing) {
             // What was skipped may have been a refusal, and only this message's own lease is known to be later.
@@ -117,9 +115,9 @@ impl State {
     }
 
     /// The lease stays, so that a restart of readygate closes nothing.
-    pub(super) fn disconnect(&mut self, address: &str, now: Moment) {
+    pub(super) fn disconnect(&mut self, address: &str, why: FindingKind, now: Moment) {
         self.settle(now);
-        self.servers.entry(address.to_owned()).or_default().connected = false;
+        self.servers.entry(address.to_owned()).or_default().lost = Some(why);
         self.settle(now);
     }
 
@@ -187,16 +185,15 @@ impl State {
                 unsafe_topology(vouched, FindingKind::SeveralPrimaries)
             };
         }
-        let mut heard = self.servers.values().filter(|server| server.connected).filter_map(Server::verdict);
+        let mut heard = self.servers.values().filter(|server| server.lost.is_none()).filter_map(Server::verdict);
         if let Some(stale) =
             heard.clone().find(|verdict| verdict.is_ready() && is_behind(verdict, &self.newest_timelines))
         {
             return unsafe_topology(stale, FindingKind::TimelineBehind);
         }
         heard.find(|verdict| !verdict.is_ready()).cloned().unwrap_or_else(|| {
-            let lost = self.servers.iter().filter(|(_, server)| !server.connected);
-            let findings = lost
-                .map(|(address, _)| Finding::new(FindingKind::ServerUnreachable, format!("server {address}")).brief());
+            let lost = self.servers.iter().filter_map(|(address, server)| Some((address, server.lost.clone()?)));
+            let findings = lost.map(|(address, why)| Finding::new(why, format!("server {address}")).brief());
             Verdict::refusal(&self.contract, Code::LeaseExpired, findings.collect())
         })
     }

@@ -17,10 +17,12 @@ pub(super) struct Observation {
     pub(super) snapshot: Arc<Snapshot>,
     /// When the look at the primary began, or with no primary, the latest look. News of a standby renews nothing.
     pub(super) began: Instant,
+    /// The look that has just ended.
+    pub(super) look: Arc<Report>,
 }
 
 pub(super) struct Cluster {
-    reports: Vec<Option<Report>>,
+    reports: Vec<Option<Arc<Report>>>,
     snapshot: Arc<Snapshot>,
     /// Whether the snapshot must be made again even if no host has changed.
     outdated: bool,
@@ -56,10 +58,10 @@ impl Cluster {
 
     /// `None` until every host has been tried once, since any of them may be a second primary.
     pub(super) fn record(&mut self, host: usize, report: Report) -> Option<Observation> {
-        let latest = report.began;
-        self.outdated |= self.reports[host].as_ref().is_none_or(|earlier| earlier.host != report.host);
-        self.reports[host] = Some(report);
-        let reports: Vec<&Report> = self.reports.iter().map(Option::as_ref).collect::<Option<_>>()?;
+        let look = Arc::new(report);
+        self.outdated |= self.reports[host].as_ref().is_none_or(|earlier| earlier.host != look.host);
+        self.reports[host] = Some(look.clone());
+        let reports: Vec<&Arc<Report>> = self.reports.iter().map(Option::as_ref).collect::<Option<_>>()?;
 
         // An unchanged snapshot keeps its allocation, by which subjects know not to audit it again.
         if std::mem::take(&mut self.outdated) {
@@ -79,6 +81,10 @@ impl Cluster {
         }
         let primary =
             self.snapshot.primary().and_then(|(host, _)| reports.iter().find(|report| report.host.name == host.name));
-        Some(Observation { snapshot: self.snapshot.clone(), began: primary.map_or(latest, |report| report.began) })
+        Some(Observation {
+            snapshot: self.snapshot.clone(),
+            began: primary.map_or(look.began, |report| report.began),
+            look,
+        })
     }
 }

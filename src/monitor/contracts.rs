@@ -1,6 +1,11 @@
 //! A set of contracts, and which of them a subject is judged by.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
+
+use bytes::Bytes;
 
 use crate::{
     audit::snapshot::Scope,
@@ -13,17 +18,34 @@ use crate::{
 pub struct Contracts(Arc<BTreeMap<String, Arc<Loaded>>>);
 
 /// A contract, with what is said of it worked out once.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Loaded {
     /// Its name, digest and migrations.
     pub summary: ContractSummary,
+    /// The summary as it is sent. The first stream to need it makes it for the rest.
+    pub encoded: OnceLock<Bytes>,
     pub(super) contract: Arc<Contract>,
 }
+
+impl PartialEq for Loaded {
+    fn eq(&self, other: &Self) -> bool {
+        self.summary.digest == other.summary.digest
+    }
+}
+
+impl Eq for Loaded {}
 
 impl FromIterator<Contract> for Contracts {
     fn from_iter<I: IntoIterator<Item = Contract>>(contracts: I) -> Self {
         let load = |contract: Contract| {
-            (contract.id(), Arc::new(Loaded { summary: contract.summary(), contract: Arc::new(contract) }))
+            (
+                contract.id(),
+                Arc::new(Loaded {
+                    summary: contract.summary(),
+                    encoded: OnceLock::new(),
+                    contract: Arc::new(contract),
+                }),
+            )
         };
         Self(Arc::new(contracts.into_iter().map(load).collect()))
     }
@@ -44,6 +66,11 @@ impl Contracts {
         self.0.contains_key(id)
     }
 
+    /// Whether the subject is one of these with its recorded roles, and so is audited unasked.
+    pub(super) fn is_standing(&self, Subject { contract, role, profile, digest }: &Subject) -> bool {
+        self.has(contract) && [role, profile, digest] == [&None; 3]
+    }
+
     pub(super) fn scope(&self) -> Scope {
         Scope::of(self.iter())
     }
@@ -62,7 +89,7 @@ impl Contracts {
         }
     }
 
-    pub(super) fn successors_of(&self, Loaded { summary, contract }: &Loaded) -> Vec<Arc<Contract>> {
+    pub(super) fn successors_of(&self, Loaded { summary, contract, .. }: &Loaded) -> Vec<Arc<Contract>> {
         let id = contract.id();
         self.0
             .values()

@@ -3,16 +3,16 @@
 use std::{io, sync::Arc, time::Duration};
 
 use tokio::sync::watch;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::CancellationToken;
 
-use super::{Config, Status, SubscribeError, heartbeat, registry::Registry, worker};
+use super::{Config, Meters, Overview, Status, SubscribeError, heartbeat, registry::Registry, worker};
 use crate::verdict::Subject;
 
 /// Watches the database on a thread of its own, so that no crowd of clients can starve it.
 pub struct Monitor {
     registry: Arc<Registry>,
     heartbeat: Duration,
-    _stop_on_drop: DropGuard,
+    stop: CancellationToken,
 }
 
 /// One caller's view of a subject.
@@ -26,10 +26,8 @@ impl Subscription {
     }
 
     /// Resolves when there is news that should not wait for a heartbeat.
-    pub async fn changed(&mut self) {
-        if self.0.changed().await.is_err() {
-            std::future::pending().await
-        }
+    pub async fn changed(&mut self) -> Result<(), SubscribeError> {
+        self.0.changed().await.map_err(|_| SubscribeError::Stopped)
     }
 }
 
@@ -41,7 +39,7 @@ impl Monitor {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let work = stop.clone().run_until_cancelled_owned(worker::run(config, registry.clone(), newcomers));
         std::thread::Builder::new().name("monitor".to_owned()).spawn(move || runtime.block_on(work))?;
-        Ok(Self { registry, heartbeat, _stop_on_drop: stop.drop_guard() })
+        Ok(Self { registry, heartbeat, stop })
     }
 
     /// The ids of the contracts in force.
@@ -54,7 +52,23 @@ impl Monitor {
         self.heartbeat
     }
 
-    /// Resolves if the monitor's thread ends, which only a bug can cause.
+    /// The hosts and the subjects now.
+    pub fn overview(&self) -> Overview {
+        self.registry.overview()
+    }
+
+    /// What it has counted.
+    pub fn meters(&self) -> &Meters {
+        &self.registry.meters
+    }
+
+    /// Stops watching, and ends every subscription.
+    pub fn stop(&self) {
+        self.stop.cancel();
+        self.registry.forget_all();
+    }
+
+    /// Resolves if the monitor's thread ends, which before `stop` only a bug can cause.
     pub async fn failed(&self) {
         self.registry.newcomers.closed().await;
     }
@@ -62,5 +76,11 @@ impl Monitor {
     /// Follows a subject. This causes no query.
     pub fn subscribe(&self, subject: Subject) -> Result<Subscription, SubscribeError> {
         self.registry.subscribe(subject).map(Subscription)
+    }
+}
+
+impl Drop for Monitor {
+    fn drop(&mut self) {
+        self.stop();
     }
 }

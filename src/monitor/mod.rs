@@ -1,23 +1,30 @@
 //! Turns a stream of observations into a verdict and a lease for each subject that is asked about.
 
+mod broadcast;
 mod cluster;
 mod contracts;
 mod handle;
 mod keeper;
+mod meters;
 mod once;
+mod overview;
 mod registry;
 #[cfg(test)]
 mod simulation;
 mod status;
+mod trace;
 mod tracker;
 mod worker;
 
 use std::time::Duration;
 
+pub use broadcast::Broadcast;
 pub use contracts::{Contracts, Loaded};
 pub use handle::{Monitor, Subscription};
 pub use keeper::Lease;
+pub use meters::{Labels, Meters, labels};
 pub use once::OneShot;
+pub use overview::{HostState, Overview, SubjectState};
 pub use registry::{MAX_SUBJECTS, SubscribeError};
 pub use status::Status;
 use tokio::sync::watch;

@@ -2,12 +2,16 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
-use tokio::sync::{mpsc, watch};
+use tokio::{
+    sync::{mpsc, watch},
+    time::Instant,
+};
 
-use super::{Contracts, Status};
+use super::{Contracts, HostState, Meters, Overview, Status, SubjectState};
 use crate::verdict::Subject;
 
 /// Most distinct subjects that callers may have audited at once.
@@ -15,6 +19,9 @@ pub const MAX_SUBJECTS: usize = 1024;
 
 /// No real contract id, role, profile or digest is longer.
 const MAX_NAME_BYTES: usize = 129;
+
+/// A subject that nobody follows is kept this long after it was last asked about, for callers that poll.
+const KEPT_UNASKED: Duration = Duration::from_secs(120);
 
 /// Why a subject cannot be followed.
 #[derive(Debug, thiserror::Error)]
@@ -33,17 +40,27 @@ pub enum SubscribeError {
 /// A `watch` holds only the newest value, so a slow reader skips ahead and holds nobody back.
 pub(super) type Publisher = watch::Sender<Option<Status>>;
 
+/// What the monitor's thread and the server's share.
 pub(super) struct Registry {
     /// To the monitor's thread.
     pub(super) newcomers: mpsc::Sender<(Subject, Publisher)>,
     pub(super) in_force: watch::Sender<Contracts>,
-    subjects: Mutex<HashMap<Subject, Publisher>>,
+    pub(super) hosts: watch::Sender<Vec<HostState>>,
+    pub(super) meters: Meters,
+    subjects: Mutex<HashMap<Subject, Entry>>,
+}
+
+struct Entry {
+    publisher: Publisher,
+    /// When it was last asked about, or seen to have subscribers.
+    wanted: Instant,
 }
 
 impl Registry {
     pub(super) fn new(contracts: Contracts) -> (Self, mpsc::Receiver<(Subject, Publisher)>) {
         let (newcomers, queue) = mpsc::channel(2 * MAX_SUBJECTS);
-        (Self { newcomers, in_force: watch::Sender::new(contracts), subjects: Mutex::default() }, queue)
+        let (in_force, hosts) = (watch::Sender::new(contracts), watch::Sender::default());
+        (Self { newcomers, in_force, hosts, meters: Meters::new(), subjects: Mutex::default() }, queue)
     }
 
     pub(super) fn subscribe(&self, subject: Subject) -> Result<watch::Receiver<Option<Status>>, SubscribeError> {
@@ -51,22 +68,25 @@ impl Registry {
         if optional.into_iter().flatten().chain([&subject.contract]).any(|name| name.len() > MAX_NAME_BYTES) {
             return Err(SubscribeError::TooLong);
         }
-        let mut subjects = self.subjects.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(publisher) = subjects.get(&subject) {
-            return Ok(publisher.subscribe());
+        let (mut subjects, now) = (self.subjects(), Instant::now());
+        if let Some(entry) = subjects.get_mut(&subject) {
+            entry.wanted = now;
+            return Ok(entry.publisher.subscribe());
         }
         let contracts = self.in_force.borrow().clone();
         let limit = MAX_SUBJECTS + contracts.iter().count();
         if subjects.len() >= limit {
-            let is_standing =
-                |subject: &Subject| contracts.has(&subject.contract) && *subject == Subject::new(&subject.contract);
-            subjects.retain(|subject, publisher| !publisher.is_closed() || is_standing(subject));
+            subjects.retain(|subject, entry| !entry.publisher.is_closed() || contracts.is_standing(subject));
         }
-        let (publisher, statuses) = watch::channel(None);
-        if subjects.len() >= limit || self.newcomers.try_send((subject.clone(), publisher.clone())).is_err() {
+        if subjects.len() >= limit && !contracts.is_standing(&subject) {
             return Err(SubscribeError::TooMany);
         }
-        subjects.insert(subject, publisher);
+        let (publisher, statuses) = watch::channel(None);
+        self.newcomers.try_send((subject.clone(), publisher.clone())).map_err(|error| match error {
+            mpsc::error::TrySendError::Full(_) => SubscribeError::TooMany,
+            mpsc::error::TrySendError::Closed(_) => SubscribeError::Stopped,
+        })?;
+        subjects.insert(subject, Entry { publisher, wanted: now });
         Ok(statuses)
     }
 
@@ -77,5 +97,55 @@ impl Registry {
             // With no room now, it is audited from when it is first asked about.
             let _ = self.subscribe(Subject::new(id));
         }
+    }
+
+    /// So that a typing mistake, or the role of a replica that has gone, is not audited and logged for ever.
+    pub(super) fn forget_unwanted(&self, now: Instant) {
+        let contracts = self.in_force.borrow().clone();
+        self.subjects().retain(|subject, entry| {
+            if !entry.publisher.is_closed() {
+                entry.wanted = now;
+            }
+            now < entry.wanted + KEPT_UNASKED || contracts.is_standing(subject)
+        });
+    }
+
+    /// With the monitor's thread gone too, this ends every subscription.
+    pub(super) fn forget_all(&self) {
+        self.subjects().clear();
+    }
+
+    pub(super) fn overview(&self) -> Overview {
+        let (contracts, hosts) = (self.in_force.borrow().clone(), self.hosts.borrow().clone());
+        let all = self.subjects();
+        let state = |(subject, Entry { publisher, .. }): (&Subject, &Entry)| {
+            let (standing, subscribers) = (contracts.is_standing(subject), publisher.receiver_count());
+            let status = publisher.borrow().as_ref().filter(|_| standing || subscribers > 0)?.clone();
+            Some(SubjectState { subject: subject.clone(), standing, subscribers, status })
+        };
+        Overview { hosts, subjects: all.iter().filter_map(state).collect(), audited: all.len() }
+    }
+
+    fn subjects(&self) -> MutexGuard<'_, HashMap<Subject, Entry>> {
+        self.subjects.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_subject_is_forgotten_once_nobody_has_followed_or_asked_about_it_for_a_while() {
+        let (registry, _newcomers) = Registry::new(Contracts::default());
+        let [_followed, ..] = ["followed@1", "polled@1", "mistyped@1"]
+            .map(|id| registry.subscribe(Subject::new(id)).ok().filter(|_| id == "followed@1"));
+        tokio::time::advance(KEPT_UNASKED / 2).await;
+        registry.subscribe(Subject::new("polled@1")).unwrap();
+        tokio::time::advance(KEPT_UNASKED / 2).await;
+        registry.forget_unwanted(Instant::now());
+        let mut kept: Vec<String> = registry.subjects().keys().map(|subject| subject.contract.clone()).collect();
+        kept.sort();
+        assert_eq!(kept, ["followed@1", "polled@1"]);
     }
 }

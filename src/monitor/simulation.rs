@@ -68,7 +68,13 @@ impl Truth {
             Self { down: true, .. } => Err(FindingKind::HostUnreachable.into()),
             _ => Ok(Arc::new(Sighting { server, contents, login_trouble: None })),
         };
-        Report { host: Host { name: host.to_string(), sighting }, began, cost: Duration::ZERO }
+        Report {
+            host: Host { name: host.to_string(), sighting },
+            began,
+            ended: began,
+            queries: Vec::new(),
+            cost: Duration::ZERO,
+        }
     }
 }
 
@@ -158,7 +164,7 @@ fn simulate(seed: u64, contracts: &Contracts) -> u64 {
         if let Some(observation) = cluster.record(look.host, look.truth.seen(look.host, look.began)) {
             tracker.observe(&observation, now);
         }
-        tracker.publish(&mut revision, now);
+        tracker.publish(&mut revision, &mut Default::default(), now);
 
         if let Some(status) = &*statuses.borrow() {
             let verdict = status.verdict_at(now);

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use tokio::time::Instant;
 
 use super::{
-    Loaded,
+    Broadcast, Loaded,
     keeper::{Lease, lapsed},
 };
 use crate::{
@@ -18,10 +18,12 @@ use crate::{
 pub struct Status {
     /// The contract, if it is loaded.
     pub loaded: Option<Arc<Loaded>>,
+    /// The latest transition, on its way.
+    pub broadcast: Arc<Broadcast>,
     pub(super) verdict: Verdict,
     pub(super) lease: Option<Lease>,
     pub(super) audit: Arc<Audit>,
-    pub(super) transitions: Vec<Transition>,
+    pub(super) transitions: Arc<Vec<Transition>>,
 }
 
 impl Status {
@@ -43,21 +45,28 @@ impl Status {
         }
     }
 
-    /// Why.
+    /// Why, without the text of any definition.
     pub fn explain_at(&self, now: Instant) -> Explanation {
-        self.audit.explain(self.verdict_at(now).into_owned(), self.transitions.clone())
+        let mut explanation = self.audit.explain(self.verdict_at(now).into_owned(), self.transitions.to_vec());
+        explanation
+            .gates
+            .iter_mut()
+            .flat_map(|gate| &mut gate.findings)
+            .for_each(|finding| finding.definitions.clear());
+        explanation
     }
 }
 
-impl From<Audit> for Status {
+impl From<Arc<Audit>> for Status {
     /// The status before any lease or transition.
-    fn from(audit: Audit) -> Self {
+    fn from(audit: Arc<Audit>) -> Self {
         Self {
             loaded: None,
+            broadcast: Broadcast::to(0, Instant::now()).into(),
             verdict: audit.verdict.clone(),
             lease: None,
-            audit: Arc::new(audit),
-            transitions: Vec::new(),
+            audit,
+            transitions: Arc::default(),
         }
     }
 }
@@ -73,7 +82,7 @@ mod tests {
     fn ready_ends_with_its_lease_even_if_the_monitor_never_says_so() {
         let ready = Verdict { code: None, ..Verdict::refusal("shop@2", Code::Unavailable, Vec::new()) };
         let lease = Lease { began: Instant::now(), ends: Instant::now() + Duration::from_secs(5) };
-        let status = Status { lease: Some(lease), ..Audit::concluded(Conclusion::Ready, ready).into() };
+        let status = Status { lease: Some(lease), ..Arc::new(Audit::concluded(Conclusion::Ready, ready)).into() };
         assert!(status.verdict_at(lease.ends - Duration::from_micros(1)).is_ready());
         assert_eq!(
             (status.verdict_at(lease.ends).code.clone(), status.lease_at(lease.ends)),

@@ -7,14 +7,22 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::{Contracts, Loaded, Status, cluster::Observation, heartbeat, keeper::Keeper, registry::Publisher};
+use super::{
+    Broadcast, Contracts, Loaded, Status,
+    cluster::Observation,
+    heartbeat,
+    keeper::Keeper,
+    registry::Publisher,
+    trace::{Change, Trace},
+};
 use crate::{
     audit::{
-        Audit, Conclusion, Question, audit,
+        Audit, Conclusion, Question, audit_gate_by_gate,
         snapshot::{Scope, Snapshot},
         unknown_contract,
     },
     contract::RoleBindings,
+    postgres::Report,
     verdict::{Finding, Subject, Transition, Verdict},
 };
 
@@ -22,7 +30,7 @@ use crate::{
 const REMEMBERED: usize = 20;
 
 pub(super) struct Tracker {
-    subject: Subject,
+    pub(super) subject: Subject,
     terms: Terms,
     lease: Duration,
     /// `None` until the first observation.
@@ -42,7 +50,16 @@ struct Gate {
     /// What was last audited, and how that came out.
     snapshot: Arc<Snapshot>,
     loaded: Option<Arc<Loaded>>,
-    audit: Arc<Audit>,
+    audited: Arc<Audited>,
+    /// The look that brought the snapshot, and the latest.
+    looks: [Arc<Report>; 2],
+}
+
+/// An audit, and when it was made.
+pub(super) struct Audited {
+    pub(super) audit: Arc<Audit>,
+    pub(super) began: Instant,
+    pub(super) gates_ended: Vec<Instant>,
 }
 
 impl Terms {
@@ -55,13 +72,17 @@ impl Terms {
     }
 
     /// `None` for a snapshot that was taken before its contract was loaded, and lacks what that needs.
-    fn audit(&self, subject: &Subject, snapshot: &Snapshot) -> Option<Audit> {
+    fn audit(&self, subject: &Subject, snapshot: &Snapshot) -> Option<Audited> {
         let contents = snapshot.primary().and_then(|(_, primary)| primary.contents.as_ref());
-        match &self.loaded {
-            _ if contents.is_some_and(|contents| !contents.scope.covers(&self.scope)) => None,
-            Ok(loaded) => Some(audit(snapshot, &loaded.contract, &self.question)),
-            Err(finding) => Some(unknown_contract(&subject.contract, (**finding).clone())),
-        }
+        let (began, mut gates_ended) = (Instant::now(), Vec::new());
+        let audit = match &self.loaded {
+            _ if contents.is_some_and(|contents| !contents.scope.covers(&self.scope)) => return None,
+            Ok(loaded) => {
+                audit_gate_by_gate(snapshot, &loaded.contract, &self.question, || gates_ended.push(Instant::now()))
+            }
+            Err(finding) => unknown_contract(&subject.contract, (**finding).clone()),
+        };
+        Some(Audited { audit: Arc::new(audit), began, gates_ended })
     }
 }
 
@@ -98,23 +119,25 @@ impl Tracker {
         let lost = own.or_else(|| successors.find(|id| !still_serves(id)))?;
         terms
             .audit(&self.subject, &gate.snapshot)
-            .is_none_or(|audit| audit.conclusion != Conclusion::Ready)
+            .is_none_or(|audited| audited.audit.conclusion != Conclusion::Ready)
             .then_some(lost)
     }
 
-    pub(super) fn observe(&mut self, Observation { snapshot, began }: &Observation, now: Instant) {
-        let unchanged =
-            self.gate.as_ref().filter(|gate| Arc::ptr_eq(&gate.snapshot, snapshot)).map(|gate| gate.audit.clone());
-        let Some(audit) = unchanged.or_else(|| self.terms.audit(&self.subject, snapshot).map(Arc::new)) else { return };
+    pub(super) fn observe(&mut self, Observation { snapshot, began, look }: &Observation, now: Instant) {
+        if let Some(gate) = self.gate.as_mut().filter(|gate| Arc::ptr_eq(&gate.snapshot, snapshot)) {
+            gate.looks[1] = look.clone();
+            return gate.keeper.observe(gate.audited.audit.clone(), *began, now);
+        }
+        let Some(audited) = self.terms.audit(&self.subject, snapshot).map(Arc::new) else { return };
         let keeper = match self.gate.take() {
-            None => Keeper::new(self.lease, audit.clone(), *began, now),
+            None => Keeper::new(self.lease, audited.audit.clone(), *began, now),
             Some(Gate { mut keeper, .. }) => {
-                keeper.observe(audit.clone(), *began, now);
+                keeper.observe(audited.audit.clone(), *began, now);
                 keeper
             }
         };
-        self.gate =
-            Some(Gate { keeper, snapshot: snapshot.clone(), loaded: self.terms.loaded.as_ref().ok().cloned(), audit });
+        let (loaded, looks) = (self.terms.loaded.as_ref().ok().cloned(), [look.clone(), look.clone()]);
+        self.gate = Some(Gate { keeper, snapshot: snapshot.clone(), loaded, audited, looks });
     }
 
     pub(super) fn lease_end(&self) -> Option<Instant> {
@@ -126,48 +149,49 @@ impl Tracker {
         self.publisher.sender_count() == 1 && self.publisher.is_closed()
     }
 
-    /// Wakes subscribers for a transition. A routine renewal waits for their next heartbeat.
-    pub(super) fn publish(&mut self, revision: &mut u64, now: Instant) {
-        let Some(Gate { keeper, audit, loaded, .. }) = &mut self.gate else { return };
+    /// Wakes subscribers for a transition, and gives its verdict. A routine renewal waits for their next heartbeat.
+    pub(super) fn publish(&mut self, revision: &mut u64, trace: &mut Trace, now: Instant) -> Option<Verdict> {
+        let Gate { keeper, audited, loaded, looks, .. } = self.gate.as_mut()?;
         keeper.expire(now);
-        let (verdict, lease) = (keeper.verdict(), keeper.lease());
+        let (mut verdict, lease) = (keeper.verdict(), keeper.lease());
+        let is_published = |status: &Status| Verdict { revision: 0, cause: None, ..status.verdict.clone() } == verdict;
+        let is_news = !self.publisher.borrow().as_ref().is_some_and(is_published);
+        let transition = is_news.then(|| {
+            *revision += 1;
+            verdict.revision = *revision;
+            let broadcast = Arc::new(Broadcast::to(self.publisher.receiver_count(), now));
+            let looks = looks.iter().filter(|look| now < look.ended + self.lease).cloned().collect();
+            verdict.cause = trace.add(Change {
+                verdict: verdict.clone(),
+                audited: audited.clone(),
+                looks,
+                broadcast: broadcast.clone(),
+            });
+            (verdict, broadcast)
+        });
+
         let heartbeat = heartbeat(self.lease);
         self.publisher.send_if_modified(|published| {
-            let first = published.is_none();
-            let status = published.get_or_insert_with(|| Status::from((**audit).clone()));
+            let status = published.get_or_insert_with(|| audited.audit.clone().into());
             // After a spell of doubt, subscribers' leases may not last until the next heartbeat.
             let overdue_renewal = status.lease.zip(lease).is_some_and(|(old, new)| new.began > old.began + heartbeat);
-            (status.lease, status.audit) = (lease, audit.clone());
+            (status.lease, status.audit) = (lease, audited.audit.clone());
             status.loaded.clone_from(loaded);
-            if !first && (Verdict { revision: 0, ..status.verdict.clone() }) == verdict {
-                return overdue_renewal;
-            }
-            *revision += 1;
-            status.verdict = Verdict { revision: *revision, ..verdict };
+            let Some(transition) = &transition else { return overdue_renewal };
+            (status.verdict, status.broadcast) = transition.clone();
             remember(status);
             true
         });
+        transition.map(|(verdict, _)| verdict)
     }
 }
 
 fn remember(status: &mut Status) {
-    let verdict = &status.verdict;
-    let first = verdict.findings.first().map(|finding| format!("{} {}", finding.kind, finding.object));
-    tracing::info!(
-        contract = verdict.contract,
-        roles = ?verdict.roles,
-        code = verdict.code.as_ref().map(AsRef::as_ref),
-        finding = first,
-        timeline = verdict.epoch.as_ref().and_then(|epoch| epoch.timeline),
-        revision = verdict.revision,
-        "{}",
-        if verdict.is_ready() { "ready" } else { "not ready" },
-    );
     let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let transition =
-        Transition { unix_micros: since_1970.as_micros().try_into().unwrap_or(i64::MAX), verdict: verdict.clone() };
-    if status.transitions.len() == REMEMBERED {
-        status.transitions.remove(0);
+    let unix_micros = since_1970.as_micros().try_into().unwrap_or(i64::MAX);
+    let transitions = Arc::make_mut(&mut status.transitions);
+    if transitions.len() == REMEMBERED {
+        transitions.remove(0);
     }
-    status.transitions.push(transition);
+    transitions.push(Transition { unix_micros, verdict: status.verdict.clone() });
 }

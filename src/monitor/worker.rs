@@ -13,12 +13,13 @@ use super::{
     Config, Contracts,
     cluster::{Cluster, Observation},
     registry::{Publisher, Registry},
+    trace::Trace,
     tracker::Tracker,
 };
 use crate::{
     audit::snapshot::Scope,
     postgres::{Observer, Report},
-    verdict::{Finding, FindingKind, Subject},
+    verdict::{Finding, FindingKind, Subject, Verdict},
 };
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
@@ -38,6 +39,7 @@ struct Worker {
     recent: VecDeque<(Observation, Instant)>,
     /// Why the newest contracts are not in force.
     held_back: Option<String>,
+    revision: u64,
 }
 
 /// Runs until a host's task fails.
@@ -62,8 +64,8 @@ pub(super) async fn run(config: Config, registry: Arc<Registry>, mut newcomers: 
         trackers: Vec::new(),
         recent: VecDeque::new(),
         held_back: None,
+        revision: 0,
     };
-    let mut revision = 0;
     loop {
         let lease_end = worker.trackers.iter().filter_map(Tracker::lease_end).min();
         tokio::select! {
@@ -73,21 +75,37 @@ pub(super) async fn run(config: Config, registry: Arc<Registry>, mut newcomers: 
             () = sleep_until(lease_end.unwrap_or_else(Instant::now)), if lease_end.is_some() => {}
             Some((subject, publisher)) = newcomers.recv() => worker.track(subject, publisher),
         }
-        let now = Instant::now();
-        worker.trackers.iter_mut().for_each(|tracker| tracker.publish(&mut revision, now));
+        worker.publish();
+        // The observers share this thread, and a queue of new subjects must not keep them from it.
+        tokio::task::yield_now().await;
     }
 }
 
 impl Worker {
     fn record(&mut self, host: usize, report: Report) {
+        self.registry.meters.time_observation(&report);
+        self.registry.forget_unwanted(report.ended);
         self.trackers.retain(|tracker| !tracker.is_abandoned());
         self.reload_contracts();
         self.reload_overrides();
         let Some(observation) = self.cluster.record(host, report) else { return };
+        self.registry.hosts.send_replace(observation.snapshot.hosts.iter().map(Into::into).collect());
         let now = Instant::now();
         self.trackers.iter_mut().for_each(|tracker| tracker.observe(&observation, now));
         self.recent.retain(|(earlier, _)| earlier.began + self.config.lease > now);
         self.recent.push_back((observation, now));
+    }
+
+    fn publish(&mut self) {
+        let (now, mut trace) = (Instant::now(), Trace::default());
+        for tracker in &mut self.trackers {
+            let Some(verdict) = tracker.publish(&mut self.revision, &mut trace, now) else { continue };
+            log(&verdict);
+            if self.contracts.is_standing(&tracker.subject) {
+                self.registry.meters.count_transition(&verdict);
+            }
+        }
+        trace.finish();
     }
 
     fn track(&mut self, subject: Subject, publisher: Publisher) {
@@ -134,6 +152,21 @@ impl Worker {
             .filter_map(|(what, fault)| Some(Finding::new(FindingKind::ReloadRefused, what).found(fault?)));
         self.cluster.overrule(overrides, notices.collect());
     }
+}
+
+fn log(verdict: &Verdict) {
+    tracing::info!(
+        contract = verdict.contract,
+        roles = verdict.roles.join(","),
+        code = verdict.code.as_ref().map(AsRef::as_ref),
+        finding = verdict.findings.first().map(Finding::to_string),
+        warning = verdict.warnings.first().map(Finding::to_string),
+        timeline = verdict.epoch.as_ref().and_then(|epoch| epoch.timeline),
+        revision = verdict.revision,
+        trace_id = verdict.cause.as_ref().map(|cause| cause.trace_id.as_str()),
+        "{}",
+        if verdict.is_ready() { "ready" } else { "not ready" },
+    );
 }
 
 async fn watch_host(

@@ -19,6 +19,7 @@ use tokio_postgres::{
 use super::{
     Address, STEP_DEADLINE,
     catalog_rows::{CatalogRows, Deparsed, Expression, ObjectRow},
+    journal::noted,
     probe::FINGERPRINT,
     transaction::{CATALOG, read_only},
     trouble::{step, trouble_with, unexpected_reply},
@@ -123,7 +124,7 @@ impl CatalogReader {
     }
 
     async fn fingerprint(&self, client: &Client) -> Result<Fingerprint, Trouble> {
-        super::probe::only_value(&self.query(client, FINGERPRINT).await?).map(Fingerprint)
+        super::probe::only_value(&noted("SELECT fingerprint", self.query(client, FINGERPRINT)).await?).map(Fingerprint)
     }
 
     async fn rows(&self, client: &Client) -> Result<(Fingerprint, CatalogRows), Trouble> {
@@ -131,9 +132,10 @@ impl CatalogReader {
             // These queries lock no user table, and a large catalog takes as long as it takes.
             step(client.batch_execute("SET LOCAL statement_timeout = '60s'")).await?;
             let fingerprint = self.fingerprint(client).await?;
-            let mut objects: Vec<ObjectRow> = self.json(client, OBJECTS).await?;
+            let mut objects: Vec<ObjectRow> = noted("SELECT objects", self.json(client, OBJECTS)).await?;
             objects.sort_by(|one, other| one.identity().cmp(&other.identity()));
-            let authority = self.json(client, AUTHORITY).await?.pop().ok_or_else(unexpected_reply)?;
+            let authority =
+                noted("SELECT authority", self.json(client, AUTHORITY)).await?.pop().ok_or_else(unexpected_reply)?;
             Ok((fingerprint, CatalogRows { objects, authority }))
         })
         .await
@@ -183,7 +185,7 @@ impl CatalogReader {
         missing.retain(|(_, expression)| keys.insert(&expression.key));
         due.retain(|(_, expression)| keys.insert(&expression.key));
         for batch in missing.chunks(BATCH).chain(due.chunks(BATCH)) {
-            match read_only(client, CATALOG, step(deparse_batch(client, batch))).await {
+            match read_only(client, CATALOG, noted("SELECT definitions", step(deparse_batch(client, batch)))).await {
                 Ok(read) => texts.extend(read),
                 Err(trouble) if matches!(trouble.kind, FindingKind::LockHeld | FindingKind::CatalogChanging) => {
                     obstacle = trouble

@@ -26,23 +26,30 @@ pub async fn read_history(client: &Client, source: &HistorySource) -> Result<Row
         dialect,
         applied_at_ms,
     };
-    read(client, &source.table, [sequence, &id, checksum, mark, stream, dialect, time], row).await
+    read(client, "SELECT history", &source.table, [sequence, &id, checksum, mark, stream, dialect, time], row).await
 }
 
 pub(super) async fn read_capabilities(client: &Client, table: &TableName) -> Result<Rows<CapabilityRow>, Trouble> {
     let columns = ["contract_name", "contract_version", "migration_id", "capabilities"];
-    read(client, table, columns, |[contract_name, contract_version, migration_id, capabilities]| CapabilityRow {
-        contract_name,
-        contract_version,
-        migration_id,
-        capabilities,
-    })
+    read(
+        client,
+        "SELECT capability",
+        table,
+        columns,
+        |[contract_name, contract_version, migration_id, capabilities]| CapabilityRow {
+            contract_name,
+            contract_version,
+            migration_id,
+            capabilities,
+        },
+    )
     .await
 }
 
 /// Reads every column as text, with null as empty, so that the audit judges whatever is there.
 async fn read<const N: usize, T: Ord>(
     client: &Client,
+    summary: &'static str,
     table: &TableName,
     columns: [&str; N],
     build: impl Fn([String; N]) -> T,
@@ -50,7 +57,7 @@ async fn read<const N: usize, T: Ord>(
     let columns = columns.map(|column| format!("coalesce(({column})::text, '')")).join(", ");
     let sql = format!("SELECT {columns} FROM {table} LIMIT {}", MAX_ROWS + 1);
     let texts = |row: &Row| std::array::from_fn(|column| row.try_get(column).unwrap_or_default());
-    Ok(match attempt(client, &sql, None).await? {
+    Ok(match attempt(client, summary, &sql, None).await? {
         Ok(rows) if rows.len() > MAX_ROWS => Rows::Malformed,
         Ok(rows) => {
             let mut rows: Vec<T> = rows.iter().map(texts).map(build).collect();

@@ -3,6 +3,7 @@
 mod address;
 mod catalog;
 mod catalog_rows;
+mod journal;
 mod ledger;
 mod observer;
 mod primary;
@@ -15,6 +16,7 @@ mod trouble;
 use std::time::Duration;
 
 pub use address::{Address, UrlError, addresses};
+pub use journal::Query;
 pub use ledger::read_history;
 pub use observer::{Observer, Report};
 pub use primary::{NoPrimary, Primary};

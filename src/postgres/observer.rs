@@ -9,6 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{
     Address, Session,
     catalog::{CatalogReader, Fingerprint, Reading, Recheck},
+    journal::{self, Query, noted},
     probe::{Probe, Refused, probe},
 };
 use crate::{
@@ -32,6 +33,10 @@ pub struct Report {
     pub host: Host,
     /// Nothing in it was read before this.
     pub began: Instant,
+    /// Nor after this.
+    pub ended: Instant,
+    /// What was asked.
+    pub queries: Vec<Query>,
     /// How long PostgreSQL worked on the probe.
     pub cost: Duration,
 }
@@ -80,7 +85,7 @@ impl Observer {
     /// Looks once.
     pub async fn observe(&mut self) -> Report {
         let began = Instant::now();
-        let seen = self.look().await;
+        let (seen, queries) = journal::keep(self.look()).await;
         if let Err(trouble) = &seen
             && trouble.kind != FindingKind::LockHeld
         {
@@ -92,6 +97,8 @@ impl Observer {
         Report {
             host: Host { name: self.address.name.clone(), sighting: seen.map(|(sighting, _)| Arc::new(sighting)) },
             began,
+            ended: Instant::now(),
+            queries,
             cost,
         }
     }
@@ -144,11 +151,13 @@ impl Observer {
     async fn probe(&mut self) -> Result<Probe, Trouble> {
         self.take_fresh_login();
         let session = match &mut self.link {
-            None => Session::open(&self.address).await?,
+            None => noted("connect", Session::open(&self.address)).await?,
             Some(link) => match probe(&link.session, &self.scope, &mut link.refused).await {
                 // It may be only this session that was ended.
                 Err(lost) if lost.kind == FindingKind::ConnectionLost => {
-                    timeout(RECONNECT_DEADLINE, Session::open(&self.address)).await.map_err(|_| lost)??
+                    timeout(RECONNECT_DEADLINE, noted("connect", Session::open(&self.address)))
+                        .await
+                        .map_err(|_| lost)??
                 }
                 answer => return answer,
             },

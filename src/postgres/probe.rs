@@ -10,6 +10,7 @@ use tokio_postgres::{Client, Error, Row, types::Json};
 
 use super::{
     catalog::Fingerprint,
+    journal::noted,
     ledger::{read_capabilities, read_history},
     transaction::{PROBE, attempt, read_only},
     trouble::{step, trouble_with, unexpected_reply},
@@ -51,19 +52,19 @@ pub(super) struct Refused {
 pub(super) async fn probe(client: &Client, scope: &Scope, refused: &mut Refused) -> Result<Probe, Trouble> {
     read_only(client, PROBE, async {
         let (server, system_identifier) =
-            tokio::join!(biased; describe(client), optional(client, SYSTEM_IDENTIFIER, &mut refused.system_identifier));
+            tokio::join!(biased; noted("SELECT server", describe(client)), optional(client, "SELECT system identifier", SYSTEM_IDENTIFIER, &mut refused.system_identifier));
         let mut server = server?;
         server.epoch.system_identifier = system_identifier?;
         if server.in_recovery {
             return Ok(Probe { server, ledgers: None });
         }
-        let timeline = optional(client, TIMELINE, &mut refused.timeline).await?;
+        let timeline = optional(client, "SELECT timeline", TIMELINE, &mut refused.timeline).await?;
         server.epoch.timeline = timeline.and_then(|digits| u32::from_str_radix(&digits, 16).ok());
         if !server.synchronous_standby_names.is_empty() {
-            (server.standbys, server.commits_stalled) = step(async {
+            (server.standbys, server.commits_stalled) = noted("SELECT replication", step(async {
                 let row = client.query_typed_one(include_str!("sql/replication.sql"), &[]).await?;
                 Ok((row.try_get(0)?, row.try_get(1)?))
-            })
+            }))
             .await?;
         }
         let ledgers = if SUPPORTED_MAJORS.contains(server.major) { Some(ledgers(client, scope).await?) } else { None };
@@ -90,11 +91,16 @@ pub(super) async fn describe(client: &Client) -> Result<Server, Trouble> {
 }
 
 /// Some clouds revoke these functions, or have them raise an error.
-async fn optional(client: &Client, sql: &str, refused: &mut bool) -> Result<Option<String>, Trouble> {
+async fn optional(
+    client: &Client,
+    summary: &'static str,
+    sql: &str,
+    refused: &mut bool,
+) -> Result<Option<String>, Trouble> {
     if *refused {
         return Ok(None);
     }
-    match attempt(client, sql, None).await? {
+    match attempt(client, summary, sql, None).await? {
         Ok(rows) => only_value(&rows).map(Some),
         Err(error) if is_passing(&error) => Err(trouble_with(&error)),
         Err(_) => {
@@ -116,7 +122,7 @@ async fn ledgers(client: &Client, scope: &Scope) -> Result<Ledgers, Trouble> {
     let (before, fingerprint, capabilities, histories, after) = tokio::join!(
         biased;
         clock(),
-        attempt(client, FINGERPRINT, Some(&schemas)),
+        attempt(client, "SELECT fingerprint", FINGERPRINT, Some(&schemas)),
         join_all(scope.capabilities.iter().map(|table| async { Ok((table.clone(), read_capabilities(client, table).await?)) })),
         join_all(scope.histories.iter().map(|table| async { Ok((table.clone(), read_history(client, table).await?)) })),
         clock(),

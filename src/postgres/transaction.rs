@@ -3,9 +3,13 @@
 
 use std::future::Future;
 
+use tokio::time::Instant;
 use tokio_postgres::{Client, Error, Row, types::Type};
 
-use super::trouble::step;
+use super::{
+    journal::note,
+    trouble::{step, trouble_with},
+};
 use crate::audit::snapshot::Trouble;
 
 /// The timeouts see to it that readygate is never what a migration waits for. Row security is
@@ -45,11 +49,13 @@ pub(super) async fn read_only<T>(
 /// A query that may fail without ending the transaction. Its locks are freed at once either way.
 pub(super) async fn attempt(
     client: &Client,
+    summary: &'static str,
     sql: &str,
     schemas: Option<&Vec<&String>>,
 ) -> Result<Result<Vec<Row>, Error>, Trouble> {
     let parameters: Vec<_> = schemas.into_iter().map(|schemas| (schemas as _, Type::TEXT_ARRAY)).collect();
-    step(async {
+    let began = Instant::now();
+    let result = step(async {
         let (saved, rows, restored) = tokio::join!(
             biased;
             client.batch_execute("SAVEPOINT attempt"),
@@ -58,5 +64,11 @@ pub(super) async fn attempt(
         );
         saved.and(restored).map(|()| rows)
     })
-    .await
+    .await;
+    note(
+        summary,
+        began,
+        result.as_ref().map_or_else(|trouble| Some(trouble.clone()), |rows| rows.as_ref().err().map(trouble_with)),
+    );
+    result
 }

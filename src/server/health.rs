@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream, stream::BoxStream};
 use tokio::time::Instant;
 use tonic::{Request, Response, Status};
 
-use super::{Shared, updates::Replies};
+use super::Shared;
 use crate::{
     monitor::{self, SubscribeError, Subscription},
     verdict::Subject,
@@ -23,34 +23,32 @@ use crate::{
 const PROCESS_NAMES: [&str; 2] = ["", readiness_server::SERVICE_NAME];
 
 enum Named {
-    Process,
+    Fixed(ServingStatus),
     Verdict(Subscription),
-    Nothing,
 }
 
 impl Shared {
     fn named(&self, name: &str) -> Result<Named, Status> {
         if PROCESS_NAMES.contains(&name) {
-            return Ok(Named::Process);
+            return Ok(Named::Fixed(ServingStatus::Serving));
         }
         if !name.contains('@') {
-            return Ok(Named::Nothing);
+            return Ok(Named::Fixed(ServingStatus::ServiceUnknown));
         }
         let subject = name
             .split_once('/')
             .map_or_else(|| Subject::new(name), |(contract, role)| Subject::new(contract).role(role));
-        match self.monitor.subscribe(subject) {
+        match self.subscribe(subject) {
             Ok(subscription) => Ok(Named::Verdict(subscription)),
-            Err(SubscribeError::TooLong) => Ok(Named::Nothing),
+            Err(SubscribeError::TooLong) => Ok(Named::Fixed(ServingStatus::ServiceUnknown)),
             Err(error) => Err(error.into()),
         }
     }
 
     async fn health_of(&self, name: &str) -> Result<ServingStatus, Status> {
         Ok(match self.named(name)? {
-            Named::Process => ServingStatus::Serving,
+            Named::Fixed(status) => status,
             Named::Verdict(mut subscription) => subscription.read(|status| serving(status, Instant::now())).await?,
-            Named::Nothing => ServingStatus::ServiceUnknown,
         })
     }
 }
@@ -84,18 +82,25 @@ impl Health for Shared {
         Ok(Response::new(HealthListResponse { statuses }))
     }
 
-    type WatchStream = Replies<HealthCheckResponse>;
-
-    async fn watch(&self, request: Request<HealthCheckRequest>) -> Result<Response<Self::WatchStream>, Status> {
-        let constant = |status| self.until_stopped(stream::iter([reply(status)]).chain(stream::pending()));
-        let mut sent = None;
-        Ok(Response::new(match self.named(&request.get_ref().service)? {
-            Named::Process => constant(ServingStatus::Serving),
-            Named::Nothing => constant(ServingStatus::ServiceUnknown),
-            Named::Verdict(subscription) => self.updates(subscription, move |status, now| {
-                let status = serving(status, now);
-                (sent.replace(status) != Some(status)).then(|| reply(status))
-            }),
-        }))
+    async fn watch(
+        &self,
+        request: Request<HealthCheckRequest>,
+    ) -> Result<Response<BoxStream<'static, Result<HealthCheckResponse, Status>>>, Status> {
+        let (place, mut sent) = (self.quotas.streams.take()?, None);
+        let statuses = match self.named(&request.get_ref().service)? {
+            Named::Fixed(status) => {
+                let stopping = self.stopping.clone().cancelled_owned();
+                let until_stopped = stopping.map(|()| drop(place));
+                stream::iter([status]).chain(stream::pending()).take_until(until_stopped).boxed()
+            }
+            Named::Verdict(subscription) => {
+                let if_changed = move |status: &monitor::Status, now| {
+                    Some(serving(status, now)).filter(|status| sent.replace(*status) != Some(*status))
+                };
+                self.updates(subscription, place, Instant::now(), if_changed).boxed()
+            }
+        };
+        let farewell = stream::iter([SubscribeError::Stopped]).map(|stopped| Err(stopped.into()));
+        Ok(Response::new(statuses.map(reply).map(Ok).chain(farewell).boxed()))
     }
 }

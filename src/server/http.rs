@@ -1,32 +1,89 @@
-//! `/livez` and `/readyz`, for probes that do not speak gRPC. They show codes, and no findings.
+//! The HTTP listener. Probes and metrics need no credentials, and so show codes but no findings.
+
+use std::sync::Arc;
 
 use axum::{
     Json, Router,
     extract::{Path, State},
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderName, HeaderValue, Request, StatusCode, header},
     response::{IntoResponse, Response},
     routing::get,
 };
+use hyper::body::Incoming;
+use hyper_util::{rt::TokioExecutor, server::conn::auto::Builder};
+use rustls::ServerConfig;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::Instant;
+use tonic::body::Body;
+use tower::ServiceExt;
 use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer};
 
-use super::Shared;
+use super::{
+    Shared, Tls,
+    connections::{Peer, Protocol, Unwelcome},
+    page::{self, Certified},
+};
 use crate::{
     monitor::SubscribeError,
     verdict::{Code, Subject},
 };
 
-pub(super) fn router(shared: Shared) -> Router {
-    Router::new()
-        .route("/livez", get(Json(json!({ "live": true }))))
-        .route("/readyz", get(no_contract))
-        .route("/readyz/{contract}", get(readyz))
-        .route("/readyz/{contract}/{role}", get(readyz))
-        .layer(SetResponseHeaderLayer::overriding(header::CACHE_CONTROL, HeaderValue::from_static("no-store")))
-        .layer(CatchPanicLayer::new())
-        .with_state(shared)
+/// A request's line and headers.
+const MAX_HEAD_BYTES: usize = 32 << 10;
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const ONLY_OUR_OWN_FILES: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'";
+
+/// No connection here is let stay: each is closed when its probation ends, and its client opens another.
+pub(super) struct Http(Router);
+
+impl Http {
+    pub(super) fn new(shared: Arc<Shared>) -> Self {
+        let always =
+            |name: HeaderName, value| SetResponseHeaderLayer::overriding(name, HeaderValue::from_static(value));
+        let router = Router::new()
+            .route("/livez", get(Json(json!({ "live": true }))))
+            .route("/readyz", get(no_contract))
+            .route("/readyz/{contract}", get(readyz))
+            .route("/readyz/{contract}/{role}", get(readyz))
+            .route("/metrics", get(metrics))
+            .merge(page::router(shared.clone()))
+            .layer((
+                always(header::CACHE_CONTROL, "no-store"),
+                always(header::CONTENT_SECURITY_POLICY, ONLY_OUR_OWN_FILES),
+                always(header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+                CatchPanicLayer::new(),
+            ));
+        Self(router.with_state(shared))
+    }
+}
+
+impl Protocol for Http {
+    fn settings() -> Builder<TokioExecutor> {
+        let mut builder = Builder::new(TokioExecutor::new()).http1_only();
+        builder.http1().max_buf_size(MAX_HEAD_BYTES);
+        builder
+    }
+
+    fn tls(tls: &Tls) -> &Arc<ServerConfig> {
+        &tls.http
+    }
+
+    async fn answer(&self, peer: &Peer, mut request: Request<Incoming>) -> Response<Body> {
+        request.extensions_mut().insert(Certified(peer.certified));
+        let response = match peer.unwelcome {
+            Some(full @ Unwelcome::Full(_)) => {
+                refusal(StatusCode::SERVICE_UNAVAILABLE, &Code::Unavailable, Some(full.to_string()))
+            }
+            Some(plaintext) => refusal(StatusCode::BAD_REQUEST, &Code::Unavailable, Some(plaintext.to_string())),
+            None => self.0.clone().oneshot(request).await.into_response(),
+        };
+        response.map(Body::new)
+    }
+}
+
+async fn metrics(State(shared): State<Arc<Shared>>) -> Result<impl IntoResponse, StatusCode> {
+    Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], shared.metrics().map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?))
 }
 
 #[derive(Deserialize)]
@@ -35,9 +92,9 @@ struct Asked {
     role: Option<String>,
 }
 
-async fn readyz(State(shared): State<Shared>, Path(Asked { contract, role }): Path<Asked>) -> Response {
+async fn readyz(State(shared): State<Arc<Shared>>, Path(Asked { contract, role }): Path<Asked>) -> Response {
     let code = async {
-        let mut subscription = shared.monitor.subscribe(Subject { role, ..Subject::new(contract) })?;
+        let mut subscription = shared.subscribe(Subject { role, ..Subject::new(contract) })?;
         subscription.read(|status| status.verdict_at(Instant::now()).code.clone()).await
     };
     match code.await {

@@ -1,38 +1,60 @@
 //! gRPC, health checks and HTTP, all answered from the monitor's latest statuses.
 
+mod access;
+mod connections;
+mod grpc;
 mod health;
 mod http;
-mod listener;
+mod limits;
+mod metrics;
+mod page;
 mod readiness;
+mod rpc_span;
 mod updates;
+mod watch;
 
-use std::{future::Future, io, sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use tokio::{net::TcpListener, time::Instant};
-use tokio_util::sync::CancellationToken;
-use tonic::transport::Server;
-use tower_http::catch_panic::CatchPanicLayer;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use listener::listen;
+pub use access::{Access, Tls};
+pub use connections::listen;
+pub use limits::Limits;
 
+use self::{connections::Door, limits::Quotas, metrics::Requests};
 use crate::{
-    monitor::{Monitor, SubscribeError},
-    wire::{self, health::health_server::HealthServer, v1::readiness_server::ReadinessServer},
+    monitor::{Monitor, SubscribeError, Subscription},
+    verdict::Subject,
 };
 
-/// tonic would wait for a mute peer for ever.
-const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(2);
-/// How often a silent peer is pinged, and how long it has to answer, before its streams are dropped.
-const KEEPALIVE: Duration = Duration::from_secs(30);
-/// A request is four short strings.
-const MAX_REQUEST_BYTES: usize = 4096;
+/// A connection that has made no call with valid credentials by now is closed. It covers the TLS handshake.
+const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(5);
+/// How long a connection that is being closed may go on. A mute peer would take for ever.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+/// Where to serve, whom, and how many.
+pub struct Config {
+    /// For gRPC.
+    pub grpc: TcpListener,
+    /// For probes, metrics and the status page.
+    pub http: TcpListener,
+    /// Who may ask.
+    pub access: Access,
+    /// How many may.
+    pub limits: Limits,
+    /// The zero of the times in a lease. It must be before the monitor started.
+    pub origin: Instant,
+}
 
 /// What every handler shares.
-#[derive(Clone)]
 struct Shared {
-    monitor: Arc<Monitor>,
+    monitor: Monitor,
+    access: Access,
+    quotas: Quotas,
+    requests: Requests,
     stopping: CancellationToken,
-    /// The zero of the times in a lease.
+    connections: TaskTracker,
     origin: Instant,
     /// Tells this run of the server from any other.
     run: u32,
@@ -40,47 +62,37 @@ struct Shared {
 
 /// Serves until `stop` resolves. It then ends every stream without announcing "not ready", since
 /// restarting readygate must not bounce the fleet.
-pub async fn serve(
-    monitor: Monitor,
-    origin: Instant,
-    grpc: TcpListener,
-    web: TcpListener,
-    stop: impl Future<Output = ()>,
-) -> io::Result<()> {
-    let shared =
-        Shared { monitor: Arc::new(monitor), stopping: CancellationToken::new(), origin, run: fastrand::u32(..) };
-    let reflection =
-        || tonic_reflection::server::Builder::configure().register_encoded_file_descriptor_set(wire::DESCRIPTORS);
-    let grpc = Server::builder()
-        .http2_keepalive_interval(Some(KEEPALIVE))
-        .http2_keepalive_timeout(Some(KEEPALIVE))
-        .layer(CatchPanicLayer::new())
-        .add_service(ReadinessServer::new(shared.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
-        .add_service(HealthServer::new(shared.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
-        .add_service(reflection().build_v1().map_err(io::Error::other)?)
-        .add_service(reflection().build_v1alpha().map_err(io::Error::other)?)
-        .serve_with_incoming_shutdown(listener::connections(grpc), shared.stopping.cancelled());
-    let web = axum::serve(web, http::router(shared.clone()))
-        .with_graceful_shutdown(shared.stopping.clone().cancelled_owned());
-
+pub async fn serve(monitor: Monitor, config: Config, stop: impl Future<Output = ()>) -> io::Result<()> {
+    let shared = Arc::new(Shared {
+        monitor,
+        access: config.access,
+        quotas: Quotas::new(config.limits),
+        requests: Requests::default(),
+        stopping: CancellationToken::new(),
+        connections: TaskTracker::new(),
+        origin: config.origin,
+        run: fastrand::u32(..),
+    });
+    let (grpc, http) = (grpc::Grpc::new(shared.clone()).map_err(io::Error::other)?, http::Http::new(shared.clone()));
     tokio::select! {
-        ended = async { tokio::try_join!(async { grpc.await.map_err(io::Error::other) }, web.into_future()) } => ended.map(drop),
-        () = shared.monitor.failed() => Err(io::Error::other("the monitor has stopped")),
-        () = async {
-            stop.await;
-            shared.stopping.cancel();
-            tokio::time::sleep(SHUTDOWN_DEADLINE).await;
-        } => Ok(()),
+        never = Door::new(&shared, &shared.quotas.connections, grpc).keep(config.grpc) => match never {},
+        never = Door::new(&shared, &shared.quotas.http_connections, http).keep(config.http) => match never {},
+        () = shared.monitor.failed() => return Err(io::Error::other("the monitor has stopped")),
+        () = stop => {}
     }
+    shared.monitor.stop();
+    shared.stopping.cancel();
+    shared.connections.close();
+    let _ = tokio::time::timeout(FAREWELL, shared.connections.wait()).await;
+    Ok(())
 }
 
-impl From<SubscribeError> for tonic::Status {
-    fn from(error: SubscribeError) -> Self {
-        let code = match error {
-            SubscribeError::TooLong => tonic::Code::InvalidArgument,
-            SubscribeError::TooMany => tonic::Code::ResourceExhausted,
-            SubscribeError::Stopped => tonic::Code::Unavailable,
-        };
-        Self::new(code, error.to_string())
+impl Shared {
+    fn subscribe(&self, subject: Subject) -> Result<Subscription, SubscribeError> {
+        self.monitor.subscribe(subject).inspect_err(|error| {
+            if matches!(error, SubscribeError::TooMany) {
+                self.quotas.subjects_refused.inc();
+            }
+        })
     }
 }

@@ -1,5 +1,7 @@
 //! Findings: each kind, and what to do about it.
 
+use std::fmt;
+
 use serde::{Serialize, Serializer};
 use strum::{AsRefStr, Display, EnumString};
 
@@ -60,6 +62,12 @@ impl Finding {
     }
 }
 
+impl fmt::Display for Finding {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} {}", self.kind, self.object)
+    }
+}
+
 macro_rules! finding_kinds {
     ($($kind:ident => $remedy:literal,)*) => {
         /// The stable name of a finding. Each variant's text is its remedy.
@@ -109,7 +117,7 @@ finding_kinds! {
     ServerUnreachable => "No readygate server answered. Check the address, and that `readygate serve` is running.",
     ServerTlsFailed => "The client and the readygate server did not agree on TLS. Check that both use it, the CA, the server's name and the client's certificate.",
     ServerFull => "The readygate server is at one of its limits. Raise it, or add a server.",
-    CredentialsRefused => "The readygate server wants another token, or a client certificate.",
+    CredentialsRefused => "The readygate server wants TLS, a client certificate or another token.",
     CredentialsUnreadable => "A certificate, key or token file of the client cannot be read. Put it back.",
 
     VersionUnsupported => "Run a major version of PostgreSQL that both the contract and readygate support.",

@@ -14,7 +14,7 @@ pub use finding::{Finding, FindingKind, SideBySide};
 pub const MAX_FINDINGS: usize = 32;
 
 /// Whom a verdict is for: a build, and the role that it logs in as.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Subject {
     /// The contract that the build expects, as `NAME@VERSION`.
     pub contract: String,
@@ -142,6 +142,11 @@ impl Verdict {
     /// The code as text: empty when ready.
     pub fn code_text(&self) -> &str {
         self.code.as_ref().map_or("", Code::as_ref)
+    }
+
+    /// The code, or `ready`.
+    pub fn standing(&self) -> &str {
+        self.code.as_ref().map_or("ready", Code::as_ref)
     }
 }
 

@@ -1,11 +1,11 @@
 //! Flags that several commands share.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::Args;
 use readygate::{
-    client::Gate,
+    client::{Credentials, Gate},
     contract::{Contract, Label, RoleBindings},
     postgres::{Address, addresses},
     verdict::Subject,
@@ -95,6 +95,36 @@ impl Narrowing {
     }
 }
 
+#[derive(Args, Clone)]
+pub struct CredentialFiles {
+    /// Reach the server over TLS; each of the next four implies it
+    #[arg(long, help_heading = CREDENTIALS, env = "READYGATE_TLS", value_parser = clap::builder::FalseyValueParser::new())]
+    tls: bool,
+    /// The authorities to trust, in place of the system's
+    #[arg(long, help_heading = CREDENTIALS, env = "READYGATE_CA", value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// A certificate chain, for mutual TLS
+    #[arg(long, help_heading = CREDENTIALS, env = "READYGATE_CLIENT_CERT", value_name = "FILE", requires = "client_key")]
+    client_cert: Option<PathBuf>,
+    /// Its key
+    #[arg(long, help_heading = CREDENTIALS, env = "READYGATE_CLIENT_KEY", value_name = "FILE", requires = "client_cert")]
+    client_key: Option<PathBuf>,
+    /// The name in the server's certificate, if not the one that it is reached by
+    #[arg(long, help_heading = CREDENTIALS, env = "READYGATE_SERVER_NAME", value_name = "NAME")]
+    server_name: Option<String>,
+    /// A file whose first line is the bearer token
+    #[arg(long, help_heading = CREDENTIALS, env = "READYGATE_TOKEN_FILE", value_name = "FILE")]
+    token_file: Option<PathBuf>,
+}
+
+const CREDENTIALS: &str = "Credentials for a readygate server";
+
+impl From<CredentialFiles> for Credentials {
+    fn from(CredentialFiles { tls, ca, client_cert, client_key, server_name, token_file }: CredentialFiles) -> Self {
+        Self { tls, ca, identity: client_cert.zip(client_key), server_name, token_file }
+    }
+}
+
 #[derive(Args)]
 pub struct Subscription {
     /// A readygate server, or a name for several; may be repeated
@@ -108,10 +138,13 @@ pub struct Subscription {
     role: Option<String>,
     #[command(flatten)]
     narrowing: Narrowing,
+    #[command(flatten)]
+    credentials: CredentialFiles,
 }
 
 impl Subscription {
     pub fn gate(&self) -> anyhow::Result<Gate> {
-        Ok(Gate::new(&self.servers, self.narrowing.subject(&self.contract, self.role.as_deref()))?)
+        let subject = self.narrowing.subject(&self.contract, self.role.as_deref());
+        Ok(Gate::with_credentials(&self.servers, subject, &self.credentials.clone().into())?)
     }
 }

@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::{
     NOT_READY,
-    arguments::{Narrowing, bindings},
+    arguments::{CredentialFiles, Narrowing, bindings},
     contracts, render,
 };
 
@@ -45,6 +45,8 @@ pub struct Check {
     /// Keep trying for this long, such as 60s
     #[arg(long, env = "READYGATE_WAIT", value_name = "TIME", value_parser = humantime::parse_duration)]
     wait: Option<Duration>,
+    #[command(flatten)]
+    credentials: CredentialFiles,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,7 +124,7 @@ impl Check {
             (None, Some(_)) if self.contract.is_none() && detail == Detail::Verdict => bail!("--contract is required"),
             (None, Some(server)) => {
                 let subject = self.narrowing.subject(self.contract.as_deref().unwrap_or_default(), role);
-                Ok(Source::Server { remote: Box::new(server.parse()?), subject })
+                Ok(Source::Server { remote: Remote::new(server, &self.credentials.clone().into())?.into(), subject })
             }
             _ => bail!("give either --database-url or --server"),
         }
@@ -143,7 +145,7 @@ impl Source {
                     Detail::Gates => remote.explain(subject.clone()).await,
                 };
                 match answer {
-                    Err(RemoteError::Unreachable) => Ok(vec![unexplained(unreachable(remote, subject))]),
+                    Err(RemoteError::NoAnswer(why)) => Ok(vec![unexplained(unanswered(remote, why, subject))]),
                     answer => Ok(answer?),
                 }
             }
@@ -151,8 +153,8 @@ impl Source {
     }
 }
 
-fn unreachable(remote: &Remote, subject: &Subject) -> Verdict {
-    let finding = Finding::new(FindingKind::ServerUnreachable, format!("server {}", remote.address()));
+fn unanswered(remote: &Remote, why: FindingKind, subject: &Subject) -> Verdict {
+    let finding = Finding::new(why, format!("server {}", remote.address()));
     Verdict::refusal(&subject.contract, Code::Unavailable, vec![finding.brief()])
 }
 

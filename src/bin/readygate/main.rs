@@ -1,5 +1,6 @@
 //! The `readygate` command.
 
+mod access;
 mod arguments;
 mod capture;
 mod check;
@@ -11,10 +12,14 @@ mod inventory;
 mod render;
 mod run;
 mod serve;
+mod telemetry;
 mod text_file;
 mod watch;
 
-use std::{io, process::ExitCode};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
@@ -85,7 +90,7 @@ The exit status is the command's, once it ends by itself or on a signal.")]
 Examples:
   readygate serve --database-url postgresql://auditor@db1,db2/shop --contract contracts/
   readygate serve --database-url postgresql://auditor@localhost/qinglong --contract control-core@2")]
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
 
     /// List what changed between two contracts, and which changes can break the old build
     #[command(after_help = "\
@@ -105,6 +110,13 @@ Examples:
 
     /// Show QingLong's installed and quarantined plugin packages, through a login that cannot change them
     Inventory(inventory::Inventory),
+
+    /// Print a shell's completions
+    #[command(after_help = "\
+Examples:
+  readygate completions bash > ~/.local/share/bash-completion/completions/readygate
+  readygate completions fish > ~/.config/fish/completions/readygate.fish")]
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Exit status 1.
@@ -148,6 +160,11 @@ fn run() -> anyhow::Result<ExitCode> {
             Command::Diff(diff) => diff.run(),
             Command::Grants(grants) => grants.run(),
             Command::Inventory(inventory) => inventory.run().await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "readygate", &mut script);
+                Ok(io::stdout().write_all(&script).map(|()| ExitCode::SUCCESS)?)
+            }
         }
     });
     // A name lookup that hangs must not hold up the exit.

@@ -1,7 +1,6 @@
 //! `readygate serve`.
 
 use std::{
-    io::{IsTerminal, stderr},
     net::SocketAddr,
     path::{Path, PathBuf},
     process::ExitCode,
@@ -9,11 +8,11 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use clap::Args;
+use clap::{Args, builder::RangedU64ValueParser};
 use readygate::{
     contract::Overrides,
     monitor::{Config, Monitor},
-    server::{listen, serve},
+    server::{self, Limits, listen, serve},
 };
 use tokio::{
     signal::unix::{SignalKind, signal},
@@ -21,9 +20,11 @@ use tokio::{
 };
 
 use crate::{
+    access::AccessFiles,
     arguments::{Database, Roles},
     contracts,
     follow::follow,
+    telemetry::{LogFormat, Telemetry},
     text_file,
 };
 
@@ -45,7 +46,7 @@ pub struct Serve {
     /// Where to serve gRPC
     #[arg(long, env = "READYGATE_LISTEN", default_value = "127.0.0.1:7432", value_name = "IP:PORT")]
     listen: SocketAddr,
-    /// Where to serve /livez and /readyz
+    /// Where to serve /livez, /readyz, /metrics and the status page
     #[arg(long, env = "READYGATE_HTTP_LISTEN", default_value = "127.0.0.1:7433", value_name = "IP:PORT")]
     http_listen: SocketAddr,
     /// A file of overrides, read again whenever it changes; it need not exist yet
@@ -54,6 +55,21 @@ pub struct Serve {
     /// How long "ready" holds after the start of a complete observation, from 1s to 10m
     #[arg(long, env = "READYGATE_LEASE", default_value = "5s", value_name = "TIME", value_parser = lease)]
     lease: Duration,
+    /// Refuse gRPC connections past this many
+    #[arg(long, env = "READYGATE_MAX_CONNECTIONS", default_value_t = 50_000, value_name = "N", value_parser = limit())]
+    max_connections: usize,
+    /// Refuse Watch streams past this many
+    #[arg(long, env = "READYGATE_MAX_STREAMS", default_value_t = 100_000, value_name = "N", value_parser = limit())]
+    max_streams: usize,
+    /// How to write the log, which goes to standard error
+    #[arg(long, env = "READYGATE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    log_format: LogFormat,
+    #[command(flatten)]
+    access: AccessFiles,
+}
+
+fn limit() -> RangedU64ValueParser<usize> {
+    (1..=100_000_000).into()
 }
 
 fn lease(text: &str) -> anyhow::Result<Duration> {
@@ -71,6 +87,7 @@ fn read_overrides(file: &Path) -> anyhow::Result<Overrides> {
 
 impl Serve {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let access = self.access.guarding([self.listen, self.http_listen])?;
         let (names, listed) = (self.contracts.clone(), self.contracts);
         let contracts = follow(move || contracts::files_of(&listed), move || contracts::load_all(&names))?;
         let bindings = self.roles.bindings(contracts.borrow().last_good.iter())?;
@@ -81,10 +98,13 @@ impl Serve {
             Config { addresses: self.database.addresses()?, contracts, overrides, bindings, lease: self.lease };
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let bind = |address| listen(address).with_context(|| format!("cannot listen on {address}"));
-        let (grpc, web) = (bind(self.listen)?, bind(self.http_listen)?);
+        let limits = Limits { connections: self.max_connections, streams: self.max_streams }
+            .within_descriptors(config.addresses.len())
+            .context("the limit on open files leaves none for callers; raise it to 1024 at least")?;
+        let (grpc, http) = (bind(self.listen)?, bind(self.http_listen)?);
 
-        tracing_subscriber::fmt().with_writer(stderr).with_ansi(stderr().is_terminal()).with_target(false).init();
-        tracing::info!(grpc = %grpc.local_addr()?, http = %web.local_addr()?, "listening");
+        let _telemetry = Telemetry::start(self.log_format)?;
+        tracing::info!(grpc = %grpc.local_addr()?, http = %http.local_addr()?, max_connections = limits.connections, "listening");
         let origin = Instant::now();
         let stop = async {
             tokio::select! {
@@ -93,7 +113,7 @@ impl Serve {
             }
             tracing::info!("stopping");
         };
-        serve(Monitor::start(config)?, origin, grpc, web, stop).await?;
+        serve(Monitor::start(config)?, server::Config { grpc, http, access, limits, origin }, stop).await?;
         Ok(ExitCode::SUCCESS)
     }
 }

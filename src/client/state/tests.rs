@@ -54,7 +54,7 @@ fn it_starts_closed_and_closes_when_the_last_lease_ends_connected_or_not() {
     assert_eq!(standing(&State::new(String::new())), closed(Code::LeaseExpired));
     let mut state = open();
     state.receive("b", ready(1000), 1000);
-    state.disconnect("b", 1001);
+    state.disconnect("b", FindingKind::ServerUnreachable, 1001);
     state.settle(LEASE + 999);
     assert_eq!(standing(&state), Ok(1));
     state.settle(LEASE + 1000);
@@ -89,7 +89,7 @@ fn a_refusal_closes_while_its_server_is_connected_and_only_a_later_observation_r
     state.receive("b", ready(200), 200);
     assert_eq!(standing(&state), closed(novel.clone()));
     state.receive("a", refusal(novel), 300);
-    state.disconnect("a", 400);
+    state.disconnect("a", FindingKind::ServerUnreachable, 400);
     state.receive("b", ready(100), 500);
     assert_eq!(standing(&state), closed(Code::LeaseExpired));
     state.receive("b", ready(101), 500);

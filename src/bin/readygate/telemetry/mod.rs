@@ -1,0 +1,67 @@
+//! Logs and traces. Neither can hold up the monitor: both are queued, and dropped if the queue fills.
+
+mod exporter;
+
+use std::{
+    io::{IsTerminal, stderr},
+    time::Duration,
+};
+
+use clap::ValueEnum;
+use opentelemetry::trace::TracerProvider;
+use opentelemetry_sdk::trace::SdkTracerProvider;
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::{Layer, filter::filter_fn, fmt, layer::SubscriberExt, util::SubscriberInitExt};
+
+/// Several transitions of every subject.
+const QUEUED_LINES: usize = 8192;
+/// All that a dead collector can add to a shutdown.
+const FLUSH_DEADLINE: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+/// Sends what is queued when it is dropped.
+pub struct Telemetry {
+    traces: Option<SdkTracerProvider>,
+    _logs: WorkerGuard,
+}
+
+impl Telemetry {
+    pub fn start(format: LogFormat) -> anyhow::Result<Self> {
+        let traces = exporter::from_environment()?;
+        let (writer, logs) = NonBlockingBuilder::default().buffered_lines_limit(QUEUED_LINES).finish(stderr());
+        let lines = fmt::layer().with_writer(writer).with_target(false);
+        let lines = match format {
+            LogFormat::Text => lines.with_ansi(stderr().is_terminal()).boxed(),
+            LogFormat::Json => lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
+        };
+        let spans = traces.as_ref().map(|provider| {
+            opentelemetry::global::set_tracer_provider(provider.clone());
+            let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer("readygate"));
+            let layer =
+                layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false);
+            layer.with_filter(filter_fn(|callsite| callsite.is_span() && is_ours(callsite)))
+        });
+        tracing_subscriber::registry()
+            .with(lines.with_filter(filter_fn(|callsite| callsite.is_event() && is_ours(callsite))))
+            .with(spans)
+            .init();
+        Ok(Self { traces, _logs: logs })
+    }
+}
+
+/// What a library says can quote the database or a header.
+fn is_ours(callsite: &tracing::Metadata) -> bool {
+    callsite.target().starts_with("readygate")
+}
+
+impl Drop for Telemetry {
+    fn drop(&mut self) {
+        // The exporter has logged any failure.
+        let _ = self.traces.as_ref().map(|provider| provider.shutdown_with_timeout(FLUSH_DEADLINE));
+    }
+}

@@ -1,0 +1,43 @@
+//! What the monitor counts. Every label comes from the operator's contracts and URL, never from a caller.
+
+use prometheus_client::metrics::{
+    counter::Counter,
+    family::Family,
+    histogram::{Histogram, exponential_buckets},
+};
+
+use crate::{postgres::Report, verdict::Verdict};
+
+/// Names and values.
+pub type Labels = Vec<(&'static str, String)>;
+
+/// The metrics that cannot be worked out at a scrape.
+pub struct Meters {
+    /// By contract and new code, for contracts with their recorded roles.
+    pub transitions: Family<Labels, Counter>,
+    /// Seconds, by host.
+    pub observations: Family<Labels, Histogram>,
+}
+
+/// The labels of one series.
+pub fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
+    pairs.map(|(name, value)| (name, value.to_owned())).into()
+}
+
+impl Meters {
+    pub(super) fn new() -> Self {
+        let from_a_millisecond_to_8_seconds = || Histogram::new(exponential_buckets(0.001, 2.0, 14));
+        Self {
+            transitions: Family::default(),
+            observations: Family::new_with_constructor(from_a_millisecond_to_8_seconds),
+        }
+    }
+
+    pub(super) fn count_transition(&self, verdict: &Verdict) {
+        self.transitions.get_or_create(&labels([("contract", &verdict.contract), ("code", verdict.standing())])).inc();
+    }
+
+    pub(super) fn time_observation(&self, Report { host, began, ended, .. }: &Report) {
+        self.observations.get_or_create(&labels([("host", &host.name)])).observe((*ended - *began).as_secs_f64());
+    }
+}

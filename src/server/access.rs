@@ -1,0 +1,110 @@
+//! Who may ask: TLS, client certificates and bearer tokens, as their files last had them.
+
+use std::{path::Path, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{HeaderMap, header::AUTHORIZATION};
+use rustls::{ServerConfig, server::WebPkiClientVerifier, sign::SingleCertAndKey};
+use subtle::ConstantTimeEq;
+use tokio::sync::watch;
+
+use crate::{
+    monitor::Followed,
+    secrets::{self, SecretError},
+};
+
+/// What a caller must show. With none of it, anyone who can connect may ask.
+pub struct Access {
+    /// With it, both listeners speak only TLS.
+    pub tls: Option<watch::Receiver<Followed<Tls>>>,
+    /// A caller must have one of them.
+    pub tokens: Option<watch::Receiver<Followed<Vec<String>>>>,
+    /// Whether a proxy in front decides who may connect, and under which names.
+    pub behind_mesh: bool,
+}
+
+/// The server's certificate, and the authorities of its clients.
+pub struct Tls {
+    pub(super) grpc: Arc<ServerConfig>,
+    pub(super) http: Arc<ServerConfig>,
+    needs_client_certificate: bool,
+}
+
+/// What a caller lacks.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Denial {
+    #[error("this server requires a client certificate")]
+    Certificate,
+    #[error("this server requires a valid bearer token")]
+    Token,
+}
+
+impl Tls {
+    /// Reads the files. With `client_authorities`, callers must have a certificate from one of those.
+    pub fn load(certificate: &Path, key: &Path, client_authorities: Option<&Path>) -> Result<Self, SecretError> {
+        let provider = secrets::provider();
+        let clients = match client_authorities {
+            None => WebPkiClientVerifier::no_client_auth(),
+            // Probes have no certificate, so its absence is judged call by call.
+            Some(file) => {
+                WebPkiClientVerifier::builder_with_provider(secrets::authorities(Some(file))?.into(), provider.clone())
+                    .allow_unauthenticated()
+                    .build()
+                    .map_err(|error| SecretError::new(file, error))?
+            }
+        };
+        let config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .map_err(|error| SecretError::new(certificate, error))?
+            .with_client_cert_verifier(clients)
+            .with_cert_resolver(Arc::new(SingleCertAndKey::from(secrets::identity(certificate, key)?)));
+        let speaking = |protocol: &[u8]| {
+            let mut config = config.clone();
+            config.alpn_protocols = vec![protocol.to_vec()];
+            Arc::new(config)
+        };
+        Ok(Self {
+            grpc: speaking(b"h2"),
+            http: speaking(b"http/1.1"),
+            needs_client_certificate: client_authorities.is_some(),
+        })
+    }
+}
+
+impl Access {
+    /// Whether callers must prove anything.
+    pub fn authenticates(&self) -> bool {
+        self.tokens.is_some() || self.needs_client_certificate()
+    }
+
+    fn needs_client_certificate(&self) -> bool {
+        self.tls.as_ref().is_some_and(|tls| tls.borrow().last_good.needs_client_certificate)
+    }
+
+    /// Whether a file has changed to something that cannot be used.
+    pub(super) fn is_outdated(&self) -> bool {
+        self.tls.as_ref().is_some_and(|tls| tls.borrow().fault.is_some())
+            || self.tokens.as_ref().is_some_and(|tokens| tokens.borrow().fault.is_some())
+    }
+
+    /// `certified` is whether the connection came with a certificate, which TLS has then verified.
+    pub(super) fn admit(&self, certified: bool, headers: &HeaderMap) -> Result<(), Denial> {
+        if !certified && self.needs_client_certificate() {
+            return Err(Denial::Certificate);
+        }
+        let Some(tokens) = &self.tokens else { return Ok(()) };
+        let shown = token_in(headers).ok_or(Denial::Token)?;
+        let known = tokens.borrow().last_good.iter().any(|token| token.as_bytes().ct_eq(&shown).into());
+        if known { Ok(()) } else { Err(Denial::Token) }
+    }
+}
+
+/// A browser can send it only as a password, with any user name.
+fn token_in(headers: &HeaderMap) -> Option<Vec<u8>> {
+    let (scheme, value) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    match scheme.to_ascii_lowercase().as_str() {
+        "bearer" => Some(value.trim().into()),
+        "basic" => BASE64_STANDARD.decode(value.trim()).ok()?.splitn(2, |byte| *byte == b':').nth(1).map(Vec::from),
+        _ => None,
+    }
+}

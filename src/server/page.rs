@@ -1,0 +1,103 @@
+//! The status page. It shows what `Explain` does, and needs the same credentials.
+
+use std::{net::IpAddr, sync::Arc};
+
+use axum::{
+    Extension, Json, Router,
+    extract::{Request, State},
+    http::{HeaderMap, StatusCode, header, uri::Authority},
+    middleware::{self, Next},
+    response::{Html, IntoResponse, Response},
+    routing::get,
+};
+use serde::Serialize;
+use tokio::time::Instant;
+
+use super::{Shared, access::Denial};
+use crate::{
+    monitor::{HostState, Overview},
+    verdict::{Explanation, MAX_FINDINGS, Subject},
+};
+
+/// The page is drawn every second, on the thread that serves subscribers.
+const MOST_SUBJECTS: usize = 64;
+
+/// Whether the connection came with a trusted client certificate.
+#[derive(Clone, Copy)]
+pub(super) struct Certified(pub(super) bool);
+
+pub(super) fn router(shared: Arc<Shared>) -> Router<Arc<Shared>> {
+    let file = |kind: &'static str, text: &'static str| get(([(header::CONTENT_TYPE, kind)], text));
+    Router::new()
+        .route("/", get(Html(include_str!("page/index.html"))))
+        .route("/page.css", file("text/css; charset=utf-8", include_str!("page/page.css")))
+        .route("/page.js", file("text/javascript; charset=utf-8", include_str!("page/page.js")))
+        .route("/status", get(status))
+        .route_layer(middleware::from_fn_with_state(shared, guard))
+}
+
+async fn guard(
+    State(shared): State<Arc<Shared>>,
+    Extension(Certified(certified)): Extension<Certified>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let access = &shared.access;
+    let refusal = match access.admit(certified, request.headers()) {
+        Ok(()) if access.authenticates() || access.behind_mesh || names_this_machine(request.headers()) => {
+            return next.run(request).await;
+        }
+        Ok(()) => (StatusCode::FORBIDDEN, "with no token, this page is served only as localhost").into_response(),
+        Err(denial @ Denial::Certificate) => (StatusCode::FORBIDDEN, denial.to_string()).into_response(),
+        Err(denial @ Denial::Token) => {
+            let challenge = [(header::WWW_AUTHENTICATE, "Basic realm=\"readygate: the token is the password\"")];
+            (StatusCode::UNAUTHORIZED, challenge, denial.to_string()).into_response()
+        }
+    };
+    shared.quotas.credentials_refused.inc();
+    refusal
+}
+
+/// Any web site can point a name of its own at loopback, and have a visitor's browser read from there.
+fn names_this_machine(headers: &HeaderMap) -> bool {
+    let authority = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    authority.is_some_and(|authority| {
+        let host = authority.host();
+        host.eq_ignore_ascii_case("localhost") || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+    })
+}
+
+#[derive(Serialize)]
+struct Page {
+    version: &'static str,
+    hosts: Vec<HostState>,
+    subscribers: usize,
+    subjects: Vec<Card>,
+    subjects_omitted: usize,
+}
+
+#[derive(Serialize)]
+struct Card {
+    subject: Subject,
+    subscribers: usize,
+    explanation: Explanation,
+}
+
+async fn status(State(shared): State<Arc<Shared>>) -> Json<Page> {
+    let Overview { hosts, mut subjects, .. } = shared.monitor.overview();
+    let (subscribers, now) = (subjects.iter().map(|state| state.subscribers).sum(), Instant::now());
+    let subjects_omitted = subjects.len().saturating_sub(MOST_SUBJECTS);
+    subjects.sort_by_key(|state| (!state.standing, std::cmp::Reverse(state.subscribers), state.subject.clone()));
+    subjects.truncate(MOST_SUBJECTS);
+    subjects.sort_by(|one, other| one.subject.cmp(&other.subject));
+    let cards = subjects.into_iter().map(|state| {
+        let mut explanation = state.status.explain_at(now);
+        for gate in &mut explanation.gates {
+            let omitted = gate.findings.drain(gate.findings.len().min(MAX_FINDINGS)..).count();
+            gate.findings_omitted += u32::try_from(omitted).unwrap_or(0);
+        }
+        explanation.transitions.iter_mut().for_each(|transition| transition.verdict.findings.truncate(1));
+        Card { subject: state.subject, subscribers: state.subscribers, explanation }
+    });
+    Json(Page { version: env!("CARGO_PKG_VERSION"), hosts, subscribers, subjects: cards.collect(), subjects_omitted })
+}
