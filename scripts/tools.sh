@@ -104,13 +104,14 @@ use_peers() {
 # What checks deploy/. Call use_peers first, which brings apt's lists up to date on a new machine.
 use_deployment_peers() {
     local folder=$tools/prometheus-debian
+    { command -v systemd-analyze && command -v curl; } >/dev/null ||
+        fail "--peers needs Debian's systemd and curl: sudo apt-get install systemd curl"
     conda_install kubernetes kubernetes-helm=4 kubernetes-server=1.34 kubernetes-client=1.34 docker-compose=5 etcd
     export READYGATE_TEST_KUBERNETES=$tools/kubernetes/bin
     # conda-forge's Prometheus has no promtool. Debian's are unpacked and not installed, which would start a service.
     if [ ! -e "$folder/.installed" ]; then
         local packages=(prometheus) package
         apt-cache show promtool >/dev/null 2>&1 && packages+=(promtool)
-        command -v systemd-analyze >/dev/null || fail "--peers needs systemd-analyze: sudo apt-get install systemd"
         echo "Unpacking Debian's ${packages[*]} into $folder" >&2
         rm -rf "$folder" && mkdir -p "$folder"
         (cd "$folder" && apt-get download --quiet "${packages[@]}" >&2) ||

@@ -281,6 +281,20 @@ tests:
               summary: "a is slow to observe db1, so leases may lapse."
               runbook: docs/operations.md#unavailable
 
+  - name: a refused certificate warns of the server that holds it
+    interval: 1m
+    input_series:
+      - { series: 'readygate_credentials_outdated{job="readygate",instance="a"}', values: 1x60 }
+      - { series: 'readygate_credentials_outdated{job="readygate",instance="b"}', values: 0x60 }
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: ReadygateCredentialsOutdated
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, instance: a }
+            exp_annotations:
+              summary: "a cannot use a changed certificate or token file, and would not start again."
+              runbook: docs/operations.md#warnings
+
   - name: a limit is each server's own
     interval: 1m
     input_series:

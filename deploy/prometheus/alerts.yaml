@@ -138,6 +138,14 @@ groups:
           summary: Verdicts carry a warning, such as a waiver that will expire or a refused reload.
           runbook: docs/operations.md#warnings
 
+      - alert: ReadygateCredentialsOutdated
+        expr: readygate_credentials_outdated == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot use a changed certificate or token file, and would not start again."
+          runbook: docs/operations.md#warnings
+
       # A step's deadline is 2 s. Only the primary renews a lease.
       - alert: ReadygateSlowObservations
         expr: |

@@ -187,16 +187,20 @@ fn with_every_value_set_the_job_migrates_and_the_server_vouches_without_the_owne
     let (core, authority) = (ControlCore::empty(), Authority::new());
     let objects = objects(&format!("{EVERYTHING} --set tracing.endpoint="));
     let root = fs::read_to_string(&authority.certificate).unwrap();
+    core.server.present(&authority.issue("postgres", &["127.0.0.1"]), &authority.certificate);
+    let url = |login: &str| {
+        format!("{}?sslmode=verify-full&sslrootcert=/etc/readygate/database-ca/ca.crt", core.server.url(login))
+    };
     // Each pod is given only its own login, and could not start if it asked for the other's.
     let mut job = Pod::of(&objects, "Job");
-    job.give("owner", "uri", &core.server.url("ql3_migration"));
+    job.give("owner", "uri", &url("ql3_migration"));
     job.give("database-ca", "root.pem", &root);
     Finished::of(job.command(&job.spec["containers"][0])).succeeded();
     core.grant(1);
     core.server.require_password("readygate", "in-a-file");
 
     let mut pod = secure_pod(&objects, &authority, "shared");
-    pod.give("auditor", "uri", &core.server.url("readygate"));
+    pod.give("auditor", "uri", &url("readygate"));
     pod.give("auditor", "pass", "in-a-file");
     pod.give("managed", "core-1.toml", &read("contracts/control-core@1.toml"));
     pod.give("database-ca", "root.pem", &root);

@@ -94,7 +94,12 @@ fn an_api_server_admits_every_manifest_as_restricted_and_an_upgrade_keeps_an_eme
 
     let release = format!("upgrade --install readygate {CHART} {SECURE}");
     assert!(cluster.run("helm", &release).contains("readygate.gated.svc:7432"));
-    cluster.run("kubectl", r#"patch configmap readygate-overrides --patch {"data":{"overrides.toml":"by-hand"}}"#);
+    // As the manual does it.
+    let create =
+        "create configmap readygate-overrides --from-literal=overrides.toml=by-hand --dry-run=client --output=yaml";
+    let mut patch = Running::of(cluster.tool("kubectl", "patch configmap readygate-overrides --patch-file=/dev/stdin"));
+    patch.send(&cluster.run("kubectl", create));
+    patch.finish().succeeded();
     cluster.run("helm", &format!("{release} --set lease=7s"));
     assert!(cluster.run("kubectl", "get deployment readygate --output json").contains("--lease=7s"));
     assert!(cluster.run("kubectl", "get configmap readygate-overrides --output jsonpath={.data}").contains("by-hand"));
