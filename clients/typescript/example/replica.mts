@@ -6,6 +6,7 @@ import { claimRun } from './claim.mjs';
 import { openPool } from './pool.mjs';
 
 const CLAIM_INTERVAL_MS = 100;
+const EXPLAIN_INTERVAL_MS = 5000;
 
 const databaseUrl = setting('DATABASE_URL');
 const gate = new Gate({
@@ -14,12 +15,22 @@ const gate = new Gate({
     .map((server) => server.trim()),
   contract: setting('READYGATE_CONTRACT'),
   role: process.env.READYGATE_ROLE,
+  tls: optional('READYGATE_TLS') === undefined ? undefined : true,
+  caFile: optional('READYGATE_CA'),
+  clientCertFile: optional('READYGATE_CLIENT_CERT'),
+  clientKeyFile: optional('READYGATE_CLIENT_KEY'),
+  serverName: optional('READYGATE_SERVER_NAME'),
+  tokenFile: optional('READYGATE_TOKEN_FILE'),
 });
 process.once('SIGTERM', () => gate.close());
 process.once('SIGINT', () => gate.close());
 gate.onTransition((transition) => {
   if (!transition.open) console.error(`the gate is closed: ${transition.code}`);
 });
+// A gate that never opens, as with a wrong token, has no transition to report.
+setInterval(() => {
+  for (const { kind, object } of gate.verdict.findings) console.error(`the gate stays closed: ${kind}: ${object}`);
+}, EXPLAIN_INTERVAL_MS).unref();
 
 print({ event: 'started' });
 await gate.run(dispatch);
@@ -49,6 +60,11 @@ function setting(name: string): string {
   const value = process.env[name];
   if (!value) throw new Error(`${name} is not set`);
   return value;
+}
+
+/** An empty variable counts as unset. */
+function optional(name: string): string | undefined {
+  return process.env[name] === '' ? undefined : process.env[name];
 }
 
 function print(event: object): void {

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import type { Finding } from './verdict';
 
 /** The gate is closed, or an activation has ended. */
 export class NotReadyError extends Error {
@@ -6,10 +7,17 @@ export class NotReadyError extends Error {
 
   /** A verdict's code, such as `schema_contract_invalid`, or one of the client's, such as `lease_expired`. */
   readonly code: string;
+  /** As in the gate's `verdict` when this was made. */
+  readonly findings: readonly Finding[];
 
-  constructor(code: string, cause?: Error) {
-    super(`the database is not ready: ${code}${cause ? ` (${cause.message})` : ''}`, cause && { cause });
+  constructor(code: string, cause?: Error, findings: readonly Finding[] = []) {
+    const reasons = [findings[0] && `${findings[0].kind}: ${findings[0].object}`, cause?.message].filter(Boolean);
+    super(
+      `the database is not ready: ${code}${reasons.length > 0 ? ` (${reasons.join('; ')})` : ''}`,
+      cause && { cause },
+    );
     this.code = code;
+    this.findings = findings;
   }
 }
 

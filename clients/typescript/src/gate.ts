@@ -5,6 +5,8 @@ import { type Environment, systemEnvironment } from './environment';
 import { NotReadyError, warn } from './errors';
 import { type Grant, Machine, type State } from './machine';
 import { type GateOptions, parseOptions } from './options';
+import { Tracing } from './tracing';
+import { type GateVerdict, ownVerdict } from './verdict';
 import { Watcher } from './watcher';
 
 /** An activation started; or the gate closed, or stays closed for a new reason. */
@@ -31,6 +33,8 @@ const FIRST_VERDICT_MS = 5000;
 /** Says whether the database is safe for this build. It starts closed, and keeps the process alive until `close`. */
 export class Gate {
   readonly #machine = new Machine();
+  readonly #tracing = new Tracing();
+  readonly #contract: string;
   readonly #clock: Clock;
   readonly #watcher: Watcher;
   readonly #listeners = new Set<(transition: Transition) => unknown>();
@@ -45,13 +49,15 @@ export class Gate {
   #answered = false;
   #shutDown = false;
 
-  /** Starts watching the servers. Throws a `TypeError` if an option is bad. */
+  /** Starts watching the servers. Throws a `TypeError` if an option is bad, and an `Error` if a file is. */
   constructor(options: GateOptions);
   /** @internal */
   constructor(options: GateOptions, environment: Environment); // eslint-disable-line @typescript-eslint/unified-signatures
   constructor(options: GateOptions, environment = systemEnvironment()) {
     this.#clock = environment.clock;
-    this.#watcher = new Watcher(parseOptions(options), environment, {
+    const settings = parseOptions(options);
+    this.#contract = settings.subject.contract;
+    this.#watcher = new Watcher(settings, this.#tracing, environment, {
       message: (address, message, sent) => {
         this.#answered = true;
         this.#trouble = undefined;
@@ -70,10 +76,13 @@ export class Gate {
 
   /** Why the gate is closed at this instant, or '' if it is open. */
   get code(): string {
+    return this.verdict.code;
+  }
+
+  /** The code at this instant, with the findings and the trace behind it. */
+  get verdict(): GateVerdict {
     this.#look();
-    if (this.#shutDown) return 'client_closed';
-    const { state } = this.#machine;
-    return state.open ? '' : state.code;
+    return this.#currentVerdict();
   }
 
   /** The activation at this instant, if the gate is open. */
@@ -117,8 +126,8 @@ export class Gate {
   /** For a readiness probe. Rejects with a `NotReadyError` if closed. Until a server has answered, it waits up to 5 s. */
   async assertReady(): Promise<Readiness> {
     if (!this.#answered) await this.#firstVerdict();
-    const { code } = this;
-    if (!this.#scope) throw new NotReadyError(code, this.#trouble);
+    const { code, findings } = this.verdict;
+    if (!this.#scope) throw new NotReadyError(code, this.#trouble, findings);
     const { verdict, contract } = this.#scope.grant;
     if (!contract) throw new NotReadyError('empty_verdict', new Error('the server did not describe the contract'));
     return {
@@ -137,6 +146,12 @@ export class Gate {
     this.#watcher.close();
     this.#leaseTimer?.cancel();
     this.#publish([{ open: false, code: 'client_closed' }]);
+  }
+
+  #currentVerdict(): GateVerdict {
+    if (this.#shutDown) return ownVerdict('client_closed');
+    const { verdict } = this.#machine;
+    return verdict.code === 'lease_expired' ? ownVerdict(verdict.code, this.#watcher.outages()) : verdict;
   }
 
   #look(): void {
@@ -187,11 +202,15 @@ export class Gate {
       this.#announcements.push(() => controller.abort(reason));
     };
     this.#scope = { grant, activation, end };
+    // A span processor is the application's code too.
+    this.#announcements.push(() => this.#tracing.activated(this.#contract, grant.verdict));
     return { open: true, activation };
   }
 
   #end(code: string): Transition {
-    this.#scope?.end(new NotReadyError(code, this.#trouble));
+    // One step can pass through several codes, and the findings belong to the last.
+    const current = this.#currentVerdict();
+    this.#scope?.end(new NotReadyError(code, this.#trouble, current.code === code ? current.findings : []));
     this.#scope = undefined;
     return { open: false, code };
   }

@@ -2,4 +2,4 @@ export type { Activation, Queryable } from './activation';
 export { ConnectionMismatchError, NotReadyError } from './errors';
 export { Gate, type Readiness, type Transition } from './gate';
 export type { GateOptions } from './options';
-export type { Epoch, Finding, Verdict } from './verdict';
+export type { Epoch, Finding, GateVerdict, Verdict } from './verdict';

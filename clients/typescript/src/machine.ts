@@ -3,7 +3,7 @@
 
 import type * as wire from './generated/readygate/v1/readiness';
 import { type LocalLease, localLease } from './lease';
-import { type Epoch, sameEpoch, type Verdict } from './verdict';
+import { type Epoch, type Finding, type GateVerdict, ownVerdict, sameEpoch, type Verdict } from './verdict';
 
 /** What an activation rests on. */
 export interface Grant {
@@ -31,8 +31,8 @@ interface Peer {
   last: Position;
   contract: wire.Contract | undefined;
   lease?: HeldLease | undefined;
-  /** The code that it is refusing with. */
-  refusal?: string | undefined;
+  /** The verdict that it is refusing with. */
+  refusal?: GateVerdict | undefined;
   /** No name resolves to it any more, so it is remembered only until its lease ends. */
   retired?: boolean;
 }
@@ -47,7 +47,8 @@ export class Machine {
   readonly #acceptedTimelineIds = new Set<string>();
   #barrier = -Infinity;
   /** Why the latest message could not open the gate, if it said. */
-  #latestCode: string | undefined;
+  #objection: GateVerdict | undefined;
+  #verdict = ownVerdict('lease_expired');
   #state: State = { open: false, code: 'lease_expired' };
   /** As of the last settling. It differs from the state once a skipped closing has ended the activation. */
   #wasOpen = false;
@@ -56,6 +57,11 @@ export class Machine {
   /** As of the last step. */
   get state(): State {
     return this.#state;
+  }
+
+  /** As of the last step. Unlike the state, it follows changes of findings and of trace. */
+  get verdict(): GateVerdict {
+    return this.#verdict;
   }
 
   /** When the latest lease ends, if any is held. */
@@ -116,15 +122,15 @@ export class Machine {
     if (message.verdict) this.#noteTimeline(message.verdict);
 
     if (!reading.ready) {
-      this.#latestCode = reading.code;
-      if (ABSTENTIONS.has(reading.code)) return;
-      peer.refusal = reading.code;
+      this.#objection = reading.objection;
+      if (ABSTENTIONS.has(reading.objection.code)) return;
+      peer.refusal = reading.objection;
       if (known?.refusal === undefined) this.#barrier = now;
       this.#dropLeases(() => true);
     } else if (this.#isSuperseded(reading.verdict.epoch)) {
-      this.#latestCode = 'topology_unsafe';
+      this.#objection = causedBy(reading.verdict, 'topology_unsafe');
     } else {
-      this.#latestCode = undefined;
+      this.#objection = undefined;
       const grant = { verdict: reading.verdict, contract: peer.contract };
       if (counts) peer.lease = { ...reading.lease, grant };
       // A new stream that was slow to start must not shorten what the old one gave.
@@ -160,24 +166,28 @@ export class Machine {
     const refusal = [...this.#peers.values()].find((peer) => peer.refusal !== undefined)?.refusal;
 
     if (refusal !== undefined) this.#close(refusal);
-    else if (!first) this.#close(this.#latestCode ?? 'lease_expired');
-    else if (others.some((other) => !agree(other, first))) this.#close('topology_unsafe');
+    else if (!first) this.#close(this.#objection ?? ownVerdict('lease_expired'));
+    else if (others.some((other) => !agree(other, first))) this.#close(ownVerdict('topology_unsafe'));
     else this.#open(first);
     this.#wasOpen = this.#state.open;
   }
 
   #open(grant: Grant): void {
-    if (this.#state.open && agree(this.#state.grant, grant)) return;
-    this.#endActivation('epoch_changed');
-    this.#enter({ open: true, grant });
+    if (!this.#state.open || !agree(this.#state.grant, grant)) {
+      this.#endActivation('epoch_changed');
+      this.#enter({ open: true, grant });
+    }
+    this.#verdict = causedBy(grant.verdict, '');
   }
 
-  #close(code: string): void {
+  #close(verdict: GateVerdict): void {
+    const { code } = verdict;
     if (this.#state.open || this.#state.code !== code) this.#enter({ open: false, code });
+    this.#verdict = verdict;
   }
 
   #endActivation(code: string): void {
-    if (this.#state.open) this.#close(code);
+    if (this.#state.open) this.#close(ownVerdict(code));
   }
 
   #enter(state: State): void {
@@ -196,19 +206,29 @@ export class Machine {
   }
 }
 
-type Reading = { ready: true; verdict: Verdict; lease: LocalLease } | { ready: false; code: string };
+type Reading = { ready: true; verdict: Verdict; lease: LocalLease } | { ready: false; objection: GateVerdict };
 
 /** A message is ready only if every part of it says so. */
 function read({ verdict, lease }: wire.WatchResponse, sent: number): Reading {
-  if (verdict?.code) return { ready: false, code: verdict.code };
-  if (!verdict?.ready || !verdict.epoch || !lease) return { ready: false, code: 'empty_verdict' };
-  const { contract, database, roles, serverMajor, epoch } = verdict;
-  const warnings = verdict.warnings.map(({ kind, object }) => ({ kind, object }));
+  if (verdict?.code) {
+    const { code, findings, findingsOmitted, traceId, spanId } = verdict;
+    return { ready: false, objection: { code, findings: findings.map(brief), findingsOmitted, traceId, spanId } };
+  }
+  if (!verdict?.ready || !verdict.epoch || !lease) return { ready: false, objection: ownVerdict('empty_verdict') };
+  const { contract, database, roles, serverMajor, epoch, traceId, spanId } = verdict;
   return {
     ready: true,
-    verdict: { contract, database, roles, serverMajor, epoch, warnings },
+    verdict: { contract, database, roles, serverMajor, epoch, warnings: verdict.warnings.map(brief), traceId, spanId },
     lease: localLease(lease, sent),
   };
+}
+
+function brief({ kind, object }: wire.Finding): Finding {
+  return { kind, object };
+}
+
+function causedBy({ traceId, spanId }: Verdict, code: string): GateVerdict {
+  return { ...ownVerdict(code), traceId, spanId };
 }
 
 function agree({ verdict: one }: Grant, { verdict: other }: Grant): boolean {

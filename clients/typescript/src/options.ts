@@ -1,8 +1,9 @@
 import { isIPv6 } from 'node:net';
 import { inspect } from 'node:util';
+import { parseSecurity, type Security, type SecurityOptions } from './security-options';
 
 /** Whom to ask, and who is asking. */
-export interface GateOptions {
+export interface GateOptions extends SecurityOptions {
   /** readygate servers, as HOST:PORT. Every address of every name is watched. */
   readonly servers: readonly string[];
   /** The contract that this build needs, as NAME@VERSION. */
@@ -23,12 +24,14 @@ export interface Server {
 export interface Settings {
   readonly servers: readonly Server[];
   readonly subject: Readonly<Record<'contract' | 'role' | 'profile' | 'digest', string>>;
+  readonly security: Security;
 }
 
 /** Trusts nothing about the options, since JavaScript callers have no compiler to stop them. */
 export function parseOptions(options: unknown): Settings {
   if (typeof options !== 'object' || options === null) throw invalid('the options', 'an object', options);
-  const { servers, contract, role = '', profile = '', digest = '', ...rest } = options as Record<string, unknown>;
+  const { servers, contract, role = '', profile = '', digest = '', ...others } = options as Record<string, unknown>;
+  const { tls, caFile, clientCertFile, clientKeyFile, serverName, tokenFile, ...rest } = others;
 
   // A misspelt `role` or `digest` would quietly ask a different question.
   const [unknown] = Object.keys(rest);
@@ -40,7 +43,13 @@ export function parseOptions(options: unknown): Settings {
   if (typeof profile !== 'string') throw invalid('profile', 'a string', profile);
   if (!matches(digest, /^([0-9a-f]{64})?$/i)) throw invalid('digest', '64 hexadecimal digits', digest);
 
-  return { servers: servers.map(parseServer), subject: { contract, role, profile, digest: digest.toLowerCase() } };
+  const parsed = servers.map(parseServer);
+  const hosts = parsed.map(({ host }) => host);
+  return {
+    servers: parsed,
+    subject: { contract, role, profile, digest: digest.toLowerCase() },
+    security: parseSecurity({ tls, caFile, clientCertFile, clientKeyFile, serverName, tokenFile }, hosts),
+  };
 }
 
 function parseServer(server: unknown): Server {

@@ -8,8 +8,8 @@ const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 2000;
 
 export interface ResolverListener {
-  /** Every address of every server, as IP:PORT. */
-  addresses(addresses: ReadonlySet<string>): void;
+  /** Every address of every server, as IP:PORT, with the host of the first server that has it. */
+  addresses(hosts: ReadonlyMap<string, string>): void;
   trouble(error: Error): void;
 }
 
@@ -17,14 +17,22 @@ export interface ResolverListener {
 export class Resolver {
   readonly #environment: Environment;
   readonly #listener: ResolverListener;
+  readonly #servers: readonly Server[];
   readonly #addresses = new Map<Server, string[]>();
   readonly #timers = new Map<Server, Timer>();
   #closed = false;
 
   constructor(servers: readonly Server[], environment: Environment, listener: ResolverListener) {
+    this.#servers = servers;
     this.#environment = environment;
     this.#listener = listener;
     for (const server of servers) void this.#refresh(server);
+  }
+
+  /** The servers, as HOST:PORT, of which every lookup has failed. */
+  get unresolved(): string[] {
+    const failed = this.#servers.filter((server) => this.#timers.has(server) && !this.#addresses.has(server));
+    return failed.map(({ host, port }) => withPort(host, port));
   }
 
   close(): void {
@@ -47,9 +55,24 @@ export class Resolver {
       // The old addresses stay: an outage of DNS must not close the gate.
       this.#listener.trouble(found);
     } else {
-      const addresses = found.map((ip) => `${isIPv6(ip) ? `[${ip}]` : ip}:${server.port}`);
+      const addresses = found.map((ip) => withPort(ip, server.port));
       this.#addresses.set(server, addresses);
-      this.#listener.addresses(new Set([...this.#addresses.values()].flat()));
+      this.#listener.addresses(this.#hosts());
     }
   }
+
+  #hosts(): Map<string, string> {
+    const hosts = new Map<string, string>();
+    for (const server of this.#servers) {
+      for (const address of this.#addresses.get(server) ?? []) {
+        if (!hosts.has(address)) hosts.set(address, server.host);
+      }
+    }
+    return hosts;
+  }
+}
+
+/** HOST:PORT, with an IPv6 address in brackets. */
+export function withPort(host: string, port: number): string {
+  return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }

@@ -2,7 +2,7 @@ import type { Timer } from './clock';
 import type { Environment } from './environment';
 import type { WatchResponse } from './generated/readygate/v1/readiness';
 import { localLease } from './lease';
-import { type Question, Stream } from './stream';
+import { type Outage, type Question, Stream } from './stream';
 
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 2000;
@@ -35,6 +35,7 @@ export class Subscription {
   #poorWaitMs = FIRST_POOR_WAIT_MS;
   /** Whether the last stream to deliver has shown poor timing. */
   #poor = false;
+  #lastFailure: Outage | undefined;
 
   constructor(address: string, question: Question, environment: Environment, listener: SubscriptionListener) {
     this.#address = address;
@@ -42,6 +43,11 @@ export class Subscription {
     this.#environment = environment;
     this.#listener = listener;
     this.#open();
+  }
+
+  /** Why no stream is delivering. Nothing while one is, or until the first attempt has failed. */
+  get outage(): Outage | undefined {
+    return this.#current ? undefined : this.#lastFailure;
   }
 
   close(): void {
@@ -53,7 +59,7 @@ export class Subscription {
   #open(): void {
     const stream: Stream = new Stream(this.#address, this.#question, this.#environment.clock, {
       message: (message, sent) => this.#onMessage(stream, message, sent),
-      failure: (error) => this.#onFailure(stream, error),
+      failure: (error, outage) => this.#onFailure(stream, error, outage),
     });
     this.#candidate = stream;
     this.#nextOpening = undefined;
@@ -75,7 +81,8 @@ export class Subscription {
     this.#listener.message(message, sent);
   }
 
-  #onFailure(stream: Stream, error: Error): void {
+  #onFailure(stream: Stream, error: Error, outage: Outage): void {
+    this.#lastFailure = outage;
     const wasDelivering = stream === this.#current;
     if (wasDelivering) this.#current = undefined;
     else this.#candidate = undefined;

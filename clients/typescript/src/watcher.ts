@@ -1,12 +1,12 @@
-import { Metadata } from '@grpc/grpc-js';
-import { type Context, context, propagation } from '@opentelemetry/api';
+import { CredentialFiles } from './credentials';
 import type { Environment } from './environment';
-import { warn } from './errors';
 import type { WatchResponse } from './generated/readygate/v1/readiness';
 import type { Settings } from './options';
 import { Resolver } from './resolver';
-import type { Question } from './stream';
+import type { Outage, Question } from './stream';
 import { Subscription } from './subscription';
+import type { Tracing } from './tracing';
+import type { Finding } from './verdict';
 
 export interface WatcherListener {
   message(address: string, message: WatchResponse, sent: number): void;
@@ -18,21 +18,42 @@ export interface WatcherListener {
 
 /** Keeps a subscription to every address of every server. */
 export class Watcher {
-  readonly #question: Question;
+  readonly #question: Omit<Question, 'serverName'>;
+  readonly #serverName: string | undefined;
   readonly #environment: Environment;
   readonly #listener: WatcherListener;
   readonly #resolver: Resolver;
   readonly #subscriptions = new Map<string, Subscription>();
+  #hosts: ReadonlyMap<string, string> = new Map();
 
-  constructor({ servers, subject }: Settings, environment: Environment, listener: WatcherListener) {
-    const caller = context.active();
-    this.#question = { request: { ...subject, transitionsOnly: false }, metadata: () => traceMetadata(caller) };
+  constructor(
+    { servers, subject, security }: Settings,
+    tracing: Tracing,
+    environment: Environment,
+    listener: WatcherListener,
+  ) {
+    const files = new CredentialFiles(security);
+    this.#question = {
+      request: { ...subject, transitionsOnly: false },
+      metadata: () => tracing.metadata(),
+      credentials: () => files.read(),
+    };
+    this.#serverName = security.serverName;
     this.#environment = environment;
     this.#listener = listener;
     this.#resolver = new Resolver(servers, environment, {
-      addresses: (addresses) => this.#follow(addresses),
+      addresses: (hosts) => this.#follow(hosts),
       trouble: (error) => listener.trouble(error),
     });
+  }
+
+  /** Why each address that has no stream has none. A name with no address stands for its addresses. */
+  outages(): Finding[] {
+    const outages = new Map<string, Outage>(this.#resolver.unresolved.map((name) => [name, 'server_unreachable']));
+    for (const [address, { outage }] of this.#subscriptions) {
+      if (outage) outages.set(address, outage);
+    }
+    return [...outages].sort().map(([address, kind]) => ({ kind, object: `server ${address}` }));
   }
 
   close(): void {
@@ -41,34 +62,26 @@ export class Watcher {
     this.#subscriptions.clear();
   }
 
-  #follow(addresses: ReadonlySet<string>): void {
-    for (const address of addresses) {
-      if (!this.#subscriptions.has(address)) this.#subscriptions.set(address, this.#subscribe(address));
+  #follow(hosts: ReadonlyMap<string, string>): void {
+    this.#hosts = hosts;
+    for (const [address, host] of hosts) {
+      if (!this.#subscriptions.has(address)) this.#subscriptions.set(address, this.#subscribe(address, host));
     }
     for (const [address, subscription] of this.#subscriptions) {
-      if (addresses.has(address)) continue;
+      if (hosts.has(address)) continue;
       subscription.close();
       this.#subscriptions.delete(address);
       this.#listener.retired(address);
     }
   }
 
-  #subscribe(address: string): Subscription {
-    return new Subscription(address, this.#question, this.#environment, {
+  #subscribe(address: string, firstHost: string): Subscription {
+    // Asked at each connect, because an address can pass from one name to another. No certificate has a final dot.
+    const serverName = () => (this.#serverName ?? this.#hosts.get(address) ?? firstHost).replace(/\.$/, '');
+    return new Subscription(address, { ...this.#question, serverName }, this.#environment, {
       message: (message, sent) => this.#listener.message(address, message, sent),
       disconnected: () => this.#listener.disconnected(address),
       trouble: (error) => this.#listener.trouble(error),
     });
   }
-}
-
-function traceMetadata(caller: Context): Metadata {
-  const metadata = new Metadata();
-  try {
-    propagation.inject(caller, metadata, { set: (carrier, key, value) => carrier.set(key, value) });
-  } catch (error) {
-    // Tracing is not worth a closed gate.
-    warn('could not send the trace context', error);
-  }
-  return metadata;
 }

@@ -13,6 +13,8 @@ const VERDICT: Verdict = {
   serverMajor: 18,
   epoch: { ...EPOCH, timeline: 26 },
   warnings: [],
+  traceId: '',
+  spanId: '',
 };
 const ROW = {
   database: 'shop',

@@ -4,7 +4,17 @@ import { createInterface } from 'node:readline';
 import { ConnectionMismatchError, Gate, NotReadyError } from 'readygate';
 
 const [contract = '', role, ...servers] = process.argv.slice(2);
-const gate = new Gate({ servers, contract, role });
+const gate = new Gate({
+  servers,
+  contract,
+  role,
+  tls: optional('READYGATE_TLS') === undefined ? undefined : true,
+  caFile: optional('READYGATE_CA'),
+  clientCertFile: optional('READYGATE_CLIENT_CERT'),
+  clientKeyFile: optional('READYGATE_CLIENT_KEY'),
+  serverName: optional('READYGATE_SERVER_NAME'),
+  tokenFile: optional('READYGATE_TOKEN_FILE'),
+});
 
 gate.onTransition((transition) => {
   if (!transition.open) return;
@@ -20,8 +30,8 @@ gate.close();
 
 async function answer(line: string): Promise<object> {
   if (line === 'look') {
-    const { code } = gate;
-    return { event: 'look', open: code === '', code };
+    const { code, findings, traceId } = gate.verdict;
+    return { event: 'look', open: code === '', code, findings: findings.map(({ kind }) => kind), traceId };
   }
   if (line === 'query') return { event: 'query', sql: gate.activation?.connectionCheckSql ?? '' };
   if (line === 'probe') return { event: 'probe', ...(await probe()) };
@@ -47,6 +57,11 @@ function verify(row: unknown): boolean {
     if (error instanceof ConnectionMismatchError || error instanceof NotReadyError) return false;
     throw error;
   }
+}
+
+/** An empty variable counts as unset. */
+function optional(name: string): string | undefined {
+  return process.env[name] === '' ? undefined : process.env[name];
 }
 
 function print(event: object): void {

@@ -1,12 +1,11 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { test, type TestContext } from 'node:test';
 import { Metadata, status } from '@grpc/grpc-js';
 import { systemEnvironment } from '../src/environment';
 import { WatchRequest } from '../src/generated/readygate/v1/readiness';
 import { Subscription } from '../src/subscription';
 import { type Call, FakeServer } from './support/fake-server';
+import { expectDestroyed, frozenServer } from './support/frozen-server';
 import { ManualClock } from './support/manual-clock';
 import { lease, ready } from './support/messages';
 import { until } from './support/until';
@@ -16,7 +15,12 @@ function subscribe(t: TestContext, address: string, random = 1) {
   const seen = { sent: [] as number[], troubles: [] as string[], disconnections: 0 };
   const subscription = new Subscription(
     address,
-    { request: WatchRequest.create(), metadata: () => new Metadata() },
+    {
+      request: WatchRequest.create(),
+      metadata: () => new Metadata(),
+      credentials: () => Promise.resolve({}),
+      serverName: () => 'localhost',
+    },
     { ...systemEnvironment(), clock, random: () => random },
     {
       message: (_, sent) => seen.sent.push(sent),
@@ -44,25 +48,6 @@ function subscribe(t: TestContext, address: string, random = 1) {
     }
   };
   return { clock, seen, deliver, fail, keepAlive };
-}
-
-/** A server that accepts connections, and never speaks or hangs up. */
-async function frozenServer(t: TestContext) {
-  const sockets: Socket[] = [];
-  const server = createServer({ allowHalfOpen: true }, (socket) => sockets.push(socket.resume()));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  t.after(() => {
-    for (const socket of sockets) socket.destroy();
-    server.close();
-  });
-  return { address: `127.0.0.1:${(server.address() as AddressInfo).port}`, sockets };
-}
-
-/** Only a socket that is wholly closed answers a write with a reset. */
-async function expectDestroyed(peer: Socket): Promise<void> {
-  peer.on('error', () => undefined);
-  await until(() => peer.readableEnded || peer.destroyed);
-  await until(() => (peer.write('\0'), peer.destroyed));
 }
 
 test('the time is noted after connecting, and before the request', async (t) => {

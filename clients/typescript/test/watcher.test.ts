@@ -5,6 +5,7 @@ import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-ho
 import { W3CTraceContextPropagator } from '@opentelemetry/core';
 import { systemEnvironment } from '../src/environment';
 import { type GateOptions, parseOptions } from '../src/options';
+import { Tracing } from '../src/tracing';
 import { Watcher } from '../src/watcher';
 import { FakeServer } from './support/fake-server';
 import { ManualClock } from './support/manual-clock';
@@ -16,6 +17,7 @@ function watch(t: TestContext, options: Partial<GateOptions>, lookup?: (host: st
   const seen = { heard: [] as string[], retired: [] as string[], troubles: [] as string[] };
   const watcher = new Watcher(
     parseOptions({ contract: 'shop@2', ...options }),
+    new Tracing(),
     { ...systemEnvironment(), clock, random: () => 1, ...(lookup && { lookup }) },
     {
       message: (address) => seen.heard.push(address),

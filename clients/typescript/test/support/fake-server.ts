@@ -11,11 +11,15 @@ export class FakeServer {
   readonly #calls: Call[] = [];
   port = 0;
 
-  static async start(t: TestContext, address = '127.0.0.1:0'): Promise<FakeServer> {
+  static async start(
+    t: TestContext,
+    address = '127.0.0.1:0',
+    credentials = ServerCredentials.createInsecure(),
+  ): Promise<FakeServer> {
     const fake = new FakeServer();
     const server = new Server();
     server.addService({ watch: ReadinessService.watch }, { watch: (call: Call) => fake.#calls.push(call) });
-    fake.port = await promisify(server.bindAsync.bind(server))(address, ServerCredentials.createInsecure());
+    fake.port = await promisify(server.bindAsync.bind(server))(address, credentials);
     t.after(() => server.forceShutdown());
     return fake;
   }

@@ -78,6 +78,8 @@ export interface Verdict {
   serverMajor: number;
   warnings: Finding[];
   acceptedTimeline: AcceptedTimeline | undefined;
+  traceId: string;
+  spanId: string;
 }
 
 export interface AcceptedTimeline {
@@ -592,6 +594,8 @@ function createBaseVerdict(): Verdict {
     serverMajor: 0,
     warnings: [],
     acceptedTimeline: undefined,
+    traceId: "",
+    spanId: "",
   };
 }
 
@@ -635,6 +639,12 @@ export const Verdict: MessageFns<Verdict> = {
     }
     if (message.acceptedTimeline !== undefined) {
       AcceptedTimeline.encode(message.acceptedTimeline, writer.uint32(106).fork()).join();
+    }
+    if (message.traceId !== "") {
+      writer.uint32(114).string(message.traceId);
+    }
+    if (message.spanId !== "") {
+      writer.uint32(122).string(message.spanId);
     }
     return writer;
   },
@@ -756,6 +766,22 @@ export const Verdict: MessageFns<Verdict> = {
             message.acceptedTimeline = AcceptedTimeline.decode(reader, reader.uint32());
             continue;
           }
+          case 14: {
+            if (tag !== 114) {
+              break;
+            }
+
+            message.traceId = reader.string();
+            continue;
+          }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.spanId = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -788,6 +814,8 @@ export const Verdict: MessageFns<Verdict> = {
     message.acceptedTimeline = (object.acceptedTimeline !== undefined && object.acceptedTimeline !== null)
       ? AcceptedTimeline.fromPartial(object.acceptedTimeline)
       : undefined;
+    message.traceId = object.traceId ?? "";
+    message.spanId = object.spanId ?? "";
     return message;
   },
 };
