@@ -1,15 +1,30 @@
 """Runs a gate for the scenario tests that all clients share: `driver.py threads|asyncio CONTRACT ROLE SERVER...`.
 
-Events go to stdout as JSON lines, and commands come from stdin. Only the package's public API is used.
+Events go to stdout as JSON lines, and commands come from stdin. Credentials come from the environment.
+Only the package's public API is used.
 """
 
 import asyncio
 import json
+import os
 import sys
 import threading
 from contextlib import suppress
 
 import readygate
+
+
+def credentials() -> dict[str, str | bool]:
+    """An empty variable counts as unset."""
+    variables = {
+        "ca_file": "READYGATE_CA",
+        "client_cert_file": "READYGATE_CLIENT_CERT",
+        "client_key_file": "READYGATE_CLIENT_KEY",
+        "server_name": "READYGATE_SERVER_NAME",
+        "token_file": "READYGATE_TOKEN_FILE",
+    }
+    options = {option: value for option, variable in variables.items() if (value := os.environ.get(variable))}
+    return options | {"tls": True} if os.environ.get("READYGATE_TLS") else options
 
 
 class Console:
@@ -32,7 +47,9 @@ class Console:
         match line.strip().split(maxsplit=1):
             case ["look"]:
                 status = self._gate.status
-                self._emit("look", open=status.is_open, code=status.code)
+                findings = [finding.kind for finding in status.verdict.findings] if status.verdict else []
+                trace_id = status.verdict.trace_id if status.verdict else ""
+                self._emit("look", open=status.is_open, code=status.code, findings=findings, traceId=trace_id)
             case ["query"] if activation:
                 self._emit("query", sql=activation.connection_check_sql)
             case ["verify", row] if activation:
@@ -67,7 +84,7 @@ def run_on_threads(contract: str, role: str, *servers: str) -> None:
                     activation.wait_ended()
                 console.ended()
 
-    with readygate.Gate(servers, contract, role=role) as gate:
+    with readygate.Gate(servers, contract, role=role, **credentials()) as gate:
         console = Console(gate)
         threading.Thread(target=serve).start()
         for line in sys.stdin:
@@ -85,7 +102,7 @@ async def run_on_asyncio(contract: str, role: str, *servers: str) -> None:
                 except readygate.ActivationEndedError:
                     console.ended()
 
-    async with readygate.AsyncGate(servers, contract, role=role) as gate:
+    async with readygate.AsyncGate(servers, contract, role=role, **credentials()) as gate:
         console = Console(gate)
         serving = asyncio.create_task(serve())
         while line := await asyncio.to_thread(sys.stdin.readline):

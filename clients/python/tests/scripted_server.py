@@ -19,6 +19,8 @@ class Call:
         self.request = request
         self.metadata = dict(context.invocation_metadata())
         self.peer = context.peer()
+        self.client_names = [name.decode() for name in context.auth_context().get("x509_subject_alternative_name", ())]
+        self.status = grpc.StatusCode.UNAVAILABLE
         self.arrived = _clock.now()
         self.ended = threading.Event()
         self.outbox = SimpleQueue()
@@ -29,17 +31,25 @@ class Call:
     def send(self, response):
         self.outbox.put(response.SerializeToString())
 
+    def fail(self, status):
+        self.status = status
+        self.end()
+
     def end(self):
         self.outbox.put(None)
 
 
 class ScriptedServer:
-    def __init__(self):
+    def __init__(self, credentials=None):
         self.calls = SimpleQueue()
         watch = grpc.unary_stream_rpc_method_handler(self._watch, pb.WatchRequest.FromString)
         handler = grpc.method_handlers_generic_handler("readygate.v1.Readiness", {"Watch": watch})
         self._server = grpc.server(ThreadPoolExecutor(8), [handler])
-        self.address = Endpoint("127.0.0.1", self._server.add_insecure_port("127.0.0.1:0"))
+        if credentials:
+            port = self._server.add_secure_port("127.0.0.1:0", credentials)
+        else:
+            port = self._server.add_insecure_port("127.0.0.1:0")
+        self.address = Endpoint("127.0.0.1", port)
         self.name = str(self.address)
         self._server.start()
 
@@ -56,4 +66,4 @@ class ScriptedServer:
         call = Call(request, context)
         self.calls.put(call)
         yield from iter(call.outbox.get, None)
-        context.abort(grpc.StatusCode.UNAVAILABLE, "shutting down")
+        context.abort(call.status, "the test ended the call")

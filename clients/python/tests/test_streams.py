@@ -13,6 +13,7 @@ from scripted_server import PATIENCE
 from readygate import Gate, _dns
 from readygate._options import Endpoint, Subject
 from readygate._pacing import Timing
+from readygate._security import Security
 from readygate._subscription import Subscription
 from readygate._wire import encode_request
 
@@ -33,6 +34,9 @@ class Recorder:
     def stream_ended(self, address):
         self._events.put((address, "ended"))
 
+    def note_outage(self, address, outage):
+        pass
+
     def address_removed(self, address):
         self._events.put((address, "removed"))
 
@@ -47,7 +51,10 @@ def subscribe():
         def subscribe(*servers, **timing):
             recorder = Recorder()
             request = encode_request(Subject("shop@2"))
-            stack.callback(Subscription(list(servers), request, Timing(**UNHURRIED | timing), recorder).stop)
+            servers = list(servers)
+            stack.callback(
+                Subscription(servers, Security(servers), request, Timing(**UNHURRIED | timing), recorder).stop
+            )
             return recorder
 
         yield subscribe
@@ -67,13 +74,6 @@ def lookups(monkeypatch):
     monkeypatch.setattr(_dns, "resolve", resolve)
     yield answers
     answers.put(None)
-
-
-@pytest.fixture
-def mute_listener():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(PATIENCE)
-        yield listener
 
 
 def test_the_request_says_who_is_asking_and_wants_heartbeats(server):

@@ -26,6 +26,7 @@ class AsyncGate(BaseGate):
         When it ends, the block is cancelled and the `async with` raises ActivationEndedError.
         """
         activation = AsyncActivation(self._keeper, await self._wait_for_term(timeout))
+        self._tracing.activated(activation.verdict)
         # A timeout with no deadline, because it can tell its own cancellation from anyone else's.
         scope = asyncio.timeout(None)
 

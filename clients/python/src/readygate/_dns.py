@@ -20,7 +20,7 @@ def resolve(server: Endpoint) -> set[Endpoint]:
 def track(
     server: Endpoint, timing: Timing, stopped: threading.Event, found: Callable[[Endpoint, set[Endpoint]], None]
 ) -> None:
-    """Calls `found` after each lookup that succeeds, until stopped. So a failed one keeps the old addresses."""
+    """Calls `found` after each lookup, until stopped. A failed one gives the old addresses, or none if it has none."""
     backoff = Backoff(timing)
     addresses: set[Endpoint] = set()
     failing = False
@@ -33,5 +33,5 @@ def track(
             failing = True
         else:
             failing = False
-            found(server, addresses)
+        found(server, addresses)
         stopped.wait(timing.lookup_interval if addresses else backoff.next_wait())

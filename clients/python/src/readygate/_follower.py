@@ -7,19 +7,21 @@ from queue import Empty, SimpleQueue
 from . import _clock
 from ._keeper import Keeper
 from ._machine import Message
-from ._options import Endpoint
 from ._pacing import Pacing, Timing
-from ._stream import Report, Stream
+from ._stream import Failure, Report, Stream, Target
+from ._values import Outage
 from ._wire import Request
 
 _log = logging.getLogger("readygate")
 
 
 class Follower:
-    """All of its state belongs to its thread, which the streams reach through the inbox."""
+    """Its state belongs to its thread, which the streams reach through the inbox."""
 
-    def __init__(self, address: Endpoint, request: Request, timing: Timing, keeper: Keeper) -> None:
-        self._address = address
+    def __init__(self, target: Target, request: Request, timing: Timing, keeper: Keeper) -> None:
+        self.target = target
+        """For the next stream. Its owner replaces it when the address passes from one name to another."""
+        self._address = target.address
         self._request = request
         self._timing = timing
         self._keeper = keeper
@@ -29,7 +31,7 @@ class Follower:
         self._opening: Stream | None = None
         self._running: list[Stream] = []
         self._last_failure = ""
-        self.thread = threading.Thread(target=self._run, name=f"readygate follower {address}", daemon=True)
+        self.thread = threading.Thread(target=self._run, name=f"readygate follower {target.address}", daemon=True)
         self.thread.start()
 
     def stop(self) -> None:
@@ -69,16 +71,16 @@ class Follower:
     def _meet_deadlines(self, now: float) -> None:
         for stream in (self._current, self._opening):
             if stream and stream.silent_at <= now:
-                self._drop(stream, "no answer in time")
+                self._drop(stream, stream.silence)
         if not self._opening and self._pacing.next_stream_at <= now:
             self._open()
 
     def _open(self) -> None:
         try:
-            self._opening = Stream(self._address, self._request, self._timing, self._inbox.put)
+            self._opening = Stream(self.target, self._request, self._timing, self._inbox.put)
         except RuntimeError as error:
             # The process is out of threads, which may pass.
-            self._retry_later(str(error))
+            self._retry_later(Failure(str(error), Outage.SERVER_UNREACHABLE))
         else:
             self._running = [stream for stream in self._running if stream.thread.is_alive()] + [self._opening]
 
@@ -94,17 +96,19 @@ class Follower:
         self._pacing.delivered(message.lease.ends if message.lease else None, now)
         self._keeper.receive(self._address, message)
 
-    def _drop(self, stream: Stream, reason: str) -> None:
+    def _drop(self, stream: Stream, failure: Failure) -> None:
         stream.cancel()
         if stream is self._current:
             self._current = None
             self._keeper.stream_ended(self._address)
         else:
             self._opening = None
-        self._retry_later(reason)
+        self._retry_later(failure)
 
-    def _retry_later(self, reason: str) -> None:
+    def _retry_later(self, failure: Failure) -> None:
         self._pacing.failed(_clock.now())
-        if reason != self._last_failure:
-            self._last_failure = reason
-            _log.warning("cannot watch readygate at %s, and will keep trying: %s", self._address, reason)
+        if not self._current:
+            self._keeper.note_outage(self._address, failure.outage)
+        if failure.reason != self._last_failure:
+            self._last_failure = failure.reason
+            _log.warning("cannot watch readygate at %s, and will keep trying: %s", self._address, failure.reason)

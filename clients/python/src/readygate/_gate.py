@@ -25,6 +25,7 @@ class Gate(BaseGate):
         A thread cannot be cancelled, so the block must heed `ended`, `wait_ended`, `check` or `on_end`.
         """
         activation = Activation(self._keeper, self._wait_for_term(timeout))
+        self._tracing.activated(activation.verdict)
         try:
             yield activation
         finally:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from ._clock import Clock
 from ._machine import Machine, Message, Term
 from ._options import Endpoint
-from ._values import Code, Status
+from ._values import Code, Outage, Status
 
 # Timed waits do not count a suspension of the host, so none may be long.
 _LONGEST_NAP = 0.25
@@ -50,6 +50,11 @@ class Keeper:
         """See `Machine.stream_ended`."""
         with self._changing() as machine:
             machine.stream_ended(address, self._clock())
+
+    def note_outage(self, address: Endpoint, outage: Outage) -> None:
+        """See `Machine.note_outage`."""
+        with self._changing() as machine:
+            machine.note_outage(address, outage, self._clock())
 
     def address_removed(self, address: Endpoint) -> None:
         """See `Machine.address_removed`."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import inf
 
 from ._options import Endpoint
-from ._values import Code, Contract, Epoch, Status, Verdict
+from ._values import Code, Contract, Epoch, Finding, Outage, Status, Verdict
 
 # These say nothing of the database, only of the server that sent them.
 _ONE_SERVERS_TROUBLE = (Code.UNAVAILABLE, Code.CONTRACT_UNKNOWN)
@@ -66,7 +66,8 @@ class Machine:
     """Weighs the messages of every address."""
 
     def __init__(self) -> None:
-        self.status = Status(Code.LEASE_EXPIRED.value)
+        self._outages: dict[Endpoint, Outage] = {}
+        self.status = self._lease_expired()
         self.term: Term | None = None
         self.is_shut_down = False
         self._peers: dict[Endpoint, _Peer] = {}
@@ -91,6 +92,7 @@ class Machine:
         if self.is_shut_down:
             return
 
+        self._outages.pop(address, None)
         skipped_closing = False
         peer = self._peers.get(address)
         if peer is None:
@@ -121,8 +123,14 @@ class Machine:
             peer.refusing = False
         self.settle(now)
 
+    def note_outage(self, address: Endpoint, outage: Outage, now: float) -> None:
+        """Why an address has no stream, until its next message or its removal. It explains, and decides nothing."""
+        self._outages[address] = outage
+        self.settle(now)
+
     def address_removed(self, address: Endpoint, now: float) -> None:
         """As `stream_ended`, and the address is forgotten once it has no lease."""
+        self._outages.pop(address, None)
         if peer := self._peers.get(address):
             peer.removed = True
         self.stream_ended(address, now)
@@ -191,11 +199,19 @@ class Machine:
             self._close(Status(refusal.code, refusal))
         elif not leases:
             objections = (peer.objection for peer in self._peers.values() if peer.objection is not None)
-            self._close(next(objections, Status(Code.LEASE_EXPIRED.value)))
+            self._close(next(objections, self._lease_expired()))
         elif not all(lease.agrees_with(leases[0]) for lease in leases):
             self._close(Status(Code.TOPOLOGY_UNSAFE.value))
         else:
             self._open(max(leases, key=lambda lease: lease.ends), skipped_closing)
+
+    def _lease_expired(self) -> Status:
+        findings = tuple(Finding(kind.value, f"server {address}") for address, kind in sorted(self._outages.items()))
+        code = Code.LEASE_EXPIRED.value
+        verdict = Verdict(
+            code, database="", epoch=None, roles=(), server_major=0, findings=findings, findings_omitted=0, warnings=()
+        )
+        return Status(code, verdict)
 
     def _drop_ended_leases(self, now: float) -> None:
         for address, peer in list(self._peers.items()):

@@ -8,6 +8,9 @@ from ._follower import Follower
 from ._keeper import Keeper
 from ._options import Endpoint
 from ._pacing import Timing
+from ._security import Security
+from ._stream import Target
+from ._values import Outage
 from ._wire import Request
 
 # Stopping takes a fraction of this. The bound is for a signal handler that interrupted a holder of the keeper's lock.
@@ -17,7 +20,11 @@ _LONGEST_STOP = 2
 class Subscription:
     """All the I/O of a gate."""
 
-    def __init__(self, servers: list[Endpoint], request: Request, timing: Timing, keeper: Keeper) -> None:
+    def __init__(
+        self, servers: list[Endpoint], security: Security, request: Request, timing: Timing, keeper: Keeper
+    ) -> None:
+        self._servers = servers
+        self._security = security
         self._request = request
         self._timing = timing
         self._keeper = keeper
@@ -45,9 +52,20 @@ class Subscription:
         with self._lock:
             if self._stopped.is_set():
                 return
+            # A name with no address stands for its addresses among the findings.
+            if not addresses:
+                self._keeper.note_outage(server, Outage.SERVER_UNREACHABLE)
+            elif self._addresses.get(server) == set():
+                self._keeper.address_removed(server)
             self._addresses[server] = addresses
-            wanted = {address for addresses in self._addresses.values() for address in addresses}
-            for address in wanted - self._followers.keys():
-                self._followers[address] = Follower(address, self._request, self._timing, self._keeper)
-            for address in self._followers.keys() - wanted:
+
+            # Reversed, so that an address with several names belongs to the first.
+            wanted = {address: name for name in reversed(self._servers) for address in self._addresses.get(name, ())}
+            for address in self._followers.keys() - wanted.keys():
                 self._followers.pop(address).stop()
+            for address, name in wanted.items():
+                target = Target(address, self._security.expected_name(name), self._security)
+                if follower := self._followers.get(address):
+                    follower.target = target
+                else:
+                    self._followers[address] = Follower(target, self._request, self._timing, self._keeper)

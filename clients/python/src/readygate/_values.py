@@ -19,6 +19,16 @@ class Code(StrEnum):
     BLOCK_LEFT = "block_left"
 
 
+class Outage(StrEnum):
+    """Why an address has no stream, as the kind of a finding."""
+
+    CREDENTIALS_REFUSED = "credentials_refused"
+    CREDENTIALS_UNREADABLE = "credentials_unreadable"
+    SERVER_FULL = "server_full"
+    SERVER_TLS_FAILED = "server_tls_failed"
+    SERVER_UNREACHABLE = "server_unreachable"
+
+
 @dataclass(frozen=True, slots=True)
 class Epoch:
     """One run of one primary. The identifier is empty, and the timeline 0, if the server does not reveal it."""
@@ -48,6 +58,10 @@ class Verdict:
     findings: tuple[Finding, ...]
     findings_omitted: int
     warnings: tuple[Finding, ...]
+    trace_id: str = ""
+    """The server's trace of the transition that led here, in hexadecimal. Empty if it recorded none."""
+    span_id: str = ""
+    """The root span of that trace."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +81,7 @@ class Status:
     code: str
     """Why the gate is closed. Empty if it is open."""
     verdict: Verdict | None = None
-    """The verdict that opened or closed the gate, if one did."""
+    """The verdict that opened or closed the gate, if one did. With `lease_expired` it is the client's own."""
 
     @property
     def is_open(self) -> bool:

@@ -60,6 +60,8 @@ class Decoder:
             findings=_findings(wire.findings),
             findings_omitted=wire.findings_omitted,
             warnings=_findings(wire.warnings),
+            trace_id=wire.trace_id,
+            span_id=wire.span_id,
         )
 
         lease = None

@@ -76,7 +76,7 @@ class Lease(_message.Message):
     def __init__(self, request_micros: _Optional[int] = ..., began_micros: _Optional[int] = ..., ends_micros: _Optional[int] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("ready", "code", "findings", "findings_omitted", "database", "epoch", "revision", "closings", "contract", "roles", "server_major", "warnings", "accepted_timeline")
+    __slots__ = ("ready", "code", "findings", "findings_omitted", "database", "epoch", "revision", "closings", "contract", "roles", "server_major", "warnings", "accepted_timeline", "trace_id", "span_id")
     READY_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
@@ -90,6 +90,8 @@ class Verdict(_message.Message):
     SERVER_MAJOR_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     ACCEPTED_TIMELINE_FIELD_NUMBER: _ClassVar[int]
+    TRACE_ID_FIELD_NUMBER: _ClassVar[int]
+    SPAN_ID_FIELD_NUMBER: _ClassVar[int]
     ready: bool
     code: str
     findings: _containers.RepeatedCompositeFieldContainer[Finding]
@@ -103,7 +105,9 @@ class Verdict(_message.Message):
     server_major: int
     warnings: _containers.RepeatedCompositeFieldContainer[Finding]
     accepted_timeline: AcceptedTimeline
-    def __init__(self, ready: bool = ..., code: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., findings_omitted: _Optional[int] = ..., database: _Optional[str] = ..., epoch: _Optional[_Union[Epoch, _Mapping]] = ..., revision: _Optional[int] = ..., closings: _Optional[int] = ..., contract: _Optional[str] = ..., roles: _Optional[_Iterable[str]] = ..., server_major: _Optional[int] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., accepted_timeline: _Optional[_Union[AcceptedTimeline, _Mapping]] = ...) -> None: ...
+    trace_id: str
+    span_id: str
+    def __init__(self, ready: bool = ..., code: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., findings_omitted: _Optional[int] = ..., database: _Optional[str] = ..., epoch: _Optional[_Union[Epoch, _Mapping]] = ..., revision: _Optional[int] = ..., closings: _Optional[int] = ..., contract: _Optional[str] = ..., roles: _Optional[_Iterable[str]] = ..., server_major: _Optional[int] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., accepted_timeline: _Optional[_Union[AcceptedTimeline, _Mapping]] = ..., trace_id: _Optional[str] = ..., span_id: _Optional[str] = ...) -> None: ...
 
 class AcceptedTimeline(_message.Message):
     __slots__ = ("id", "timeline")
