@@ -72,10 +72,9 @@ pub(super) async fn run(config: Config, registry: Arc<Registry>, mut newcomers: 
             biased;
             _ = hosts.join_next() => return,
             Some((host, report)) = reports.recv() => worker.record(host, report),
-            () = sleep_until(lease_end.unwrap_or_else(Instant::now)), if lease_end.is_some() => {}
+            () = sleep_until(lease_end.unwrap_or_else(Instant::now)), if lease_end.is_some() => worker.publish(0),
             Some((subject, publisher)) = newcomers.recv() => worker.track(subject, publisher),
         }
-        worker.publish();
         // The observers share this thread, and a queue of new subjects must not keep them from it.
         tokio::task::yield_now().await;
     }
@@ -94,11 +93,13 @@ impl Worker {
         self.trackers.iter_mut().for_each(|tracker| tracker.observe(&observation, now));
         self.recent.retain(|(earlier, _)| earlier.began + self.config.lease > now);
         self.recent.push_back((observation, now));
+        self.publish(0);
     }
 
-    fn publish(&mut self) {
+    /// Publishes the trackers from this one on.
+    fn publish(&mut self, first: usize) {
         let (now, mut trace) = (Instant::now(), Trace::default());
-        for tracker in &mut self.trackers {
+        for tracker in &mut self.trackers[first..] {
             let Some(verdict) = tracker.publish(&mut self.revision, &mut trace, now) else { continue };
             log(&verdict);
             if self.contracts.is_standing(&tracker.subject) {
@@ -112,6 +113,7 @@ impl Worker {
         let mut tracker = Tracker::new(subject, &self.contracts, &self.config.bindings, self.config.lease, publisher);
         self.recent.iter().for_each(|(observation, at)| tracker.observe(observation, *at));
         self.trackers.push(tracker);
+        self.publish(self.trackers.len() - 1);
     }
 
     /// A set that would close somebody's gate by what it lacks waits until they have gone.

@@ -32,6 +32,7 @@ mod replica;
 mod rolling;
 mod run;
 mod rust_client;
+mod service;
 mod standbys;
 mod subjects;
 mod versions;

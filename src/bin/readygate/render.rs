@@ -151,6 +151,9 @@ pub fn transition(out: &mut impl Write, at: SystemTime, verdict: &Verdict) -> Re
             write!(out, " and {more} more")?;
         }
     }
+    if let Some(cause) = &verdict.cause {
+        write!(out, "  {QUIET}trace {}{QUIET:#}", Plain(&cause.trace_id))?;
+    }
     writeln!(out)
 }
 

@@ -53,14 +53,30 @@ impl Fleet {
 
     /// Subscribed to `shop@2` as `shop_app`, and open.
     pub fn open(servers: &[&str]) -> Self {
-        let start = |name| Driver {
-            name,
-            process: Running::of(installed(name).args(["shop@2", "shop_app"]).args(servers)),
-            story: String::new(),
-        };
-        let mut fleet = Self { drivers: DRIVERS.map(start).into() };
+        let mut fleet = Self::start(servers, &[]);
         fleet.wait_for("open");
         fleet
+    }
+
+    /// The same, with these variables, whether or not it opens.
+    pub fn start(servers: &[&str], variables: &[(&str, String)]) -> Self {
+        let start = |name| Driver {
+            name,
+            process: Running::of(installed(name).args(["shop@2", "shop_app"]).args(servers).envs(variables.to_vec())),
+            story: String::new(),
+        };
+        Self { drivers: DRIVERS.map(start).into() }
+    }
+
+    /// Waits until a look is closed, with a finding of this kind.
+    #[track_caller]
+    pub fn wait_for_finding(&mut self, kind: &str) {
+        for driver in &mut self.drivers {
+            eventually(&format!("{} finds {kind}", driver.name), || {
+                let look = driver.ask("look");
+                look["open"] == false && look["findings"].as_array().unwrap().contains(&kind.into())
+            });
+        }
     }
 
     pub fn ask(&mut self, command: &str) -> Vec<Value> {

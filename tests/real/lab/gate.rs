@@ -3,13 +3,14 @@
 use std::{process::Command, time::Duration};
 
 use serde_json::{Value, json};
+use ureq::{config::ConfigBuilder, typestate::AgentScope};
 
 use super::{Finished, PATIENCE, Running, code_of, eventually, provided, readygate};
 
 pub struct Gate {
     pub process: Running,
     pub grpc: String,
-    http: String,
+    pub http: String,
     /// What is asked about unless a test says otherwise.
     contract: &'static str,
 }
@@ -24,20 +25,32 @@ impl Gate {
             Running::of(command.env("READYGATE_LISTEN", "127.0.0.1:0").env("READYGATE_HTTP_LISTEN", "127.0.0.1:0"));
         eventually("the server listens", || process.stderr().contains("listening") || !process.is_running());
         let log = process.stderr();
+        // In text or in JSON.
         let field = |name| {
-            log.split_whitespace()
-                .find_map(|word| word.strip_prefix(name))
-                .unwrap_or_else(|| panic!("{log}"))
-                .to_owned()
+            let address = log.split_once(name).unwrap_or_else(|| panic!("{log}")).1.trim_start_matches(['=', '"', ':']);
+            address.split([' ', '"']).next().unwrap().to_owned()
         };
-        Self { grpc: field("grpc="), http: field("http="), process, contract }
+        Self { grpc: field("grpc"), http: field("http"), process, contract }
+    }
+
+    pub fn agent() -> ConfigBuilder<AgentScope> {
+        ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(PATIENCE))
+    }
+
+    pub fn text(&self, path: &str) -> (u16, String) {
+        let mut reply = Self::agent().build().new_agent().get(format!("http://{}{path}", self.http)).call().unwrap();
+        (reply.status().as_u16(), reply.body_mut().read_to_string().unwrap())
     }
 
     pub fn get(&self, path: &str) -> (u16, Value) {
-        let config =
-            ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(PATIENCE));
-        let mut reply = config.build().new_agent().get(format!("http://{}{path}", self.http)).call().unwrap();
-        (reply.status().as_u16(), serde_json::from_str(&reply.body_mut().read_to_string().unwrap()).unwrap())
+        let (status, text) = self.text(path);
+        (status, serde_json::from_str(&text).unwrap())
+    }
+
+    /// The value of a series, named without the prefix. One that is absent is NaN, which equals nothing.
+    pub fn metric(&self, series: &str) -> f64 {
+        let (metrics, start) = (self.text("/metrics").1, format!("readygate_{series} "));
+        metrics.lines().find_map(|line| line.strip_prefix(&start)).map_or(f64::NAN, |value| value.parse().unwrap())
     }
 
     /// By `/readyz`, whose status must agree with its body.

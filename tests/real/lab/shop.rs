@@ -64,6 +64,10 @@ impl Shop {
         self.run("check --json")
     }
 
+    pub fn serve_arguments(&self) -> String {
+        format!("--database-url {} --contract {}", self.server.url("shop_auditor"), self.contract)
+    }
+
     /// A server that has said "ready".
     pub fn serve(&self, more: &str) -> Gate {
         self.serve_through(&[self.server.address()], more)

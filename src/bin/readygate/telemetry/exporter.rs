@@ -43,12 +43,13 @@ pub fn from_environment() -> anyhow::Result<Option<SdkTracerProvider>> {
         .with_attributes(variable("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name)));
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("otlp").enable_all().build()?;
+    // Never dropped, since that would wait for an export to a dead collector.
+    let runtime: &Runtime = Box::leak(runtime.into());
     let otlp = {
         let _entered = runtime.enter();
         otlp()?
     };
-    // Never dropped, since that would wait for an export to a dead collector.
-    let exporter = Exporter { otlp, runtime: Box::leak(runtime.into()), failing: false.into() };
+    let exporter = Exporter { otlp, runtime, failing: false.into() };
     Ok(Some(SdkTracerProvider::builder().with_resource(resource.build()).with_batch_exporter(exporter).build()))
 }
 

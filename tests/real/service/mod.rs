@@ -1,0 +1,10 @@
+//! The service in production. None of this depends on PostgreSQL's version, so it runs on one.
+
+mod access;
+mod browser;
+mod collector;
+mod limits;
+mod metrics;
+mod secrecy;
+mod status_page;
+mod traces;
