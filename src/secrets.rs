@@ -8,6 +8,7 @@ use std::{
 
 use rustls::{
     ClientConfig, RootCertStore,
+    crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     sign::CertifiedKey,
 };
@@ -30,8 +31,8 @@ impl SecretError {
     }
 }
 
-/// A small text file, less the byte order mark that Windows gives it.
-pub fn text(file: &Path) -> Result<String, SecretError> {
+/// A small file.
+pub fn bytes(file: &Path) -> Result<Vec<u8>, SecretError> {
     let mut bytes = Vec::new();
     File::open(file)
         .and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
@@ -39,7 +40,13 @@ pub fn text(file: &Path) -> Result<String, SecretError> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(SecretError::new(file, format!("it may be at most {} MiB", MAX_FILE_BYTES >> 20)));
     }
-    let text = String::from_utf8(bytes).map_err(|_| SecretError::new(file, "it must be text, saved as UTF-8"))?;
+    Ok(bytes)
+}
+
+/// A small text file, less the byte order mark that Windows gives it.
+pub fn text(file: &Path) -> Result<String, SecretError> {
+    let text =
+        String::from_utf8(bytes(file)?).map_err(|_| SecretError::new(file, "it must be text, saved as UTF-8"))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
@@ -62,22 +69,25 @@ pub fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, SecretE
     found.ok().filter(|found| !found.is_empty()).ok_or_else(|| SecretError::new(file, "it holds no PEM certificate"))
 }
 
+/// The private key in a PEM file.
+pub fn private_key(file: &Path) -> Result<PrivateKeyDer<'static>, SecretError> {
+    PrivateKeyDer::from_pem_slice(text(file)?.as_bytes())
+        .map_err(|_| SecretError::new(file, "it holds no unencrypted PEM private key"))
+}
+
 /// A chain of certificates, with the key of the first.
 pub fn identity(chain: &Path, key: &Path) -> Result<CertifiedKey, SecretError> {
     let certificates = certificates(chain)?;
-    let private = PrivateKeyDer::from_pem_slice(text(key)?.as_bytes())
-        .map_err(|_| SecretError::new(key, "it holds no unencrypted PEM private key"))?;
-    CertifiedKey::from_der(certificates, private, &rustls::crypto::ring::default_provider()).map_err(
-        |error| match error {
-            rustls::Error::InconsistentKeys(_) => {
-                SecretError::new(key, format!("it is not the key of {}", chain.display()))
-            }
-            rustls::Error::InvalidCertificate(_) => {
-                SecretError::new(chain, "it is not a valid X.509 version 3 certificate")
-            }
-            _ => SecretError::new(key, "it is not an RSA, ECDSA or Ed25519 key of a usual size"),
-        },
-    )
+    let private = private_key(key)?;
+    CertifiedKey::from_der(certificates, private, &provider()).map_err(|error| match error {
+        rustls::Error::InconsistentKeys(_) => {
+            SecretError::new(key, format!("it is not the key of {}", chain.display()))
+        }
+        rustls::Error::InvalidCertificate(_) => {
+            SecretError::new(chain, "it is not a valid X.509 version 3 certificate")
+        }
+        _ => SecretError::new(key, "it is not an RSA, ECDSA or Ed25519 key of a usual size"),
+    })
 }
 
 /// The authorities in a PEM file, or with no file, those that the system trusts.
@@ -91,10 +101,16 @@ pub fn authorities(file: Option<&Path>) -> Result<RootCertStore, SecretError> {
     if store.is_empty() { Err(SecretError::new(file, "it holds no valid certificate")) } else { Ok(store) }
 }
 
+/// The cryptography behind all of readygate's TLS.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds without cmake")]
+pub fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 /// The start of a client's TLS settings. It names its provider, since the program may have linked another.
 pub fn tls_client() -> rustls::ConfigBuilder<ClientConfig, rustls::WantsVerifier> {
     #[allow(clippy::expect_used, reason = "it depends on no input")]
-    ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+    ClientConfig::builder_with_provider(provider().into())
         .with_safe_default_protocol_versions()
         .expect("ring supports the default versions")
 }

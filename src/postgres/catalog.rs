@@ -7,21 +7,21 @@ use std::{
 };
 
 use bb8::{Pool, RunError};
-use bb8_postgres::PostgresConnectionManager;
 use futures_util::TryStreamExt;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 use tokio_postgres::{
-    Client, NoTls, Row,
+    Client, Row,
     types::{Json, Type},
 };
 
 use super::{
     Address, STEP_DEADLINE,
     catalog_rows::{CatalogRows, Deparsed, Expression, ObjectRow},
+    pool::FreshLogins,
     probe::FINGERPRINT,
     transaction::{CATALOG, read_only},
-    trouble::{step, trouble_with, unexpected_reply},
+    trouble::{step, unexpected_reply},
 };
 use crate::{
     audit::snapshot::{Catalog, Scope, Trouble},
@@ -72,7 +72,7 @@ struct Cached {
 /// The pool and the cache for one epoch of one host.
 #[derive(Clone)]
 pub(super) struct CatalogReader {
-    pool: Pool<PostgresConnectionManager<NoTls>>,
+    pool: Pool<FreshLogins>,
     pub(super) scope: Arc<Scope>,
     cache: Arc<Mutex<HashMap<String, Cached>>>,
 }
@@ -89,7 +89,7 @@ impl CatalogReader {
 
     pub(super) async fn read(&self, recheck: Recheck) -> Result<Reading, Trouble> {
         let client = self.pool.get().await.map_err(|error| match error {
-            RunError::User(error) => trouble_with(&error),
+            RunError::User(trouble) => trouble,
             RunError::TimedOut => FindingKind::HostSilent.into(),
         })?;
         let (mut fingerprint, mut rows) = self.rows(&client).await?;
@@ -212,12 +212,12 @@ async fn deparse_batch(
 
 /// One connection for readings that a verdict waits on, and one for rechecks. They stay open, so
 /// that the catalog can still be read when every slot is taken.
-fn pool(address: &Address) -> Pool<PostgresConnectionManager<NoTls>> {
+fn pool(address: &Address) -> Pool<FreshLogins> {
     Pool::builder()
         .max_size(2)
         .idle_timeout(None)
         .max_lifetime(None)
         .retry_connection(false)
         .connection_timeout(STEP_DEADLINE)
-        .build_unchecked(PostgresConnectionManager::new(address.config.clone(), NoTls))
+        .build_unchecked(FreshLogins(address.clone()))
 }

@@ -3,24 +3,32 @@
 mod address;
 mod catalog;
 mod catalog_rows;
+mod files;
 mod ledger;
+mod login;
 mod observer;
+mod passfile;
+mod password;
+mod pool;
 mod primary;
 mod probe;
 mod query_only;
 mod session;
+mod tls;
 mod transaction;
 mod trouble;
+mod url;
 
 use std::time::Duration;
 
-pub use address::{Address, UrlError, addresses};
+pub use address::Address;
 pub use ledger::read_history;
 pub use observer::{Observer, Report};
 pub use primary::{NoPrimary, Primary};
 pub use query_only::QueryOnly;
 pub use session::Session;
 pub use trouble::trouble_with;
+pub use url::{UrlError, addresses};
 
 /// How long any one step may take. A frozen server never answers, keepalives or not.
 pub const STEP_DEADLINE: Duration = Duration::from_secs(2);

@@ -163,8 +163,15 @@ impl Observer {
         match (&mut link.next_login).now_or_never() {
             None => {}
             Some(Ok(Ok(session))) => *link = Link::new(session, &self.address),
-            // Open pools still work when the slots are full or the auditor's password is being rotated.
-            Some(Ok(Err(trouble))) if matches!(trouble.kind, ConnectionSlotsFull | PasswordRefused | HostSilent) => {
+            // Open pools still work when the slots are full, the auditor's credentials are being rotated, or the
+            // login never left this process.
+            Some(Ok(Err(trouble)))
+                if trouble.is_own()
+                    || matches!(
+                        trouble.kind,
+                        ConnectionSlotsFull | PasswordRefused | ClientCertificateRefused | HostSilent
+                    ) =>
+            {
                 link.next_login = login_later(
                     &self.address,
                     if trouble.kind == HostSilent { Duration::ZERO } else { LOGIN_INTERVAL },

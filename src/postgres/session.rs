@@ -2,10 +2,10 @@
 
 use std::ops::Deref;
 
-use tokio_postgres::{Client, NoTls};
+use tokio_postgres::Client;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Address, STEP_DEADLINE, trouble::step};
+use super::{Address, STEP_DEADLINE};
 use crate::audit::snapshot::Trouble;
 
 /// A login to one host.
@@ -16,9 +16,9 @@ pub struct Session {
 }
 
 impl Session {
-    /// Logs in. The deadline covers name resolution and authentication too.
+    /// Logs in. Reading the files, looking the name up and authenticating each have a deadline.
     pub async fn open(address: &Address) -> Result<Self, Trouble> {
-        let (client, mut connection) = step(address.config.connect(NoTls)).await?;
+        let (client, mut connection) = address.log_in(|config, tls| async move { config.connect(tls).await }).await?;
         let ended = CancellationToken::new();
         let end = ended.clone();
         tokio::spawn(async move {

@@ -2,9 +2,10 @@
 
 use std::{error::Error as _, future::Future, io};
 
+use rustix::io::Errno;
 use tokio_postgres::{Error, error::SqlState};
 
-use super::STEP_DEADLINE;
+use super::{STEP_DEADLINE, tls::tls_trouble};
 use crate::{audit::snapshot::Trouble, verdict::FindingKind};
 
 /// What the error means for readiness.
@@ -15,16 +16,22 @@ pub fn trouble_with(error: &Error) -> Trouble {
             .is_some_and(|error| error.parsed_severity() != Some(tokio_postgres::error::Severity::Error));
         return Trouble { kind: refusal(state, fatal), detail: format!("SQLSTATE {}", state.code()) };
     }
-    let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind);
+    let io_error = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+    if let Some(tls_error) = io_error.and_then(|error| error.get_ref()?.downcast_ref()) {
+        return tls_trouble(tls_error);
+    }
+    let cause = io_error.map(io::Error::kind);
     // The driver tells its other errors apart only in its text.
     let text = error.to_string();
     let kind = match cause {
         Some(io::ErrorKind::TimedOut) => FindingKind::HostSilent,
+        _ if io_error.is_some_and(is_out_of_descriptors) => FindingKind::OutOfDescriptors,
         _ if text.starts_with("error connecting") => FindingKind::HostUnreachable,
-        _ if text.starts_with("error performing TLS") => FindingKind::TlsUnsupported,
-        _ if text.starts_with("invalid configuration") || text.starts_with("authentication") => {
-            FindingKind::PasswordRefused
-        }
+        None if text.starts_with("error performing TLS") => FindingKind::TlsNotOffered,
+        _ if text.starts_with("error performing TLS") => FindingKind::TlsFailed,
+        _ if text.starts_with("invalid configuration") => FindingKind::PasswordRefused,
+        None if text.starts_with("authentication") => FindingKind::AuthenticationUnsuitable,
+        _ if text.starts_with("authentication") => FindingKind::PasswordRefused,
         _ if error.is_closed() || cause.is_some() => FindingKind::ConnectionLost,
         _ => FindingKind::QueryFailed,
     };
@@ -34,6 +41,11 @@ pub fn trouble_with(error: &Error) -> Trouble {
         _ => "",
     };
     Trouble { kind, detail: detail.to_owned() }
+}
+
+/// Whether this process, or the whole system, may open no more files.
+pub(super) fn is_out_of_descriptors(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE))
 }
 
 fn refusal(state: &SqlState, fatal: bool) -> FindingKind {

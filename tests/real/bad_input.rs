@@ -18,7 +18,7 @@ fn each_way_of_not_getting_in_has_its_own_message() {
         (format!("postgresql://shop_auditor:{SECRET}@{here}/absent"), "no database of that name"),
         (format!("postgresql://stranger:{SECRET}@{here}/shop"), "The login must exist"),
         (format!("postgresql://shop_auditor:{SECRET}@{nowhere}/shop"), "Nothing accepted a connection"),
-        (format!("postgresql://shop_auditor:{SECRET}@{here}/shop?sslmode=require"), "The URL asks for TLS"),
+        (format!("postgresql://shop_auditor:{SECRET}@{here}/shop?sslmode=require"), "does not offer TLS"),
         (format!("postgresql://ungranted:{SECRET}@{here}/shop"), "grants --auditor"),
     ] {
         let with_contract = format!("--database-url {url} --contract {}", shop.contract);
@@ -48,8 +48,8 @@ fn bad_usage_exits_with_2_and_repeats_no_secret() {
     for (arguments, message) in [
         (format!("check --database-url postgresql://u:p@{SECRET}@127.0.0.1/db --contract control-core@2"), "%40"),
         (
-            format!("check --database-url {url}?sslmode=verify-full --contract control-core@2"),
-            "its sslmode is wrong or not supported",
+            format!("check --database-url {url}?sslmode=verify --contract control-core@2"),
+            "sslmode (or PGSSLMODE) must be one of",
         ),
         (format!("check --server {url} --contract shop@2"), "HOST:PORT"),
         (format!("check --database-url {url} --contract absent.toml"), "no such file"),

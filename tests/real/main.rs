@@ -8,6 +8,7 @@ mod bad_input;
 mod capture;
 mod cases;
 mod clients;
+mod connections;
 mod control_core;
 mod diff;
 mod django;

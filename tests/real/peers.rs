@@ -127,7 +127,7 @@ fn a_name_that_resolves_elsewhere_is_followed_on_reconnect() {
     let hosts = shop.server.path("hosts");
     fs::write(&hosts, "127.0.0.1 database.test\n").unwrap();
     let mut serve = readygate(&format!(
-        "serve --database-url postgresql://shop_auditor@database.test:{}/shop --contract {}",
+        "serve --database-url postgresql://shop_auditor@database.test:{}/shop?sslmode=disable --contract {}",
         standby.port, shop.contract
     ));
     serve.env("LD_PRELOAD", provided("READYGATE_TEST_NSS_WRAPPER")).env("NSS_WRAPPER_HOSTS", &hosts);

@@ -105,7 +105,14 @@ impl Trouble {
     /// Whether this is "could not tell", and not "looked, and found it gone".
     pub fn is_doubt(&self) -> bool {
         use FindingKind::*;
-        matches!(self.kind, HostSilent | ConnectionSlotsFull | LockHeld | CatalogChanging | QueryFailed)
+        self.is_own()
+            || matches!(self.kind, HostSilent | ConnectionSlotsFull | LockHeld | CatalogChanging | QueryFailed)
+    }
+
+    /// Whether a login failed on readygate's side, before it reached the host. That says nothing of the database.
+    pub fn is_own(&self) -> bool {
+        use FindingKind::*;
+        matches!(self.kind, OutOfDescriptors | SecretUnreadable | NameNotResolved)
     }
 
     /// As a finding about `object`.

@@ -4,7 +4,7 @@
 mod runner;
 mod stream;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
 use clap::{Args, Parser, builder::PossibleValuesParser};
@@ -52,13 +52,16 @@ struct Database {
     /// postgresql://USER:PASSWORD@HOST:PORT/DATABASE, for the role that is to own the schema
     #[arg(long, env = "READYGATE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: String,
+    /// A file that holds the database password, read again at each login
+    #[arg(long, env = "READYGATE_PASSWORD_FILE", value_name = "FILE")]
+    password_file: Option<PathBuf>,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let command = Command::parse();
     let (Command::Up { database, .. } | Command::Status { database }) = &command;
-    let (status, error) = match addresses(&database.database_url) {
+    let (status, error) = match addresses(&database.database_url, database.password_file.as_deref()) {
         Err(error) => (2, error.into()),
         Ok(addresses) => match run(&command, &addresses).await {
             Ok(status) => return status,

@@ -155,5 +155,6 @@ fn explained(error: Error) -> anyhow::Error {
 }
 
 fn in_words(trouble: &Trouble) -> String {
-    format!("{}. {}", trouble.kind.as_ref().replace('_', " "), trouble.kind.remedy())
+    let detail = if trouble.detail.is_empty() { String::new() } else { format!(" ({})", trouble.detail) };
+    format!("{}{detail}. {}", trouble.kind.as_ref().replace('_', " "), trouble.kind.remedy())
 }

@@ -1,6 +1,6 @@
 //! Flags that several commands share.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::Args;
@@ -16,12 +16,15 @@ pub struct Database {
     /// postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with the hosts separated by commas if there are several
     #[arg(long, env = "READYGATE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: String,
+    /// A file that holds the database password, read again at each login
+    #[arg(long, env = "READYGATE_PASSWORD_FILE", value_name = "FILE")]
+    password_file: Option<PathBuf>,
 }
 
 impl Database {
     /// Parsed here and not by clap, which would repeat the password in its error.
     pub fn addresses(&self) -> anyhow::Result<Vec<Address>> {
-        Ok(addresses(&self.database_url)?)
+        Ok(addresses(&self.database_url, self.password_file.as_deref())?)
     }
 }
 

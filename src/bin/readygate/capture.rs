@@ -84,7 +84,7 @@ impl Capture {
         }
         let mut request = self.request()?;
         earlier.inspect(|earlier| request.inherit(earlier));
-        let others = self.also.iter().map(|url| addresses(url)).collect::<Result<Vec<_>, _>>()?;
+        let others = self.also.iter().map(|url| addresses(url, None)).collect::<Result<Vec<_>, _>>()?;
 
         let (mut contract, notes) = match read(&self.database.addresses()?, &others, &request, earlier).await {
             Ok(captured) => captured,

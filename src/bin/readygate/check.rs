@@ -1,6 +1,6 @@
 //! `readygate check` and `readygate explain`, which differ only in how much they print.
 
-use std::{io::Write, process::ExitCode, time::Duration};
+use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, bail};
 use clap::Args;
@@ -28,6 +28,9 @@ pub struct Check {
     /// Look at this database
     #[arg(long, env = "READYGATE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: Option<String>,
+    /// A file that holds the database password, read again at each login
+    #[arg(long, env = "READYGATE_PASSWORD_FILE", value_name = "FILE")]
+    password_file: Option<PathBuf>,
     /// Or ask this readygate server
     #[arg(long, env = "READYGATE_SERVER", value_name = "HOST:PORT")]
     server: Option<String>,
@@ -113,7 +116,7 @@ impl Check {
                     bindings: bindings(&pairs, [&contract])?,
                     ..Question::default()
                 };
-                let observer = OneShot::new(&addresses(url)?, Scope::of([&contract]));
+                let observer = OneShot::new(&addresses(url, self.password_file.as_deref())?, Scope::of([&contract]));
                 Ok(Source::Database { observer: observer.into(), contract: contract.into(), question })
             }
             (None, Some(_)) if !pairs.is_empty() => {

@@ -2,7 +2,10 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertificateRevocationListParams, CertifiedIssuer, DnType, IsCa, KeyIdMethod,
+    KeyPair, RevokedCertParams, date_time_ymd,
+};
 use tempfile::TempDir;
 
 pub struct Authority {
@@ -30,12 +33,38 @@ impl Authority {
 
     /// A certificate with this common name, for these host names and IP addresses.
     pub fn issue(&self, name: &str, hosts: &[&str]) -> Issued {
-        let key = KeyPair::generate().unwrap();
-        let certificate = named(name, hosts).signed_by(&key, &self.issuer).unwrap();
+        self.issue_with(name, hosts, |_| {})
+    }
+
+    /// The same, with something unusual about it.
+    pub fn issue_with(&self, name: &str, hosts: &[&str], change: impl FnOnce(&mut CertificateParams)) -> Issued {
+        let (key, mut parameters) = (KeyPair::generate().unwrap(), named(name, hosts));
+        change(&mut parameters);
+        let certificate = parameters.signed_by(&key, &self.issuer).unwrap();
         Issued {
             certificate: self.file(&format!("{name}.pem"), &certificate.pem()),
             key: self.file(&format!("{name}.key"), &key.serialize_pem()),
         }
+    }
+
+    /// The file of a list that revokes one serial number, and is good until this year.
+    pub fn revoke(&self, serial: u64, until: i32) -> String {
+        let revocation_time = date_time_ymd(2020, 1, 1);
+        let revoked = RevokedCertParams {
+            serial_number: serial.into(),
+            revocation_time,
+            reason_code: None,
+            invalidity_date: None,
+        };
+        let list = CertificateRevocationListParams {
+            this_update: revocation_time,
+            next_update: date_time_ymd(until, 1, 1),
+            crl_number: 1.into(),
+            issuing_distribution_point: None,
+            revoked_certs: vec![revoked],
+            key_identifier_method: KeyIdMethod::Sha256,
+        };
+        self.file(&format!("{serial}-{until}.crl"), &list.signed_by(&self.issuer).unwrap().pem().unwrap())
     }
 
     /// Writes a file that only its owner can read, and gives its path.

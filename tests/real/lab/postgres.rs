@@ -2,7 +2,10 @@
 
 use std::{
     fs,
-    os::unix::{fs::chown, process::CommandExt},
+    os::unix::{
+        fs::{MetadataExt, PermissionsExt, chown},
+        process::CommandExt,
+    },
     path::{Path, PathBuf},
     process::Command,
 };
@@ -10,7 +13,7 @@ use std::{
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use tempfile::TempDir;
 
-use super::{Finished, Running, eventually, free_port, provided};
+use super::{Finished, Issued, Running, eventually, free_port, provided};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65_534;
@@ -127,6 +130,24 @@ impl Postgres {
     pub fn set(&self, setting: &str, value: &str) {
         self.sql(&format!("ALTER SYSTEM SET {setting} = '{value}'; SELECT pg_reload_conf()"));
         self.wait_for(&format!("current_setting('{setting}') = '{value}'"));
+    }
+
+    /// Turns TLS on with this certificate, and takes clients' certificates from this authority.
+    pub fn present(&self, issued: &Issued, clients: &str) {
+        let pem = [issued.certificate.as_str(), &issued.key, clients].map(|file| fs::read_to_string(file).unwrap());
+        // A new name, by which to tell that the server has read it.
+        let name = format!("tls-{}", fastrand::u64(..));
+        for (ending, content) in ["crt", "key", "ca"].into_iter().zip(pem) {
+            let file = self.path(&format!("data/{name}.{ending}"));
+            fs::write(&file, content).unwrap();
+            fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+            chown(&file, Some(fs::metadata(&self.home).unwrap().uid()), None).unwrap();
+        }
+        self.configure(&format!(
+            "ssl = on\nssl_cert_file = '{name}.crt'\nssl_key_file = '{name}.key'\nssl_ca_file = '{name}.ca'"
+        ));
+        self.sql("SELECT pg_reload_conf()");
+        self.wait_for(&format!("current_setting('ssl_cert_file') = '{name}.crt'"));
     }
 
     /// Makes the role log in with a password.

@@ -25,6 +25,8 @@ pub fn migrate(arguments: &str) -> Command {
 fn ours(program: &str, arguments: &str) -> Command {
     let mut command = Command::new(program);
     command.args(arguments.split_whitespace()).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+    // Or it would read the ~/.pgpass and ~/.postgresql of whoever runs the tests.
+    command.env("HOME", "/nonexistent");
     command
 }
 

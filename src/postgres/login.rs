@@ -1,0 +1,160 @@
+//! One login, for the probe and the pool alike: read the files, look the name up, then try what `sslmode` allows.
+
+use std::{
+    fs::File,
+    io,
+    net::{IpAddr, ToSocketAddrs},
+    sync::Arc,
+};
+
+use tokio::{sync::Mutex, task::spawn_blocking, time::timeout};
+use tokio_postgres::{Config, Error, config::SslMode};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::{
+    Address, STEP_DEADLINE,
+    address::Route,
+    tls::{Connector, Mode, Tls, unused_connector},
+    trouble::{is_out_of_descriptors, step},
+};
+use crate::{audit::snapshot::Trouble, secrets::SecretError, verdict::FindingKind};
+
+/// What the files held at one moment.
+pub(super) struct Credentials {
+    password: Option<Vec<u8>>,
+    connector: Option<Connector>,
+}
+
+impl Address {
+    /// This may block.
+    pub(super) fn read_files(&self) -> Result<Credentials, SecretError> {
+        let connector = self.tls.as_deref().map(Tls::connector).transpose()?;
+        Ok(Credentials { password: self.password.read()?, connector })
+    }
+
+    /// Logs in by way of `connect`, which may be called more than once.
+    pub(super) async fn log_in<T, F>(&self, connect: impl Fn(Config, MakeRustlsConnect) -> F) -> Result<T, Trouble>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
+        let address = self.clone();
+        let Credentials { password, connector } = read_aside(&self.reading_files, move || address.read_files()).await?;
+        let driver = connector.as_ref().map_or_else(unused_connector, |connector| connector.driver.clone());
+        let mode = self.tls.as_ref().map_or(Mode::Disable, |tls| tls.mode);
+
+        let mut outcome = Err(FindingKind::NameNotResolved.into());
+        for mut config in self.destinations().await? {
+            password.as_ref().map(|password| config.password(password));
+            let mut attempt = |ssl_mode| step(connect(config.ssl_mode(ssl_mode).clone(), driver.clone()));
+            outcome = attempt(first_try(mode)).await;
+            let used_tls = connector.as_ref().is_some_and(Connector::was_used);
+            if let Err(first) = &outcome
+                && let Some(other_way) = second_try(mode, &first.kind, used_tls)
+            {
+                outcome = attempt(other_way).await.map_err(|second| more_telling(first.clone(), second));
+            }
+            // As in libpq, the first of a name's addresses that answers speaks for it.
+            if !outcome.as_ref().is_err_and(|trouble| trouble.kind == FindingKind::HostUnreachable) {
+                break;
+            }
+        }
+        outcome
+    }
+
+    /// The driver could look the name up, but a failure would then pass for the host's.
+    async fn destinations(&self) -> Result<Vec<Config>, Trouble> {
+        let (host, ips) = match &self.route {
+            Route::Socket(folder) => return Ok(vec![self.config.clone().host_path(folder).clone()]),
+            Route::Tcp { host, ip: Some(ip) } => (host, vec![*ip]),
+            Route::Tcp { host, ip: None } => (host, look_up(host.clone()).await?),
+        };
+        Ok(ips.into_iter().map(|ip| self.config.clone().host(host).hostaddr(ip).clone()).collect())
+    }
+}
+
+fn first_try(mode: Mode) -> SslMode {
+    match mode {
+        Mode::Disable | Mode::Allow => SslMode::Disable,
+        Mode::Prefer => SslMode::Prefer,
+        Mode::Require | Mode::VerifyCa | Mode::VerifyFull => SslMode::Require,
+    }
+}
+
+/// `allow` and `prefer` try the other way after a failure that encryption could have a part in.
+fn second_try(mode: Mode, failure: &FindingKind, used_tls: bool) -> Option<SslMode> {
+    use FindingKind::*;
+    match (mode, failure) {
+        (_, HostUnreachable | HostSilent | HostNotAccepting | ConnectionSlotsFull | DatabaseUnknown) => None,
+        (_, OutOfDescriptors) => None,
+        (Mode::Allow, _) => Some(SslMode::Require),
+        (Mode::Prefer, _) if used_tls || *failure == TlsFailed => Some(SslMode::Disable),
+        _ => None,
+    }
+}
+
+/// That the other way is shut says nothing new, and must not hide a password that is being rotated.
+fn more_telling(first: Trouble, second: Trouble) -> Trouble {
+    use FindingKind::*;
+    if matches!(second.kind, LoginRefused | TlsNotOffered | ConnectionLost) { first } else { second }
+}
+
+/// On another thread and under the deadline, since a read from a network mount can hang.
+async fn read_aside<T: Send + 'static>(
+    turns: &Arc<Mutex<()>>,
+    read: impl FnOnce() -> Result<T, SecretError> + Send + 'static,
+) -> Result<T, Trouble> {
+    let reading = async {
+        let turn = turns.clone().lock_owned().await;
+        spawn_blocking(move || {
+            let _turn = turn;
+            read().map_err(|error| own_trouble(FindingKind::SecretUnreadable, error.to_string()))
+        })
+        .await
+    };
+    match timeout(STEP_DEADLINE, reading).await {
+        Ok(Ok(read)) => read,
+        _ => Err(Trouble { kind: FindingKind::SecretUnreadable, detail: "the read did not finish".to_owned() }),
+    }
+}
+
+async fn look_up(host: String) -> Result<Vec<IpAddr>, Trouble> {
+    let lookup = spawn_blocking(move || match (host, 0).to_socket_addrs() {
+        Ok(found) => Ok(found.map(|address| address.ip()).collect()),
+        Err(_) => Err(own_trouble(FindingKind::NameNotResolved, String::new())),
+    });
+    match timeout(STEP_DEADLINE, lookup).await {
+        Ok(Ok(found)) => found,
+        _ => Err(Trouble { kind: FindingKind::NameNotResolved, detail: "the lookup did not finish".to_owned() }),
+    }
+}
+
+/// With no descriptor to spare, getaddrinfo may just say that the name is unknown. Asking for one tells.
+fn own_trouble(kind: FindingKind, detail: String) -> Trouble {
+    let spare: io::Result<File> = File::open("/dev/null");
+    if spare.is_err_and(|error| is_out_of_descriptors(&error)) {
+        FindingKind::OutOfDescriptors.into()
+    } else {
+        Trouble { kind, detail }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_read_that_hangs_meets_the_deadline_and_holds_only_one_thread() {
+        let (turns, (release, hung)) = (Arc::default(), std::sync::mpsc::channel::<()>());
+        let mut first = Box::pin(read_aside(&turns, move || Ok(hung.recv().is_ok())));
+        let mut second = Box::pin(read_aside(&turns, || Ok(true)));
+        assert!((&mut first).now_or_never().is_none() && (&mut second).now_or_never().is_none());
+        tokio::time::advance(STEP_DEADLINE * 2).await;
+        for read in [first.await, second.await] {
+            assert_eq!(read.unwrap_err().kind, FindingKind::SecretUnreadable);
+        }
+        drop(release);
+        assert_eq!(read_aside(&turns, || Ok(true)).await, Ok(true));
+    }
+}
