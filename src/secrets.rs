@@ -32,8 +32,8 @@ impl SecretError {
     }
 }
 
-/// A small text file, less the byte order mark that Windows gives it.
-pub fn text(file: &Path) -> Result<String, SecretError> {
+/// A small file.
+pub fn bytes(file: &Path) -> Result<Vec<u8>, SecretError> {
     let mut bytes = Vec::new();
     File::open(file)
         .and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
@@ -41,7 +41,13 @@ pub fn text(file: &Path) -> Result<String, SecretError> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(SecretError::new(file, format!("it may be at most {} MiB", MAX_FILE_BYTES >> 20)));
     }
-    let text = String::from_utf8(bytes).map_err(|_| SecretError::new(file, "it must be text, saved as UTF-8"))?;
+    Ok(bytes)
+}
+
+/// A small text file, less the byte order mark that Windows gives it.
+pub fn text(file: &Path) -> Result<String, SecretError> {
+    let text =
+        String::from_utf8(bytes(file)?).map_err(|_| SecretError::new(file, "it must be text, saved as UTF-8"))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
@@ -64,11 +70,16 @@ pub fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, SecretE
     found.ok().filter(|found| !found.is_empty()).ok_or_else(|| SecretError::new(file, "it holds no PEM certificate"))
 }
 
+/// The private key in a PEM file.
+pub fn private_key(file: &Path) -> Result<PrivateKeyDer<'static>, SecretError> {
+    PrivateKeyDer::from_pem_slice(text(file)?.as_bytes())
+        .map_err(|_| SecretError::new(file, "it holds no unencrypted PEM private key"))
+}
+
 /// A chain of certificates, with the key of the first.
 pub fn identity(chain: &Path, key: &Path) -> Result<CertifiedKey, SecretError> {
     let certificates = certificates(chain)?;
-    let private = PrivateKeyDer::from_pem_slice(text(key)?.as_bytes())
-        .map_err(|_| SecretError::new(key, "it holds no unencrypted PEM private key"))?;
+    let private = private_key(key)?;
     CertifiedKey::from_der(certificates, private, &provider()).map_err(|error| match error {
         rustls::Error::InconsistentKeys(_) => {
             SecretError::new(key, format!("it is not the key of {}", chain.display()))
