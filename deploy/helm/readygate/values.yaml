@@ -86,9 +86,10 @@ migration:
   podAnnotations: {}
 
 # No CPU limit: a throttled server renews leases late.
+# Memory must cover maxConnections, at about 30 KiB for each with TLS and a stream.
 resources:
   requests: { cpu: 100m, memory: 128Mi }
-  limits: { memory: 1Gi }
+  limits: { memory: 2Gi }
 
 # Set the three ids to null where the platform assigns them.
 podSecurityContext:

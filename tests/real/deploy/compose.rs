@@ -1,24 +1,18 @@
 //! The Compose file, as Compose reads it.
 
-use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
-    path::Path,
-    process::Command,
-    sync::mpsc,
-    thread,
-};
+use std::{fs, path::Path, process::Command};
 
-use opentelemetry_proto::tonic::{collector::trace::v1::ExportTraceServiceRequest, common::v1::KeyValue};
-use prost::Message;
 use serde_json::Value;
 
 use super::{
-    get, items, read,
+    get, items, named, read,
     sandbox::{Sandbox, serve},
     text, tool,
 };
-use crate::lab::{Finished, PATIENCE, Postgres, eventually, provided};
+use crate::{
+    lab::{Finished, Postgres, eventually, provided},
+    service::collector::Collector,
+};
 
 fn services() -> Value {
     Finished::of(tool("docker-compose", "--file deploy/compose/compose.yaml config --format json")).json()["services"]
@@ -27,23 +21,6 @@ fn services() -> Value {
 
 fn environment(service: &Value) -> Vec<(&str, &str)> {
     service["environment"].as_object().unwrap().iter().map(|(name, value)| (name.as_str(), text(value))).collect()
-}
-
-/// In Tempo's place: the address of an OTLP receiver, and its first export.
-fn receive_traces() -> (String, mpsc::Receiver<ExportTraceServiceRequest>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (address, (sender, receiver)) = (listener.local_addr().unwrap().to_string(), mpsc::channel());
-    thread::spawn(move || {
-        let mut stream = BufReader::new(listener.accept().unwrap().0);
-        let head: Vec<String> = (&mut stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        assert!(head[0].starts_with("POST /v1/traces "), "{head:?}");
-        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
-        let mut body = vec![0; length.parse().unwrap()];
-        stream.read_exact(&mut body).unwrap();
-        stream.get_mut().write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n").unwrap();
-        sender.send(ExportTraceServiceRequest::decode(&body[..]).unwrap()).unwrap();
-    });
-    (address, receiver)
 }
 
 #[test]
@@ -58,7 +35,7 @@ fn compose_publishes_only_on_loopback_and_all_that_it_names_exists() {
         assert!(Path::new(text(&volume["source"])).exists(), "{volume}");
     }
     let build = &services["setup"]["build"];
-    let dockerfile = std::fs::read_to_string(Path::new(text(&build["context"])).join(text(&build["dockerfile"])));
+    let dockerfile = fs::read_to_string(Path::new(text(&build["context"])).join(text(&build["dockerfile"])));
     assert!(dockerfile.unwrap().contains(&format!(" AS {}\n", text(&build["target"]))));
     for server in services.as_object().unwrap().keys().filter(|name| name.starts_with("readygate")) {
         assert!(read("deploy/compose/prometheus.yaml").contains(&format!("{server}:7433")));
@@ -71,7 +48,7 @@ fn the_set_up_can_run_twice_and_then_a_server_is_ready_and_sends_the_traces_that
     let (services, postgres) = (services(), Postgres::new());
     let admin = text(&services["postgres"]["environment"]["POSTGRES_PASSWORD"]);
     postgres.sql(&format!("ALTER ROLE postgres PASSWORD '{admin}'"));
-    std::fs::write(postgres.path("data/pg_hba.conf"), "host all all 127.0.0.1/32 scram-sha-256").unwrap();
+    fs::write(postgres.path("data/pg_hba.conf"), "host all all 127.0.0.1/32 scram-sha-256").unwrap();
     postgres.tool("pg_ctl", "restart -D data -l log -m fast");
 
     let ours = Path::new(env!("CARGO_BIN_EXE_readygate")).parent().unwrap();
@@ -82,9 +59,9 @@ fn the_set_up_can_run_twice_and_then_a_server_is_ready_and_sends_the_traces_that
         Finished::of(&mut setup).succeeded();
     }
 
-    let (server, mut sandbox, (tempo, exports)) = (&services["readygate-1"], Sandbox::new(), receive_traces());
+    let (server, mut sandbox, tempo) = (&services["readygate-1"], Sandbox::new(), Collector::new());
     assert!(read("deploy/compose/tempo.yaml").contains("endpoint: tempo:4318"));
-    sandbox.replace("tempo:4318", &tempo);
+    sandbox.replace("http://tempo:4318", &tempo.endpoint);
     sandbox.replace(text(&services["setup"]["environment"]["SERVER"]), &postgres.address());
     let overrides = format!("{}/overrides.toml", text(&server["volumes"][0]["target"]));
     sandbox.write(&overrides, &read("deploy/compose/overrides/overrides.toml"), 0o644);
@@ -96,15 +73,10 @@ fn the_set_up_can_run_twice_and_then_a_server_is_ready_and_sends_the_traces_that
     let dashboard: Value = serde_json::from_str(&read("deploy/grafana/dashboard.json")).unwrap();
     let panel = items(&dashboard["panels"]).find(|panel| panel["datasource"]["type"] == "tempo").unwrap();
     let query = text(&panel["targets"][0]["query"]);
-    let export = exports.recv_timeout(PATIENCE).unwrap().resource_spans.remove(0);
-    let mut spans = export.scope_spans.iter().flat_map(|scope| &scope.spans);
-    let span = spans.find(|span| query.contains(&format!(" name = \"{}\"", span.name))).expect("no span of that name");
-    let has = |attributes: &[KeyValue], key: &str| attributes.iter().any(|attribute| attribute.key == key);
-    for word in query.split([' ', '(', ')']) {
-        match word.split_once('.') {
-            Some(("span", key)) => assert!(has(&span.attributes, key), "{word}"),
-            Some(("resource", key)) => assert!(has(&export.resource.as_ref().unwrap().attributes, key), "{word}"),
-            other => assert_eq!(other, None),
-        }
-    }
+    let find = || tempo.spans().into_iter().find(|span| query.contains(&format!(" name = \"{}\"", span.raw.name)));
+    eventually("a span of that name arrives", || find().is_some());
+    let span = find().unwrap();
+    let attributes: Vec<_> = query.split([' ', '(', ')']).filter_map(|word| word.split_once('.')).collect();
+    assert!(!attributes.is_empty() && attributes.iter().all(|(_, key)| span.facts.contains_key(*key)), "{span:?}");
+    assert_eq!(named(&dashboard["templating"]["list"], &"service".into())["query"], span.facts["service.name"]);
 }

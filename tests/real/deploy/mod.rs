@@ -14,7 +14,7 @@ use std::{fs, process::Command};
 
 use serde_json::Value;
 
-use crate::lab::{PATIENCE, provided};
+use crate::lab::{Gate, provided};
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -34,8 +34,7 @@ fn tool(name: &str, arguments: &str) -> Command {
 
 /// The status and body of a GET, if something answers.
 fn get(url: &str, query: &[(&str, &str)]) -> Option<(u16, String)> {
-    let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(PATIENCE));
-    let mut reply = config.build().new_agent().get(url).query_pairs(query.iter().copied()).call().ok()?;
+    let mut reply = Gate::agent().build().new_agent().get(url).query_pairs(query.iter().copied()).call().ok()?;
     Some((reply.status().as_u16(), reply.body_mut().read_to_string().ok()?))
 }
 

@@ -2,7 +2,7 @@
 
 mod access;
 mod browser;
-mod collector;
+pub mod collector;
 mod limits;
 mod metrics;
 mod secrecy;
