@@ -89,7 +89,7 @@ use_applications() {
 }
 
 use_peers() {
-    local packages=(pgbouncer haproxy libnss-wrapper) PATH=$PATH:/usr/sbin
+    local packages=(pgbouncer haproxy libnss-wrapper chromium chromium-driver fonts-dejavu-core tmux) PATH=$PATH:/usr/sbin
     if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
         [ "$(id -u)" = 0 ] || fail "--peers needs Debian's ${packages[*]}: sudo apt-get install ${packages[*]}"
         { apt-get update --quiet && apt-get install --quiet --yes --no-install-recommends "${packages[@]}"; } >&2 ||
@@ -98,7 +98,8 @@ use_peers() {
     READYGATE_TEST_PGBOUNCER=$(command -v pgbouncer)
     READYGATE_TEST_HAPROXY=$(command -v haproxy)
     READYGATE_TEST_NSS_WRAPPER=$(dpkg --listfiles libnss-wrapper | grep 'libnss_wrapper\.so$')
-    export READYGATE_TEST_PGBOUNCER READYGATE_TEST_HAPROXY READYGATE_TEST_NSS_WRAPPER
+    READYGATE_TEST_OTEL_TUI=$(program otel-tui)
+    export READYGATE_TEST_PGBOUNCER READYGATE_TEST_HAPROXY READYGATE_TEST_NSS_WRAPPER READYGATE_TEST_OTEL_TUI
 }
 
 # What checks deploy/. Call use_peers first, which brings apt's lists up to date on a new machine.

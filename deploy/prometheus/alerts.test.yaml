@@ -295,6 +295,20 @@ tests:
               summary: "a cannot use a changed certificate or token file, and would not start again."
               runbook: docs/operations.md#warnings
 
+  - name: a certificate warns before it expires
+    interval: 1m
+    input_series:
+      - { series: 'readygate_certificate_expiry_timestamp_seconds{job="readygate",instance="a"}', values: 172800x60 }
+      - { series: 'readygate_certificate_expiry_timestamp_seconds{job="readygate",instance="b"}', values: 345600x60 }
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: ReadygateCertificateExpiring
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, instance: a }
+            exp_annotations:
+              summary: "The certificate of a expires within three days, and then no replica can connect."
+              runbook: docs/operations.md#warnings
+
   - name: a limit is each server's own
     interval: 1m
     input_series:

@@ -146,6 +146,14 @@ groups:
           summary: "{{ $labels.instance }} cannot use a changed certificate or token file, and would not start again."
           runbook: docs/operations.md#warnings
 
+      - alert: ReadygateCertificateExpiring
+        expr: readygate_certificate_expiry_timestamp_seconds - time() < 3 * 86400
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} expires within three days, and then no replica can connect."
+          runbook: docs/operations.md#warnings
+
       # A step's deadline is 2 s. Only the primary renews a lease.
       - alert: ReadygateSlowObservations
         expr: |

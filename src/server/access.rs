@@ -1,12 +1,13 @@
 //! Who may ask: TLS, client certificates and bearer tokens, as their files last had them.
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, header::AUTHORIZATION};
 use rustls::{ServerConfig, server::WebPkiClientVerifier, sign::SingleCertAndKey};
 use subtle::ConstantTimeEq;
 use tokio::sync::watch;
+use x509_cert::{Certificate, der::Decode};
 
 use crate::{
     monitor::Followed,
@@ -28,6 +29,8 @@ pub struct Tls {
     pub(super) grpc: Arc<ServerConfig>,
     pub(super) http: Arc<ServerConfig>,
     needs_client_certificate: bool,
+    /// When the first certificate of the chain to expire does so, since 1970.
+    expires: Option<Duration>,
 }
 
 /// What a caller lacks.
@@ -53,11 +56,14 @@ impl Tls {
                     .map_err(|error| SecretError::new(file, error))?
             }
         };
+        let identity = secrets::identity(certificate, key)?;
+        let chain = identity.cert.iter().filter_map(|link| Certificate::from_der(link).ok());
+        let expires = chain.map(|link| link.tbs_certificate.validity.not_after.to_unix_duration()).min();
         let config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .map_err(|error| SecretError::new(certificate, error))?
             .with_client_cert_verifier(clients)
-            .with_cert_resolver(Arc::new(SingleCertAndKey::from(secrets::identity(certificate, key)?)));
+            .with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
         let speaking = |protocol: &[u8]| {
             let mut config = config.clone();
             config.alpn_protocols = vec![protocol.to_vec()];
@@ -67,6 +73,7 @@ impl Tls {
             grpc: speaking(b"h2"),
             http: speaking(b"http/1.1"),
             needs_client_certificate: client_authorities.is_some(),
+            expires,
         })
     }
 }
@@ -79,6 +86,10 @@ impl Access {
 
     fn needs_client_certificate(&self) -> bool {
         self.tls.as_ref().is_some_and(|tls| tls.borrow().last_good.needs_client_certificate)
+    }
+
+    pub(super) fn certificate_expiry(&self) -> Option<Duration> {
+        self.tls.as_ref()?.borrow().last_good.expires
     }
 
     /// Whether a file has changed to something that cannot be used.

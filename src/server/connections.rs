@@ -116,8 +116,6 @@ impl<'a, P: Protocol> Door<'a, P> {
             if let Ok(place) = place.or_else(|_| being_refused.clone().try_acquire_owned()) {
                 self.host.shared.connections.spawn(self.host.clone().serve(socket, full).map(|()| drop(place)));
             }
-            // A crowd of newcomers waits in the kernel's queue, and not in front of subscribers' heartbeats.
-            tokio::task::yield_now().await;
         }
     }
 }

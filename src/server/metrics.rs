@@ -4,7 +4,12 @@ use std::{fmt, sync::atomic::AtomicU64};
 
 use prometheus_client::{
     encoding::text::encode,
-    metrics::{counter::Counter, family::Family, gauge::Gauge, info::Info},
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::{ConstGauge, Gauge},
+        info::Info,
+    },
     registry::Registry,
 };
 use strum::VariantArray;
@@ -46,6 +51,7 @@ impl Shared {
         subscribers(&mut scrape, &subjects);
         self.hosts(&mut scrape, &hosts);
         self.load(&mut scrape, audited.saturating_sub(subjects.iter().filter(|state| state.standing).count()));
+        self.credentials(&mut scrape);
         let mut text = String::new();
         encode(&mut text, &scrape.0).map(|()| text)
     }
@@ -114,9 +120,14 @@ impl Shared {
             let method = method.rsplit('/').next().unwrap_or(method);
             requests.get_or_create(&labels([("method", method)])).inc_by(calls.get());
         }
-        let outdated = Gauge::<i64>::default();
-        outdated.set(self.access.is_outdated().into());
-        scrape.0.register("credentials_outdated", "Whether a changed certificate or token file was refused", outdated);
+    }
+
+    fn credentials(&self, scrape: &mut Scrape) {
+        let outdated = self.access.is_outdated().into();
+        scrape.gauge("credentials_outdated", "Whether a changed certificate or token file was refused", outdated);
+        if let Some(expiry) = self.access.certificate_expiry() {
+            scrape.gauge("certificate_expiry_timestamp_seconds", "When the certificate expires", expiry.as_secs_f64());
+        }
     }
 }
 
@@ -133,6 +144,10 @@ fn subscribers(scrape: &mut Scrape, subjects: &[SubjectState]) {
 }
 
 impl Scrape {
+    fn gauge(&mut self, name: &str, help: &str, value: f64) {
+        self.0.register(name, help, ConstGauge::new(value));
+    }
+
     fn gauges(&mut self, name: &str, help: &str) -> Gauges {
         let family = Gauges::default();
         self.0.register(name, help, family.clone());

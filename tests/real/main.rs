@@ -18,6 +18,7 @@ mod grants;
 mod grpc;
 mod guide;
 mod histories;
+mod install;
 mod inventory;
 mod inventory_fixture;
 mod inventory_login;

@@ -72,19 +72,15 @@ function host({ name, trouble, primary, major, timeline }) {
 
 function transition({ subject, unix_micros: micros, verdict }) {
   const at = new Date(micros / 1000);
-  const time = element('time', at.toISOString().replace('T', ' ').slice(5));
-  time.dateTime = at.toISOString();
+  const time = element('time.quiet', at.toISOString().slice(11));
+  time.title = time.dateTime = at.toISOString();
   const [first] = verdict.ready ? verdict.warnings : verdict.findings;
   const timeline = verdict.epoch?.timeline;
   return element(
     'li',
-    time,
-    element(
-      'div',
-      element('p', element('b', nameOf(subject)), ' ', badge(verdict), timeline && element('span.quiet', ` timeline ${timeline}`)),
-      first && element('p.quiet', `${verdict.ready ? 'warning: ' : ''}${words(first.kind)} `, element('code', first.object)),
-      verdict.trace_id && element('p.quiet', 'trace ', element('code', verdict.trace_id)),
-    ),
+    element('div.heading', element('b', nameOf(subject)), badge(verdict), time),
+    first && element('p', `${verdict.ready ? 'warning: ' : ''}${words(first.kind)} `, element('code', first.object)),
+    element('small', [timeline && `timeline ${timeline}`, verdict.trace_id && `trace ${verdict.trace_id}`].filter(Boolean).join(' · ')),
   );
 }
 

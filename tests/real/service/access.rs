@@ -166,6 +166,8 @@ fn probes_and_metrics_need_no_credentials_and_show_no_findings() {
     eventually("it is refused", || secured.https("/readyz/shop@2", false, "").0 == 503);
     let open = ["/livez", "/readyz/shop@2", "/metrics"].map(|path| secured.https(path, false, "").1).concat();
     assert!(open.contains(r#""code":"schema_contract_invalid""#) && open.contains("readygate_ready"), "{open}");
+    // The year 4096, as the test's authority has it.
+    assert!(open.contains("readygate_certificate_expiry_timestamp_seconds 67090118400.0"), "{open}");
     assert!(!open.contains("telltale") && !open.contains("object_extra"), "{open}");
 
     for path in ["/", "/status"] {

@@ -1,6 +1,8 @@
 //! `/metrics`, and the log.
 
+use readygate::verdict::Code;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 use crate::lab::{Gate, Shop, eventually};
 
@@ -78,4 +80,16 @@ fn the_json_log_has_one_line_for_each_transition() {
             ["ready", "shop@2", null, null],
         ])
     );
+}
+
+#[test]
+fn the_manual_has_every_metric_and_every_code() {
+    let metrics = Shop::new().serve("").text("/metrics").1;
+    for name in metrics.lines().filter_map(|line| line.strip_prefix("# TYPE readygate_")?.split(' ').next()) {
+        assert!(include_str!("../../../docs/telemetry.md").contains(&format!("`{name}")), "{name}");
+    }
+    let codes = readygate::verdict::Gate::VARIANTS.iter().map(|gate| gate.code());
+    for code in codes.chain([Code::LeaseExpired, Code::EmptyVerdict]) {
+        assert!(include_str!("../../../docs/operations.md").contains(&format!("\n### {code}\n")), "{code}");
+    }
 }

@@ -3,6 +3,7 @@
 mod access;
 mod browser;
 pub mod collector;
+mod completions;
 mod limits;
 mod metrics;
 mod secrecy;

@@ -201,8 +201,11 @@ mod peers {
         // In the foreground, so that it ends with the test.
         let _terminal = Running::of(tmux(&["-D"]));
         eventually("tmux is up", || socket.exists());
-        let viewer =
-            format!("{} --host 127.0.0.1 --grpc {grpc} --http {http}", provided("READYGATE_TEST_OTEL_TUI").display());
+        // It would outlive its terminal.
+        let viewer = format!(
+            "exec setpriv --pdeathsig KILL {} --disable-internal-metrics --host 127.0.0.1 --grpc {grpc} --http {http}",
+            provided("READYGATE_TEST_OTEL_TUI").display()
+        );
         Finished::of(tmux(&["new-session", "-d", "-x", "200", "-y", "50", &viewer])).succeeded();
         for (name, protocol, port) in [("by-grpc", "grpc", grpc), ("by-http", "http/protobuf", http)] {
             eventually("otel-tui listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
