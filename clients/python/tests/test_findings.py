@@ -5,7 +5,7 @@ import threading
 
 import pytest
 from grpc import StatusCode
-from messages import A, B, decoded, ready
+from messages import A, B, decoded, not_ready, ready
 from scripted_server import PATIENCE
 from waiting import outages, until
 
@@ -31,6 +31,16 @@ def test_a_failed_call_is_explained_and_tried_again(server, status, kind):
             gate.wait_open(0)
         server.next_call().send(ready())
         gate.wait_open(PATIENCE)
+
+
+def test_what_a_server_said_before_its_stream_failed_does_not_hide_why_it_has_none(server):
+    with Gate(server.name, "shop@2") as gate:
+        call = server.next_call()
+        call.send(not_ready("unavailable"))
+        until(gate, lambda: gate.status.code == "unavailable")
+        call.fail(StatusCode.UNAUTHENTICATED)
+        until(gate, lambda: gate.status.code == "lease_expired")
+        assert gate.status.verdict.findings == (Finding("credentials_refused", f"server {server.name}"),)
 
 
 def test_an_outage_keeps_the_lease_and_is_reported_until_a_message_or_removal():

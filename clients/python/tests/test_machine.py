@@ -147,8 +147,8 @@ def test_a_skipped_closing_without_a_lease_raises_the_barrier_to_now(new):
 def test_a_skipped_closing_never_lowers_the_barrier(gate):
     gate.hear(B, not_ready(), at=2)
     gate.stream_ended(B, 2)
-    assert gate.hear(A, ready(1, closings=1), at=3) == REFUSED
-    assert gate.hear(A, ready(1.5, closings=1), at=3) == REFUSED
+    assert gate.hear(A, ready(1, closings=1), at=3) == "lease_expired"
+    assert gate.hear(A, ready(1.5, closings=1), at=3) == "lease_expired"
 
 
 @pytest.mark.parametrize(("fields", "ends"), [({}, 4.995), ({"run": 2}, 1.998), ({"epoch": epoch(started=6)}, 1.998)])
@@ -271,6 +271,18 @@ def test_an_address_whose_stream_ends_stops_refusing(new):
     new.hear(B, ready(1), at=1)
     new.stream_ended(A, 2)
     assert new.status.is_open
+
+
+@pytest.mark.parametrize("message", [not_ready(), not_ready("unavailable"), ready(1)])
+def test_the_code_comes_only_from_an_address_that_still_has_a_stream(new, message):
+    new.hear(A, not_ready("unavailable", epoch=epoch(2)), at=0)
+    new.hear(A, message, at=1)
+    new.hear(B, not_ready("contract_unknown"), at=1)
+    new.stream_ended(A, 2)
+    assert new.status.code == "contract_unknown"
+    new.stream_ended(B, 3)
+    assert new.status.code == "lease_expired"
+    assert new.hear(A, not_ready("unavailable"), at=4) == "unavailable"
 
 
 def test_a_removed_address_is_forgotten_once_its_lease_ends(new):

@@ -31,6 +31,8 @@ interface Peer {
   last: Position;
   contract: wire.Contract | undefined;
   lease?: HeldLease | undefined;
+  /** Why its last message could not open the gate, for as long as it has a stream. */
+  objection?: GateVerdict | undefined;
   /** The verdict that it is refusing with. */
   refusal?: GateVerdict | undefined;
   /** No name resolves to it any more, so it is remembered only until its lease ends. */
@@ -46,8 +48,6 @@ export class Machine {
   readonly #highestTimelines = new Map<string, number>();
   readonly #acceptedTimelineIds = new Set<string>();
   #barrier = -Infinity;
-  /** Why the latest message could not open the gate, if it said. */
-  #objection: GateVerdict | undefined;
   #verdict = ownVerdict('lease_expired');
   #state: State = { open: false, code: 'lease_expired' };
   /** As of the last settling. It differs from the state once a skipped closing has ended the activation. */
@@ -87,7 +87,7 @@ export class Machine {
   /** An address has no stream. It keeps its lease, so that a restart of readygate closes nothing. */
   disconnect(address: string, now: number): State[] {
     const peer = this.#peers.get(address);
-    if (peer) peer.refusal = undefined;
+    if (peer) peer.refusal = peer.objection = undefined;
     return this.look(now);
   }
 
@@ -122,15 +122,14 @@ export class Machine {
     if (message.verdict) this.#noteTimeline(message.verdict);
 
     if (!reading.ready) {
-      this.#objection = reading.objection;
+      peer.objection = reading.objection;
       if (ABSTENTIONS.has(reading.objection.code)) return;
       peer.refusal = reading.objection;
       if (known?.refusal === undefined) this.#barrier = now;
       this.#dropLeases(() => true);
     } else if (this.#isSuperseded(reading.verdict.epoch)) {
-      this.#objection = causedBy(reading.verdict, 'topology_unsafe');
+      peer.objection = causedBy(reading.verdict, 'topology_unsafe');
     } else {
-      this.#objection = undefined;
       const grant = { verdict: reading.verdict, contract: peer.contract };
       if (counts) peer.lease = { ...reading.lease, grant };
       // A new stream that was slow to start must not shorten what the old one gave.
@@ -163,10 +162,12 @@ export class Machine {
 
     const [first, ...others] = this.#leases().map((lease) => lease.grant);
     if (this.#wasOpen && !first) this.#barrier = now;
-    const refusal = [...this.#peers.values()].find((peer) => peer.refusal !== undefined)?.refusal;
+    const peers = [...this.#peers.values()];
+    const refusal = peers.find((peer) => peer.refusal !== undefined)?.refusal;
+    const objection = peers.find((peer) => peer.objection !== undefined)?.objection;
 
     if (refusal !== undefined) this.#close(refusal);
-    else if (!first) this.#close(this.#objection ?? ownVerdict('lease_expired'));
+    else if (!first) this.#close(objection ?? ownVerdict('lease_expired'));
     else if (others.some((other) => !agree(other, first))) this.#close(ownVerdict('topology_unsafe'));
     else this.#open(first);
     this.#wasOpen = this.#state.open;

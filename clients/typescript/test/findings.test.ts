@@ -45,6 +45,17 @@ test('each server without a stream has a finding, until its stream is back', asy
   assert.deepEqual(objects(), ['server missing.test:1']);
 });
 
+test('what a server said before its stream failed does not hide why it has none', async (t) => {
+  const server = await FakeServer.start(t);
+  const { gate } = loopbackGate(t, { servers: [server.address] });
+  const call = await server.nextCall();
+  call.write(notReady('unavailable'));
+  await until(() => gate.code === 'unavailable');
+  call.emit('error', { code: status.UNAUTHENTICATED });
+  await until(() => gate.code === 'lease_expired');
+  assert.deepEqual(gate.verdict.findings, [{ kind: 'credentials_refused', object: `server ${server.address}` }]);
+});
+
 test("a refusal has the server's findings and trace", async (t) => {
   const server = await FakeServer.start(t);
   const { gate, outage } = loopbackGate(t, { servers: [server.address] });

@@ -230,7 +230,7 @@ describe('settling', () => {
       const bench = Bench.openOn('a');
       bench.hear(100, 'a', notReady('unavailable', { closings }));
       bench.hear(110, 'b', ready(lease(90)));
-      assert.equal(bench.stateAt(110), 'lease_expired');
+      assert.equal(bench.stateAt(110), 'unavailable');
     }
   });
 
@@ -244,7 +244,7 @@ describe('settling', () => {
     assert.deepEqual(Bench.openOn('a').hear(10, 'a', ready(lease(5), RESTARTED)), ['epoch_changed', 'open']);
   });
 
-  test('the code is a refusal before a disagreement, and that before the latest message', () => {
+  test('the code is a refusal before a disagreement, and that before an abstention', () => {
     const bench = new Bench();
     bench.hear(0, 'c', notReady(DRIFTED));
     bench.hear(10, 'a', ready(lease(5)));
@@ -252,5 +252,19 @@ describe('settling', () => {
     assert.equal(bench.stateAt(10), DRIFTED);
     assert.deepEqual(bench.hear(20, 'c', notReady('unavailable')), ['topology_unsafe']);
     assert.equal(bench.stateAt(5000), 'unavailable');
+  });
+
+  test('the code comes only from an address that still has a stream', () => {
+    for (const end of ['disconnect', 'retire'] as const) {
+      for (const message of [notReady(DRIFTED), notReady('unavailable'), ready(lease(5))]) {
+        const bench = new Bench();
+        bench.hear(0, 'a', notReady('contract_unknown', onTimeline(2)));
+        bench.hear(10, 'b', message);
+        bench.machine[end]('b', 20);
+        assert.equal(bench.stateAt(20), 'contract_unknown');
+        assert.deepEqual(bench.machine[end]('a', 30).map(name), ['lease_expired']);
+        assert.deepEqual(bench.hear(40, 'a', notReady('unavailable')), ['unavailable']);
+      }
+    }
   });
 });

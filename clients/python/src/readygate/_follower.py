@@ -98,12 +98,15 @@ class Follower:
 
     def _drop(self, stream: Stream, failure: Failure) -> None:
         stream.cancel()
-        if stream is self._current:
+        was_delivering = stream is self._current
+        if was_delivering:
             self._current = None
-            self._keeper.stream_ended(self._address)
         else:
             self._opening = None
+        # First, so that a transition to `lease_expired` has this address among its findings.
         self._retry_later(failure)
+        if was_delivering:
+            self._keeper.stream_ended(self._address)
 
     def _retry_later(self, failure: Failure) -> None:
         self._pacing.failed(_clock.now())

@@ -120,7 +120,7 @@ class Machine:
     def stream_ended(self, address: Endpoint, now: float) -> None:
         """The address keeps its lease, so that a restart of readygate closes nothing."""
         if peer := self._peers.get(address):
-            peer.refusing = False
+            peer.objection, peer.refusing = None, False
         self.settle(now)
 
     def note_outage(self, address: Endpoint, outage: Outage, now: float) -> None:
