@@ -147,6 +147,8 @@ fn through_a_failover_the_right_alerts_hold_and_every_query_has_data() {
     let queries = || dashboard.iter().map(String::as_str);
     let named = queries().chain(rules.iter().map(|rule| text(&rule["query"]))).flat_map(selectors);
     let empty: BTreeSet<&str> = named.chain(queries()).filter(|query| !prometheus.has_had_data(query)).collect();
-    assert!(!dashboard.is_empty() && empty.is_empty(), "no data: {empty:#?}");
+    // These servers have no certificate. The tests of access see this metric on one that has.
+    assert_eq!(empty, ["readygate_certificate_expiry_timestamp_seconds"].into());
+    assert!(!dashboard.is_empty());
     assert!(!prometheus.has_had_data(r#"ALERTS{contract="control-core@1"}"#));
 }
