@@ -85,7 +85,7 @@ impl fmt::Display for Value {
 
 /// The attributes of an object or a part.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(from = "BTreeMap<Attribute, Option<Value>>")]
+#[serde(from = "BTreeMap<Attribute, Value>")]
 pub struct Definition(pub BTreeMap<Attribute, Value>);
 
 impl Definition {
@@ -112,11 +112,19 @@ impl Definition {
     }
 }
 
-impl From<BTreeMap<Attribute, Option<Value>>> for Definition {
+impl FromIterator<(Attribute, Value)> for Definition {
     /// Drops what says nothing, so that one meaning has one form.
-    fn from(attributes: BTreeMap<Attribute, Option<Value>>) -> Self {
+    fn from_iter<I: IntoIterator<Item = (Attribute, Value)>>(attributes: I) -> Self {
+        let mut definition = Self::default();
         let says_something = |value: &Value| *value != Value::Flag(false) && *value != Value::List(Vec::new());
-        Self(attributes.into_iter().filter_map(|(key, value)| Some((key, value.filter(says_something)?))).collect())
+        definition.0.extend(attributes.into_iter().filter(|(_, value)| says_something(value)));
+        definition
+    }
+}
+
+impl From<BTreeMap<Attribute, Value>> for Definition {
+    fn from(attributes: BTreeMap<Attribute, Value>) -> Self {
+        attributes.into_iter().collect()
     }
 }
 
@@ -161,11 +169,11 @@ impl<'de> Visitor<'de> for ObjectVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Object, A::Error> {
-        let mut attributes = BTreeMap::new();
+        let mut attributes = BTreeMap::<Attribute, Value>::new();
         let mut parts = BTreeMap::<PartKind, BTreeMap<String, Definition>>::new();
         while let Some(key) = entries.next_key()? {
             match key {
-                Key::Attribute(attribute) => drop(attributes.insert(attribute, Some(entries.next_value()?))),
+                Key::Attribute(attribute) => drop(attributes.insert(attribute, entries.next_value()?)),
                 Key::Part(kind) => drop(parts.insert(kind, entries.next_value()?)),
             }
         }

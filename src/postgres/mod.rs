@@ -2,9 +2,9 @@
 
 mod address;
 mod catalog;
-mod catalog_rows;
 mod files;
 mod journal;
+mod known;
 mod ledger;
 mod login;
 mod observer;

@@ -8,23 +8,20 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Address, Session,
-    catalog::{CatalogReader, Fingerprint, Reading, Recheck},
+    catalog::Fingerprint,
     journal::{self, Query, noted},
-    probe::{Probe, Refused, probe},
+    known::Known,
+    probe::{Probe, Refused, Wanted, probe},
 };
 use crate::{
-    audit::snapshot::{Catalog, Contents, Host, Scope, Sighting, Trouble},
-    verdict::{Epoch, FindingKind},
+    audit::snapshot::{Contents, Host, Scope, Sighting, Trouble},
+    verdict::FindingKind,
 };
 
 /// Long enough to replace a session that was ended alone, and short enough to add little to a real outage.
 const RECONNECT_DEADLINE: Duration = Duration::from_millis(250);
 /// An old session outlives a switched proxy or a smart shutdown, so it is replaced this often.
 const LOGIN_INTERVAL: Duration = Duration::from_secs(2);
-/// By now every backend has heard of a commit.
-const CONFIRM_DELAY: Duration = Duration::from_millis(300);
-/// Leaves a large catalog time to be read again within the minute.
-const RECHECK_INTERVAL: Duration = Duration::from_secs(45);
 
 /// One look at one host.
 #[derive(Debug, Clone)]
@@ -47,6 +44,7 @@ pub struct Observer {
     scope: Arc<Scope>,
     link: Option<Link>,
     known: Option<Known>,
+    fingerprint: Option<Fingerprint>,
     woken_early: bool,
 }
 
@@ -58,27 +56,15 @@ struct Link {
     login_trouble: Option<Trouble>,
 }
 
-/// What has been read of one epoch's catalog.
-struct Known {
-    epoch: Epoch,
-    reader: CatalogReader,
-    reading: Option<Reading>,
-    recheck: Option<AbortOnDropHandle<Result<Reading, Trouble>>>,
-    confirm_at: Option<Instant>,
-    recheck_at: Instant,
-}
-
 impl Observer {
     /// It connects at the first look.
     pub fn new(address: Address, scope: Arc<Scope>) -> Self {
-        Self { address, scope, link: None, known: None, woken_early: false }
+        Self { address, scope, link: None, known: None, fingerprint: None, woken_early: false }
     }
 
-    /// Changes what is read, from the next look on. The cache of definitions is kept.
+    /// Changes what is read, from the next look on. What has been read is kept.
     pub fn set_scope(&mut self, scope: Arc<Scope>) {
-        if let Some(known) = self.known.as_mut().filter(|_| scope.schemas != self.scope.schemas) {
-            (known.reader.scope, known.reading, known.recheck) = (scope.clone(), None, None);
-        }
+        self.fingerprint.take_if(|_| scope.schemas != self.scope.schemas);
         self.scope = scope;
     }
 
@@ -116,28 +102,28 @@ impl Observer {
     }
 
     async fn look(&mut self) -> Result<(Sighting, Duration), Trouble> {
-        let mut seen = self.probe().await?;
-        let mut catalog = None;
-        if let Some(ledgers) = &seen.ledgers {
-            let epoch = seen.server.epoch.clone();
-            self.known.take_if(|known| known.epoch != epoch);
-            let known = self.known.get_or_insert_with(|| Known::new(epoch.clone(), &self.address, &self.scope));
-            catalog = Some(match &ledgers.fingerprint {
-                Err(trouble) => Err(trouble.clone()),
-                Ok(fingerprint) => match known.catalog_at(fingerprint) {
+        let mut seen = self.probe(true).await?;
+        let cost = seen.ledgers.as_ref().map_or(Duration::ZERO, |ledgers| ledgers.cost);
+        let fingerprint = seen.ledgers.as_mut().and_then(|ledgers| ledgers.fingerprint.take());
+        let epoch = seen.server.epoch.clone();
+        self.fingerprint = fingerprint.clone().and_then(Result::ok);
+        self.known.take_if(|known| known.epoch != epoch || fingerprint.is_none());
+        let catalog = match fingerprint {
+            None => None,
+            Some(Err(trouble)) => Some(Err(trouble)),
+            Some(Ok(fingerprint)) => {
+                let known = self.known.get_or_insert_with(|| Known::new(epoch.clone(), &self.address));
+                Some(match known.catalog_at(&fingerprint) {
                     Some(unchanged) => Ok(unchanged),
                     None => {
-                        let read = known.read(fingerprint, &self.address).await;
+                        let read = known.read(&fingerprint, &self.address).await;
                         // Again, so that the ledgers are no older than the catalog.
-                        seen = self.probe().await?;
+                        seen = self.probe(false).await?;
                         if seen.server.epoch == epoch { read } else { Err(FindingKind::CatalogChanging.into()) }
                     }
-                },
-            });
-        } else {
-            self.known = None;
-        }
-        let cost = seen.ledgers.as_ref().map_or(Duration::ZERO, |ledgers| ledgers.cost);
+                })
+            }
+        };
         let contents = seen.ledgers.zip(catalog).map(|(ledgers, catalog)| Contents {
             scope: self.scope.clone(),
             histories: ledgers.histories,
@@ -148,11 +134,13 @@ impl Observer {
         Ok((Sighting { server: seen.server, contents, login_trouble }, cost))
     }
 
-    async fn probe(&mut self) -> Result<Probe, Trouble> {
+    async fn probe(&mut self, fingerprint: bool) -> Result<Probe, Trouble> {
         self.take_fresh_login();
+        let wanted =
+            Wanted { scope: &self.scope, fingerprint, earlier: self.fingerprint.as_ref().filter(|_| fingerprint) };
         let session = match &mut self.link {
             None => noted("connect", Session::open(&self.address)).await?,
-            Some(link) => match probe(&link.session, &self.scope, &mut link.refused).await {
+            Some(link) => match probe(&link.session, wanted, &mut link.refused).await {
                 // It may be only this session that was ended.
                 Err(lost) if lost.kind == FindingKind::ConnectionLost => {
                     timeout(RECONNECT_DEADLINE, noted("connect", Session::open(&self.address)))
@@ -163,7 +151,7 @@ impl Observer {
             },
         };
         let link = self.link.insert(Link::new(session, &self.address));
-        probe(&link.session, &self.scope, &mut link.refused).await
+        probe(&link.session, wanted, &mut link.refused).await
     }
 
     fn take_fresh_login(&mut self) {
@@ -210,81 +198,4 @@ fn login_later(address: &Address, delay: Duration) -> AbortOnDropHandle<Result<S
         tokio::time::sleep(delay).await;
         Session::open(&address).await
     }))
-}
-
-impl Known {
-    fn new(epoch: Epoch, address: &Address, scope: &Arc<Scope>) -> Self {
-        let reader = CatalogReader::new(address, scope.clone());
-        Self {
-            epoch,
-            reader,
-            reading: None,
-            recheck: None,
-            confirm_at: None,
-            recheck_at: Instant::now() + RECHECK_INTERVAL,
-        }
-    }
-
-    /// The catalog, if all of it has been read and it has not moved since.
-    fn catalog_at(&mut self, fingerprint: &Fingerprint) -> Option<Arc<Catalog>> {
-        self.tend_recheck();
-        let reading = self.reading.as_ref().filter(|reading| reading.fingerprint == *fingerprint)?;
-        reading.is_whole().then(|| reading.catalog.clone())
-    }
-
-    async fn read(&mut self, probed: &Fingerprint, address: &Address) -> Result<Arc<Catalog>, Trouble> {
-        let read = match self.reader.read(Recheck::Nothing).await {
-            // The pool is connected to another server than the probe: a proxy has switched.
-            Ok(reading) if !reading.fingerprint.same_server(probed) => Err(FindingKind::HostSilent.into()),
-            // Whether the server is gone is for the probe to say.
-            Err(trouble) if trouble.kind == FindingKind::ConnectionLost => Err(FindingKind::HostSilent.into()),
-            read => read,
-        };
-        if read.as_ref().is_err_and(|trouble: &Trouble| trouble.kind == FindingKind::HostSilent) {
-            self.abandon_connections(address);
-        }
-        let reading = self.reading.insert(read?);
-        self.confirm_at.get_or_insert(Instant::now() + CONFIRM_DELAY);
-        Ok(reading.catalog.clone())
-    }
-
-    /// Rechecks run beside the probe. One that fails, or is overtaken by a change, waits for next time.
-    fn tend_recheck(&mut self) {
-        if let Some(running) = &mut self.recheck {
-            let Some(finished) = running.now_or_never() else { return };
-            self.recheck = None;
-            if let (Ok(Ok(newer)), Some(reading)) = (finished, &mut self.reading)
-                && newer.fingerprint == reading.fingerprint
-                && newer.is_whole()
-                && newer.catalog != reading.catalog
-            {
-                *reading = newer;
-            }
-        }
-        let now = Instant::now();
-        let depth = if now >= self.recheck_at {
-            self.recheck_at = now + RECHECK_INTERVAL;
-            Recheck::Everything
-        } else if self.confirm_at.take_if(|due| now >= *due).is_some() {
-            Recheck::Recent
-        } else {
-            return;
-        };
-        let reader = self.reader.clone();
-        self.recheck = Some(AbortOnDropHandle::new(tokio::spawn(async move { reader.read(depth).await })));
-    }
-
-    fn abandon_connections(&mut self, address: &Address) {
-        self.recheck = None;
-        self.reader.reconnect(address);
-    }
-}
-
-impl Reading {
-    fn is_whole(&self) -> bool {
-        self.catalog
-            .schemas
-            .values()
-            .all(|schema| schema.unread.is_none() && schema.leaves.values().flatten().all(|(_, leaf)| !leaf.unread))
-    }
 }

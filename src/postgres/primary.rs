@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
-use tokio_postgres::types::{Json, Type};
+use tokio_postgres::types::Type;
 
 use super::{
     Address, QueryOnly, Session,
-    catalog::AUTHORITY,
+    catalog::whole_authority,
     probe::describe,
-    transaction::read_only,
+    transaction::{CATALOG, read_only},
     trouble::{step, unexpected_reply},
 };
 use crate::{
-    audit::snapshot::{Authority, Server, Trouble},
+    audit::snapshot::{Authority, Scope, Server, Trouble},
     contract::SUPPORTED_MAJORS,
     verdict::{Finding, FindingKind},
 };
@@ -79,10 +79,8 @@ impl Primary {
 
     /// Who may do what in these schemas, as this very session sees it.
     pub async fn authority(&self, schemas: &BTreeSet<String>) -> Result<Authority, Trouble> {
-        let schemas: Vec<&String> = schemas.iter().collect();
-        let arguments = [(&schemas as _, Type::TEXT_ARRAY)];
-        let row = read_only(&self.session, QUERY, step(self.session.query_typed_one(AUTHORITY, &arguments))).await?;
-        row.try_get(0).map(|Json(authority)| authority).map_err(|_| unexpected_reply())
+        let scope = Scope { schemas: schemas.clone(), ..Scope::default() };
+        read_only(&self.session, CATALOG, whole_authority(&self.session, &scope)).await
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::{
     collections::BTreeMap,
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join_all};
 use tokio_postgres::{Client, Error, Row, types::Json};
 
 use super::{
@@ -21,7 +22,6 @@ use crate::{
     verdict::Epoch,
 };
 
-pub(super) const FINGERPRINT: &str = include_str!("sql/fingerprint.sql");
 const SYSTEM_IDENTIFIER: &str = "SELECT system_identifier::text FROM pg_control_system()";
 /// The checkpoint's timeline lags a promotion, but the name of the current WAL file does not.
 const TIMELINE: &str = "SELECT left(pg_walfile_name(pg_current_wal_lsn()), 8)";
@@ -35,11 +35,21 @@ pub(super) struct Probe {
 }
 
 pub(super) struct Ledgers {
-    pub(super) fingerprint: Result<Fingerprint, Trouble>,
+    /// If one was wanted.
+    pub(super) fingerprint: Option<Result<Fingerprint, Trouble>>,
     pub(super) capabilities: BTreeMap<TableName, Rows<CapabilityRow>>,
     pub(super) histories: BTreeMap<HistorySource, Rows<HistoryRow>>,
     /// How long PostgreSQL worked on them, by its own clock, so that a distant server does not seem a slow one.
     pub(super) cost: Duration,
+}
+
+/// What to read on a primary.
+#[derive(Clone, Copy)]
+pub(super) struct Wanted<'a> {
+    pub(super) scope: &'a Arc<Scope>,
+    pub(super) fingerprint: bool,
+    /// The last one, which may still hold.
+    pub(super) earlier: Option<&'a Fingerprint>,
 }
 
 /// The optional functions that this session was refused, so that each refusal is logged only once.
@@ -49,7 +59,7 @@ pub(super) struct Refused {
     timeline: bool,
 }
 
-pub(super) async fn probe(client: &Client, scope: &Scope, refused: &mut Refused) -> Result<Probe, Trouble> {
+pub(super) async fn probe(client: &Client, wanted: Wanted<'_>, refused: &mut Refused) -> Result<Probe, Trouble> {
     read_only(client, PROBE, async {
         let (server, system_identifier) =
             tokio::join!(biased; noted("SELECT server", describe(client)), optional(client, "SELECT system identifier", SYSTEM_IDENTIFIER, &mut refused.system_identifier));
@@ -67,7 +77,7 @@ pub(super) async fn probe(client: &Client, scope: &Scope, refused: &mut Refused)
             }))
             .await?;
         }
-        let ledgers = if SUPPORTED_MAJORS.contains(server.major) { Some(ledgers(client, scope).await?) } else { None };
+        let ledgers = if SUPPORTED_MAJORS.contains(server.major) { Some(ledgers(client, wanted).await?) } else { None };
         Ok(Probe { server, ledgers })
     })
     .await
@@ -116,27 +126,30 @@ fn is_passing(error: &Error) -> bool {
 }
 
 /// Read from the last gate to the first. If a migration commits in between, the earliest gate that it fails is the one that sees it.
-async fn ledgers(client: &Client, scope: &Scope) -> Result<Ledgers, Trouble> {
-    let schemas = scope.schemas.iter().collect();
+async fn ledgers(client: &Client, wanted: Wanted<'_>) -> Result<Ledgers, Trouble> {
+    let scope = wanted.scope;
     let clock = || step(async { client.query_typed_one(CLOCK, &[]).await?.try_get::<_, SystemTime>(0) });
+    let unchanged = match wanted.earlier {
+        Some(earlier) if earlier.still_holds(client).await? => Some(Ok(earlier.clone())),
+        _ => None,
+    };
+    let fingerprint = (wanted.fingerprint && unchanged.is_none()).then(|| Fingerprint::take(client, scope));
     let (before, fingerprint, capabilities, histories, after) = tokio::join!(
         biased;
         clock(),
-        attempt(client, "SELECT fingerprint", FINGERPRINT, Some(&schemas)),
+        OptionFuture::from(fingerprint),
         join_all(scope.capabilities.iter().map(|table| async { Ok((table.clone(), read_capabilities(client, table).await?)) })),
         join_all(scope.histories.iter().map(|table| async { Ok((table.clone(), read_history(client, table).await?)) })),
         clock(),
     );
     Ok(Ledgers {
-        fingerprint: fingerprint?
-            .map_err(|error| trouble_with(&error))
-            .and_then(|rows| only_value(&rows).map(Fingerprint)),
+        fingerprint: fingerprint.transpose()?.or(unchanged),
         capabilities: capabilities.into_iter().collect::<Result<_, Trouble>>()?,
         histories: histories.into_iter().collect::<Result<_, Trouble>>()?,
         cost: after?.duration_since(before?).unwrap_or_default(),
     })
 }
 
-pub(super) fn only_value(rows: &[Row]) -> Result<String, Trouble> {
+fn only_value(rows: &[Row]) -> Result<String, Trouble> {
     rows.first().and_then(|row| row.try_get(0).ok()).ok_or_else(unexpected_reply)
 }

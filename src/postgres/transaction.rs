@@ -4,7 +4,10 @@
 use std::future::Future;
 
 use tokio::time::Instant;
-use tokio_postgres::{Client, Error, Row, types::Type};
+use tokio_postgres::{
+    Client, Error, Row,
+    types::{ToSql, Type},
+};
 
 use super::{
     journal::note,
@@ -20,7 +23,7 @@ const EVERY_TRANSACTION: &str = "SET LOCAL search_path = pg_catalog, pg_temp; SE
 
 /// Each statement sees all that was committed before it. An older snapshot would read a table
 /// that has since been rewritten as empty.
-pub(super) const PROBE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SET LOCAL enable_seqscan = off";
+pub(super) const PROBE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY";
 
 /// One snapshot, and every setting that changes how a definition is printed.
 pub(super) const CATALOG: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
@@ -51,15 +54,14 @@ pub(super) async fn attempt(
     client: &Client,
     summary: &'static str,
     sql: &str,
-    schemas: Option<&Vec<&String>>,
+    parameter: Option<(&(dyn ToSql + Sync), Type)>,
 ) -> Result<Result<Vec<Row>, Error>, Trouble> {
-    let parameters: Vec<_> = schemas.into_iter().map(|schemas| (schemas as _, Type::TEXT_ARRAY)).collect();
     let began = Instant::now();
     let result = step(async {
         let (saved, rows, restored) = tokio::join!(
             biased;
             client.batch_execute("SAVEPOINT attempt"),
-            client.query_typed(sql, &parameters),
+            client.query_typed(sql, parameter.as_slice()),
             client.batch_execute("ROLLBACK TO attempt"),
         );
         saved.and(restored).map(|()| rows)

@@ -36,6 +36,7 @@ mod rolling;
 mod run;
 mod rust_client;
 mod service;
+mod slices;
 mod standbys;
 mod subjects;
 mod versions;

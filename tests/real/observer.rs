@@ -107,7 +107,7 @@ fn no_caller_causes_a_catalog_read() {
     shop.server.set("log_statement", "all");
     let gate = shop.serve("--lease 2s");
     gate.assert_never_closes_within(LEASE);
-    let readings = || shop.server.log().matches("Follows members.sql").count();
+    let readings = || shop.server.log().matches("A row for each of the relations").count();
     let before = readings();
     assert!(before > 0);
     for number in 0..50 {

@@ -1,5 +1,7 @@
 //! Roles, grants and settings: enough to work out any role's authority without asking again.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use strum::Display;
 
@@ -21,6 +23,7 @@ pub struct Authority {
     /// The most specific first.
     pub settings: Vec<SettingRule>,
     /// Everything that is, or leads into, the scope.
+    #[serde(skip)]
     pub securables: Vec<Securable>,
 }
 
@@ -74,15 +77,16 @@ pub struct SettingRule {
 }
 
 /// Something that can be owned or granted.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub struct Securable {
+    /// For a column, its table's name.
+    #[serde(skip)]
+    pub name: String,
     /// Why it matters.
     #[serde(flatten)]
     pub route: Route,
     /// `None` for a thing that has an owner but no grants, whose name then starts with its kind.
     pub kind: Option<SecurableKind>,
-    /// For a column, its table's name.
-    pub name: String,
     /// Unquoted.
     pub column: Option<String>,
     /// Unquoted. For a way in, a schema from which it can be reached.
@@ -90,11 +94,11 @@ pub struct Securable {
     /// `None` where owning it is not in question.
     pub owner: Option<Oid>,
     /// With the defaults spelled out.
-    pub grants: Vec<Grant>,
+    pub grants: Arc<[Grant]>,
 }
 
 /// Why a securable matters to a contract.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(tag = "route", rename_all = "snake_case")]
 pub enum Route {
     /// It matters if its schema is contracted.
@@ -123,7 +127,7 @@ pub enum Route {
 }
 
 /// One entry of an access list.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub struct Grant {
     /// To whom.
     pub grantee: Oid,

@@ -10,7 +10,7 @@ use std::{
 pub use authority::{Authority, Grant, Membership, Oid, PUBLIC, Role, Route, Securable, Setting, SettingRule};
 
 use crate::{
-    contract::{Contract, Definition, History, HistorySource, Objects, Overrides, sql::TableName},
+    contract::{Contract, Definition, History, HistorySource, Object, ObjectKind, Overrides, sql::TableName},
     verdict::{Epoch, Finding, FindingKind},
 };
 
@@ -219,8 +219,9 @@ pub struct Catalog {
 /// The objects of one schema.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Schema {
-    /// A policy's roles are `public`, `owner` or `role NAME` here.
-    pub objects: Objects,
+    /// In order. One that has not changed is shared with the snapshot before. A policy's roles are
+    /// `public`, `owner` or `role NAME` here.
+    pub objects: Vec<(ObjectKind, String, Arc<Object>)>,
     /// Those tables that are partitions of one in another schema, with that schema.
     pub partitions: BTreeMap<String, String>,
     /// By partitioned table, the partitions that hold its rows, in whatever schema.

@@ -1,13 +1,6 @@
--- Follows members.sql. Every role, and everything that gives one authority over the schemas.
--- It reads catalog columns only: has_table_privilege and its kin miss routes and ignore the snapshot.
+-- Follows members.sql, and is followed by securables.sql. Whatever gives a role authority over the schemas,
+-- other than a grant on one of their own tables, views or sequences: see grants.sql for those.
 database AS (SELECT * FROM pg_database WHERE datname = current_database()),
-own AS MATERIALIZED (
-  SELECT c.oid, c.relispartition, m.schema FROM member m JOIN pg_class c ON m.classid = 'pg_class'::regclass AND c.oid = m.objid),
-partition (oid, root, root_schema) AS (
-  SELECT i.inhrelid, own.oid, own.schema
-  FROM own JOIN pg_class p USING (oid) JOIN pg_inherits i ON i.inhparent = own.oid
-  WHERE p.relkind = 'p' AND NOT own.relispartition
-  UNION ALL SELECT i.inhrelid, p.root, p.root_schema FROM partition p JOIN pg_inherits i ON i.inhparent = p.oid),
 -- An aggregate calls its functions by its owner's right, so one that calls a definer is as good as one.
 definer AS MATERIALIZED (
   SELECT p.oid FROM pg_proc p
@@ -31,19 +24,34 @@ uses AS MATERIALIZED (
   FROM (SELECT tableoid, oid, pronamespace FROM pg_proc WHERE oid >= 16384 AND prosqlbody IS NOT NULL
         UNION ALL SELECT tableoid, oid, oprnamespace FROM pg_operator WHERE oid >= 16384) caller (classid, objid, namespace)
   JOIN pg_depend d USING (classid, objid)),
+step (outer_oid, inner_oid) AS MATERIALIZED (
+  SELECT objid, refobjid FROM uses WHERE lends AND refclassid = 'pg_class'::regclass
+  UNION ALL SELECT inhparent, inhrelid FROM pg_inherits),
+cascade AS MATERIALIZED (
+  SELECT conrelid, confrelid FROM pg_constraint WHERE confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd')),
+-- Always looked up by oid, from the few relations that something leads to.
+own AS NOT MATERIALIZED (
+  SELECT c.oid, c.relkind, c.relispartition, n.nspname::text AS schema
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE n.nspname = ANY ($1::name[]) AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S')
+    AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE refclassid = 'pg_extension'::regclass AND classid = 'pg_class'::regclass
+                                                    AND deptype = 'e')),
+partition (oid, root, root_schema) AS (
+  SELECT inhrelid, own.oid, own.schema
+  FROM pg_partitioned_table, LATERAL (SELECT * FROM own WHERE oid = partrelid AND NOT relispartition OFFSET 0) own
+  JOIN pg_inherits ON inhparent = own.oid
+  UNION ALL SELECT i.inhrelid, p.root, p.root_schema FROM partition p JOIN pg_inherits i ON i.inhparent = p.oid),
+reached AS MATERIALIZED (SELECT * FROM own WHERE oid = ANY (ARRAY(SELECT inner_oid FROM step))),
 -- Relations that lead to a schema's tables, or (with no schema) to a definer function.
 door (oid, reaches, route) AS (
-  (SELECT oid, schema, 'own' FROM own
+  (SELECT oid, schema, 'own' FROM reached
    UNION SELECT oid, root_schema, 'own' FROM partition
    UNION SELECT objid, NULL, 'definer' FROM uses
          WHERE lends AND refclassid = 'pg_proc'::regclass AND refobjid IN (SELECT oid FROM definer)
-   UNION SELECT k.confrelid, own.schema, 'cascade' FROM own JOIN pg_constraint k ON k.conrelid = own.oid
-         WHERE k.confdeltype IN ('c', 'n', 'd') OR k.confupdtype IN ('c', 'n', 'd'))
+   UNION SELECT confrelid, own.schema, 'cascade' FROM cascade, LATERAL (SELECT schema FROM own WHERE oid = conrelid OFFSET 0) own)
   UNION
   SELECT step.outer_oid, door.reaches, CASE door.route WHEN 'own' THEN 'door' ELSE door.route END
-  FROM door
-  JOIN (SELECT objid, refobjid FROM uses WHERE lends AND refclassid = 'pg_class'::regclass
-        UNION ALL SELECT inhparent, inhrelid FROM pg_inherits) step (outer_oid, inner_oid) ON step.inner_oid = door.oid),
+  FROM door JOIN step ON step.inner_oid = door.oid),
 -- A door inside the schema is listed too, in case a contract ignores it. A partitioned table leads only to itself.
 way_in (classid, oid, route) AS MATERIALIZED (
   SELECT 'pg_class'::regclass::oid, oid, jsonb_build_object('route', route, 'reaches', reaches) FROM door
@@ -58,7 +66,7 @@ entrance (classid, oid, route, namespace) AS (
   SELECT *, NULL::oid FROM way_in
   UNION SELECT w.*, r.namespace FROM way_in w JOIN referrer r USING (oid)),
 relation (oid, route, namespace) AS (
-  SELECT oid, '{"route": "direct"}'::jsonb, NULL::oid FROM own WHERE oid NOT IN (SELECT oid FROM partition)
+  SELECT oid, '{"route": "direct"}'::jsonb, NULL::oid FROM reached WHERE relispartition AND oid NOT IN (SELECT oid FROM partition)
   UNION ALL
   SELECT oid, jsonb_build_object('route', 'partition', 'root', root::regclass::text, 'root_schema', root_schema), NULL FROM partition
   UNION ALL
@@ -123,49 +131,3 @@ securable (route, kind, name, column_name, namespace, owner, acl, initial) AS (
     UNION ALL SELECT 'foreign_data_wrapper', format('%I', fdwname), NULL, NULL, fdwacl, NULL FROM pg_foreign_data_wrapper
     UNION ALL SELECT kind, name, column_name, NULL, acl, initial FROM system
   ) wide (kind, name, column_name, owner, acl, initial)),
-granted (securable) AS (
-  SELECT s.route || jsonb_build_object(
-           'kind', s.kind, 'name', s.name, 'column', s.column_name, 'schema', n.nspname, 'owner', s.owner::int8,
-           'grants', ARRAY(
-             SELECT jsonb_build_object('grantee', g.grantee::int8, 'action', g.privilege_type, 'grantable', g.is_grantable)
-             FROM aclexplode(nullif(s.acl, '{}')) g
-             WHERE g.privilege_type <> 'TEMPORARY'
-               AND NOT EXISTS (SELECT FROM aclexplode(nullif(s.initial, '{}')) i
-                               WHERE i.privilege_type = g.privilege_type AND i.grantee IN (0, g.grantee))))
-  FROM securable s LEFT JOIN pg_namespace n ON n.oid = s.namespace
-  -- A policy that names roles applies to their members only, so a stand-in for a role must be one.
-  UNION ALL
-  SELECT jsonb_build_object(
-           'route', 'direct', 'kind', 'policy', 'name', format('%s.%I', p.polrelid::regclass, p.polname), 'schema', own.schema,
-           'grants', ARRAY(SELECT jsonb_build_object('grantee', named::int8, 'action', 'APPLIES', 'grantable', false)
-                           FROM unnest(p.polroles) named WHERE named <> 0))
-  FROM own JOIN pg_policy p ON p.polrelid = own.oid
-  WHERE NOT own.relispartition)
-
-SELECT jsonb_build_object(
-  'database_open', (SELECT datallowconn AND datconnlimit <> 0 FROM database),
-  'securables', ARRAY(SELECT securable FROM granted ORDER BY securable ->> 'name' COLLATE "C", securable),
-  'roles', ARRAY(
-    SELECT jsonb_build_object(
-      'oid', r.oid::int8,
-      'name', r.rolname,
-      'attributes', array_remove(ARRAY[
-        CASE WHEN r.rolsuper THEN 'SUPERUSER' END, CASE WHEN r.rolcreaterole THEN 'CREATEROLE' END,
-        CASE WHEN r.rolcreatedb THEN 'CREATEDB' END, CASE WHEN r.rolreplication THEN 'REPLICATION' END,
-        CASE WHEN r.rolbypassrls THEN 'BYPASSRLS' END], NULL),
-      'login_obstacles', array_remove(ARRAY[
-        CASE WHEN NOT r.rolcanlogin THEN 'NOLOGIN' END, CASE WHEN r.rolvaliduntil < now() THEN 'an expired password' END,
-        CASE WHEN r.rolconnlimit = 0 THEN 'a connection limit of 0' END], NULL),
-      'memberships', ARRAY(
-        SELECT jsonb_build_object('group', roleid::int8, 'inherit', inherit_option, 'admin', admin_option)
-        FROM pg_auth_members WHERE member = r.oid AND (inherit_option OR set_option OR admin_option)
-        UNION ALL
-        SELECT jsonb_build_object('group', 'pg_database_owner'::regrole::oid::int8, 'inherit', true, 'admin', false)
-        FROM database WHERE datdba = r.oid))
-    FROM pg_roles r ORDER BY r.oid),
-  'settings', ARRAY(
-    SELECT jsonb_build_object('role', s.setrole::int8, 'setting', lower(o.option_name), 'value', o.option_value)
-    FROM pg_db_role_setting s, pg_options_to_table(s.setconfig) o
-    WHERE s.setdatabase IN (0, (SELECT oid FROM database))
-      AND lower(o.option_name) IN ('default_transaction_read_only', 'session_replication_role', 'synchronous_commit', 'role')
-    ORDER BY s.setrole DESC, s.setdatabase DESC))

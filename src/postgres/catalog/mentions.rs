@@ -1,0 +1,74 @@
+//! The things that a definition names. Renaming one changes the definition's text, and none of its rows.
+
+use std::{collections::HashMap, sync::Arc};
+
+use tokio_postgres::{Client, Row, types::Type};
+
+use super::query::{oids, rows};
+use crate::audit::snapshot::{Oid, Trouble};
+
+// These are the same in every version.
+pub(super) const PG_CLASS: Oid = 1259;
+pub(super) const PG_AUTHID: Oid = 1260;
+pub(super) const PG_ATTRDEF: Oid = 2604;
+pub(super) const PG_CONSTRAINT: Oid = 2606;
+
+/// A row of a catalog, or a column of a relation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Mention {
+    pub(super) catalog: Oid,
+    pub(super) oid: Oid,
+    pub(super) column: i32,
+}
+
+impl Mention {
+    pub(super) fn of(catalog: Oid, oid: Oid) -> Self {
+        Self { catalog, oid, column: 0 }
+    }
+}
+
+/// What each of these refers to, outside the table that it is paired with.
+pub(super) async fn dependencies(client: &Client, asked: &[(Mention, Oid)]) -> Result<Vec<Vec<Mention>>, Trouble> {
+    let (catalogs, objects, hosts) = asked.iter().map(|(it, host)| (it.catalog, it.oid, *host)).collect();
+    let arguments = [oids(&catalogs), oids(&objects), oids(&hosts)];
+    let found = rows(client, "SELECT dependencies", include_str!("sql/dependencies.sql"), &arguments, |row| {
+        let mention = Mention { catalog: row.try_get(1)?, oid: row.try_get(2)?, column: row.try_get(3)? };
+        Ok((row.try_get::<_, i32>(0)?.unsigned_abs() as usize, mention))
+    });
+    let mut all = vec![Vec::new(); asked.len()];
+    for (position, mention) in found.await? {
+        all.get_mut(position).into_iter().for_each(|mentions| mentions.push(mention));
+    }
+    all.iter_mut().for_each(|mentions| mentions.sort_unstable());
+    Ok(all)
+}
+
+/// What some things are called now.
+#[derive(Default)]
+pub(super) struct Names {
+    known: HashMap<Mention, Arc<str>>,
+    none: Arc<str>,
+}
+
+impl Names {
+    /// Looks up those that it does not know yet.
+    pub(super) async fn learn(&mut self, client: &Client, mut new: Vec<Mention>) -> Result<(), Trouble> {
+        new.retain(|mention| !self.known.contains_key(mention));
+        new.sort_unstable();
+        new.dedup();
+        if !new.is_empty() {
+            let (catalogs, objects, columns): (_, _, Vec<i32>) =
+                new.iter().map(|it| (it.catalog, it.oid, it.column)).collect();
+            let arguments = [oids(&catalogs), oids(&objects), (&columns as _, Type::INT4_ARRAY)];
+            let name = |row: &Row| row.try_get::<_, &str>(0).map(Arc::from);
+            let names = rows(client, "SELECT names", include_str!("sql/names.sql"), &arguments, name).await?;
+            self.known.extend(new.into_iter().zip(names));
+        }
+        Ok(())
+    }
+
+    /// Empty for a thing that has been dropped.
+    pub(super) fn of(&self, mention: Mention) -> &Arc<str> {
+        self.known.get(&mention).unwrap_or(&self.none)
+    }
+}

@@ -1,0 +1,135 @@
+//! One object of a draft: its facts, until they have their texts and become an entry of a slice.
+
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use super::{
+    columns::Columns,
+    deparse::Texts,
+    fact::{Expression, Fact},
+    fingerprint::SliceNumber,
+    mentions::{Mention, Names, PG_AUTHID, PG_CLASS},
+    reading::{Entry, Slice},
+    row::ObjectRow,
+};
+use crate::{
+    audit::snapshot::{Grant, Oid, Route, Securable},
+    contract::{
+        Action, Attribute, Definition, SecurableKind,
+        sql::{identifier, normalise},
+    },
+};
+
+pub(super) struct Outline {
+    pub(super) slice: SliceNumber,
+    pub(super) entry: Entry,
+    /// The relation that holds its columns.
+    pub(super) host: Option<Oid>,
+    pub(super) facts: Vec<Fact>,
+    pub(super) securables: Vec<Securable>,
+}
+
+impl Outline {
+    /// Of the object that the row is about.
+    pub(super) fn new(slice: SliceNumber, row: &ObjectRow) -> Self {
+        let (root_schema, object, mentioned, leaves) = Default::default();
+        let (schema, name) = (row.schema.clone(), normalise(&row.name));
+        let entry = Entry { schema, kind: row.kind, name, root_schema, object, mentioned, leaves };
+        Self { slice, entry, host: None, facts: Vec::new(), securables: Vec::new() }
+    }
+
+    pub(super) fn add(&mut self, row: ObjectRow, definition: Definition) {
+        let ObjectRow { part_kind, part, root_schema, leaf, roles, deparsed, source, host, raw, .. } = row;
+        let mut sources = Vec::new();
+        if part_kind.is_none() {
+            sources.extend(host.map(|host| Mention::of(PG_CLASS, host)));
+            sources.extend(source.filter(|source| deparsed.is_none() && source.catalog != PG_CLASS));
+        }
+        if part_kind.is_none() && leaf.is_none() {
+            (self.host, self.entry.root_schema) = (host, root_schema);
+        }
+        self.securables.extend(part.as_ref().zip(roles.as_ref()).map(|(name, roles)| policy(&self.entry, name, roles)));
+        self.facts.push(Fact {
+            part_kind,
+            part,
+            leaf: leaf.map(|leaf| normalise(&leaf)).zip(host),
+            definition,
+            expression: deparsed.zip(source).map(|(attribute, source)| Expression::new(attribute, source, raw)),
+            sources,
+            mentions: roles.into_iter().flatten().map(|role| Mention::of(PG_AUTHID, role)).collect(),
+        });
+    }
+
+    /// Each catalog row whose dependencies it names, with the table that the row is on.
+    pub(super) fn sources(&self) -> impl Iterator<Item = (Mention, Oid)> {
+        self.facts.iter().flat_map(|fact| {
+            let host = fact.leaf.as_ref().map(|(_, leaf)| *leaf).or(self.host).unwrap_or(0);
+            fact.all_sources().map(move |source| (source, host))
+        })
+    }
+
+    /// Takes the dependencies of each of [`Outline::sources`].
+    pub(super) fn note_dependencies(&mut self, found: &mut impl Iterator<Item = Vec<Mention>>) {
+        for fact in &mut self.facts {
+            let sources = fact.all_sources().count();
+            fact.mentions.extend(found.by_ref().take(sources).flatten());
+        }
+    }
+
+    /// Adds to each expression's key the names that its text may have.
+    pub(super) fn complete_keys(&mut self, columns: &Columns, names: &Names) {
+        let mut own_names = Sha256::new_with_prefix(&self.entry.name);
+        for (number, name) in self.host.iter().flat_map(|host| columns.names(*host)) {
+            [&number.to_le_bytes()[..], name.as_bytes(), &[0]].iter().for_each(|bytes| own_names.update(bytes));
+        }
+        for Fact { expression, mentions, .. } in &mut self.facts {
+            let Some(expression) = expression else { continue };
+            // A default names no column, so one text serves every `now()`.
+            let mut key = if expression.attribute == Attribute::Default { Sha256::new() } else { own_names.clone() };
+            key.update(expression.key);
+            mentions.iter().flat_map(|mention| [names.of(*mention), "\0"]).for_each(|text| key.update(text));
+            expression.key = key.finalize().into();
+        }
+    }
+
+    pub(super) fn finish(self, slice: &mut Slice, texts: &Texts, names: &Names) {
+        let Self { mut entry, facts, securables, .. } = self;
+        let object = Arc::make_mut(&mut entry.object);
+        for Fact { part_kind, part, leaf, mut definition, expression, mentions, .. } in facts {
+            let text = expression.map(|Expression { key, .. }| Some((key, texts.known.get(&key)?.clone())));
+            definition.0.extend(text.iter().flatten().flat_map(|(_, text)| text.iter().cloned()));
+            let unread = text == Some(None);
+            slice.texts.extend(text.flatten());
+            slice.mentions.extend(mentions.iter().map(|mention| (*mention, names.of(*mention).clone())));
+            if let Some((leaf, _)) = leaf {
+                let leaf = entry.leaves.entry(leaf).or_default();
+                leaf.unread |= unread;
+                leaf.own.extend((part_kind.is_some() && !unread).then_some(definition));
+                continue;
+            }
+            match part_kind.zip(part) {
+                Some((kind, part)) => drop(object.parts.entry(kind).or_default().insert(part, definition)),
+                None => object.definition = definition,
+            }
+            entry.mentioned.extend(mentions);
+            slice.unread.extend(unread.then(|| (entry.schema.clone(), texts.obstacle.clone())));
+        }
+        entry.mentioned.sort_unstable();
+        slice.securables.extend(securables);
+        slice.entries.push(entry);
+    }
+}
+
+/// A policy that names roles applies to their members only, so a stand-in for a role must be one.
+fn policy(table: &Entry, name: &str, roles: &[Oid]) -> Securable {
+    Securable {
+        name: format!("{}.{}", table.name, identifier(name)),
+        route: Route::Direct,
+        kind: Some(SecurableKind::Policy),
+        column: None,
+        schema: Some(table.schema.clone()),
+        owner: None,
+        grants: roles.iter().map(|role| Grant { grantee: *role, action: Action::Applies, grantable: false }).collect(),
+    }
+}

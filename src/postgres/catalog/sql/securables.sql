@@ -1,0 +1,16 @@
+-- The end of grants.sql and routes.sql. Most tables have the same grants, so a row names all that are alike.
+-- It reads catalog columns only: has_table_privilege and its kin miss routes and ignore the snapshot.
+alike AS MATERIALIZED (
+  SELECT array_agg(name) AS names, route, kind, column_name, namespace, owner, acl, initial
+  FROM securable GROUP BY route, kind, column_name, namespace, owner, acl, initial)
+
+SELECT names, route || jsonb_build_object(
+  'kind', kind, 'column', column_name, 'owner', owner::int8,
+  'schema', (SELECT nspname FROM pg_namespace WHERE oid = namespace),
+  'grants', ARRAY(
+    SELECT jsonb_build_object('grantee', g.grantee::int8, 'action', g.privilege_type, 'grantable', g.is_grantable)
+    FROM aclexplode(nullif(acl, '{}')) g
+    WHERE g.privilege_type <> 'TEMPORARY'
+      AND (initial IS NULL OR NOT EXISTS (SELECT FROM aclexplode(nullif(initial, '{}')) i
+                                          WHERE i.privilege_type = g.privilege_type AND i.grantee IN (0, g.grantee)))))
+FROM alike
