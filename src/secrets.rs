@@ -1,7 +1,7 @@
 //! Certificates, keys and tokens, as people keep them in files. No error repeats a file's content.
 
 use std::{
-    fs::File,
+    fs::{File, Metadata},
     io::Read,
     path::{Path, PathBuf},
     sync::Arc,
@@ -34,6 +34,7 @@ impl SecretError {
 
 /// A small file.
 pub fn bytes(file: &Path) -> Result<Vec<u8>, SecretError> {
+    regular(file)?;
     let mut bytes = Vec::new();
     File::open(file)
         .and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
@@ -42,6 +43,12 @@ pub fn bytes(file: &Path) -> Result<Vec<u8>, SecretError> {
         return Err(SecretError::new(file, format!("it may be at most {} MiB", MAX_FILE_BYTES >> 20)));
     }
     Ok(bytes)
+}
+
+/// A pipe could be read only once, and opening one can block for ever.
+pub fn regular(file: &Path) -> Result<Metadata, SecretError> {
+    let metadata = file.metadata().map_err(|error| SecretError::new(file, error))?;
+    if metadata.is_file() { Ok(metadata) } else { Err(SecretError::new(file, "it must be a regular file")) }
 }
 
 /// A small text file, less the byte order mark that Windows gives it.

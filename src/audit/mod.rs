@@ -17,7 +17,7 @@ mod standby_names;
 mod topology;
 mod version;
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 pub use capture::{
     CaptureError, CaptureRequest, HistoryChoice, add_alternatives, capture, inherit, ledger_scope, search_scope,
@@ -72,16 +72,35 @@ impl Question {
     }
 }
 
-/// Runs every gate that the snapshot leaves something to look at.
-pub fn audit(snapshot: &Snapshot, contract: &Contract, question: &Question) -> Audit {
-    audit_gate_by_gate(snapshot, contract, question, || ())
+/// The costly gates that come out the same for most roles, as judged in one snapshot under one set of contracts.
+#[derive(Debug, Default)]
+pub struct Judged(HashMap<(Gate, String, Vec<[String; 2]>), Judgement>);
+
+impl Judged {
+    /// `roles` are those, with their profiles, that bear on the gate.
+    fn or(
+        &mut self,
+        gate: Gate,
+        contract: &Contract,
+        roles: Vec<[String; 2]>,
+        judge: impl FnOnce() -> Judgement,
+    ) -> Judgement {
+        self.0.entry((gate, contract.id(), roles)).or_insert_with(judge).clone()
+    }
 }
 
-/// The same, calling `judged` after each gate, for a caller that has a clock.
+/// Runs every gate that the snapshot leaves something to look at.
+pub fn audit(snapshot: &Snapshot, contract: &Contract, question: &Question) -> Audit {
+    audit_gate_by_gate(snapshot, contract, question, &mut Judged::default(), || ())
+}
+
+/// The same, sharing work with the `earlier` audits of this snapshot, and calling `judged`
+/// after each gate, for a caller that has a clock.
 pub fn audit_gate_by_gate(
     snapshot: &Snapshot,
     contract: &Contract,
     question: &Question,
+    earlier: &mut Judged,
     mut judged: impl FnMut(),
 ) -> Audit {
     let audited = question.audited(contract);
@@ -107,11 +126,18 @@ pub fn audit_gate_by_gate(
             warnings.extend(catalog.and_then(|catalog| primary::warning(server, &catalog.authority)));
         }
         if let Some(contents) = &sighting.contents {
-            add(Gate::History, history::judge(contents, contract, question));
+            add(
+                Gate::History,
+                earlier.or(Gate::History, contract, Vec::new(), || history::judge(contents, contract, question)),
+            );
             add(Gate::Capability, capability::judge(contents, contract, question));
         }
         if let Some(catalog) = catalog {
-            add(Gate::Schema, schema::judge(catalog, contract, question, &audited));
+            let named = schema::named_by_policies(catalog, &audited);
+            add(
+                Gate::Schema,
+                earlier.or(Gate::Schema, contract, named, || schema::judge(catalog, contract, question, &audited)),
+            );
             add(Gate::Role, role::judge(server, catalog, contract, question, &audited));
         }
     }

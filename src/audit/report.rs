@@ -11,6 +11,7 @@ use crate::{
 const MAX_EXPLAINED: usize = 1000;
 
 /// What one gate made of the snapshot.
+#[derive(Debug, Clone)]
 pub(super) struct Judgement {
     outcome: Outcome,
     summary: String,

@@ -47,6 +47,19 @@ pub(super) fn judge(catalog: &Catalog, contract: &Contract, question: &Question,
     }
 }
 
+/// The only way in which who is audited bears on this gate.
+pub(super) fn named_by_policies(catalog: &Catalog, audited: &[Audited]) -> Vec<[String; 2]> {
+    let objects = catalog.schemas.values().flat_map(|schema| &schema.objects);
+    let policies =
+        objects.filter_map(|(.., object)| object.parts.get(&PartKind::Policy)).flat_map(|named| named.values());
+    let named: BTreeSet<&str> = policies
+        .filter_map(|policy| if let Value::List(roles) = policy.0.get(&Attribute::Roles)? { Some(roles) } else { None })
+        .flatten()
+        .filter_map(|named| named.strip_prefix("role "))
+        .collect();
+    audited.iter().filter(|it| named.contains(it.role)).map(|it| [it.profile, it.role].map(str::to_owned)).collect()
+}
+
 fn is_excused(
     difference: &Difference,
     all: &[Difference],
@@ -113,7 +126,10 @@ pub(super) fn objects<'a>(
     schemas: &'a BTreeSet<String>,
 ) -> impl Iterator<Item = (Item<'a>, &'a Object)> {
     schemas.iter().filter_map(|name| catalog.schemas.get(name)).flat_map(move |schema| {
-        Item::all(&schema.objects)
+        schema
+            .objects
+            .iter()
+            .map(|(kind, name, object)| (Item { kind: *kind, name, part: None }, &**object))
             .filter(move |(item, _)| !schema.partitions.get(item.name).is_some_and(|root| schemas.contains(root)))
     })
 }

@@ -12,7 +12,7 @@ use std::{
 use http::{Uri, uri::Authority};
 use hyper_util::rt::TokioIo;
 use rustls::pki_types::ServerName;
-use tokio::{net::TcpStream, task::spawn_blocking, time::timeout};
+use tokio::{net::TcpStream, sync::Mutex, task::spawn_blocking, time::timeout};
 use tokio_rustls::TlsConnector;
 use tokio_util::either::Either;
 use tonic::{
@@ -41,7 +41,7 @@ pub struct Remote {
     name: ServerName<'static>,
     /// One of the addresses of its name. With none, any will do.
     resolved: Option<SocketAddr>,
-    credentials: Arc<Credentials>,
+    credentials: Arc<Mutex<Credentials>>,
 }
 
 /// Why a server gave no verdict.
@@ -119,7 +119,7 @@ impl Remote {
             return Err(GateError::TokenWithoutTls);
         }
         credentials.load()?;
-        Ok(Self { authority, name, resolved: None, credentials: credentials.into() })
+        Ok(Self { authority, name, resolved: None, credentials: Mutex::new(credentials).into() })
     }
 
     /// The same server, at one of the addresses that its name resolves to.
@@ -134,7 +134,8 @@ impl Remote {
 
     pub(super) async fn connect(&self) -> Result<Connection, RemoteError> {
         let connect = async {
-            let credentials = self.credentials.clone();
+            // In turn, so that a hung mount costs one thread and not one for each try.
+            let credentials = self.credentials.clone().lock_owned().await;
             let loaded = spawn_blocking(move || credentials.load()).await.ok().and_then(Result::ok);
             let loaded = loaded.ok_or(RemoteError::NoAnswer(FindingKind::CredentialsUnreadable))?;
             self.connect_with(loaded).await.map_err(|error| RemoteError::of_transport(&*error))

@@ -1,11 +1,11 @@
 //! Joins the hosts' separate reports into snapshots, and remembers what no single report shows.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::time::Instant;
 
 use crate::{
-    audit::snapshot::Snapshot,
+    audit::{Judged, snapshot::Snapshot},
     contract::{Acceptance, Overrides},
     postgres::Report,
     verdict::Finding,
@@ -17,13 +17,22 @@ pub(super) struct Observation {
     pub(super) snapshot: Arc<Snapshot>,
     /// When the look at the primary began, or with no primary, the latest look. News of a standby renews nothing.
     pub(super) began: Instant,
+    /// What subjects' audits of the snapshot share.
+    judged: Arc<Mutex<Judged>>,
     /// The look that has just ended.
     pub(super) look: Arc<Report>,
+}
+
+impl Observation {
+    pub(super) fn judged(&self) -> MutexGuard<'_, Judged> {
+        self.judged.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 pub(super) struct Cluster {
     reports: Vec<Option<Arc<Report>>>,
     snapshot: Arc<Snapshot>,
+    judged: Arc<Mutex<Judged>>,
     /// Whether the snapshot must be made again even if no host has changed.
     outdated: bool,
     applied_acceptances: Vec<Acceptance>,
@@ -31,7 +40,13 @@ pub(super) struct Cluster {
 
 impl Cluster {
     pub(super) fn new(hosts: usize) -> Self {
-        Self { reports: vec![None; hosts], snapshot: Arc::default(), outdated: false, applied_acceptances: Vec::new() }
+        Self {
+            reports: vec![None; hosts],
+            snapshot: Arc::default(),
+            judged: Arc::default(),
+            outdated: false,
+            applied_acceptances: Vec::new(),
+        }
     }
 
     /// Takes effect with the next report. An acceptance does so only once: left in the file, it
@@ -77,12 +92,13 @@ impl Cluster {
                 let newest = snapshot.newest_timelines.entry(system).or_default();
                 *newest = timeline.max(*newest);
             }
-            self.snapshot = Arc::new(snapshot);
+            (self.snapshot, self.judged) = (Arc::new(snapshot), Arc::default());
         }
         let primary =
             self.snapshot.primary().and_then(|(host, _)| reports.iter().find(|report| report.host.name == host.name));
         Some(Observation {
             snapshot: self.snapshot.clone(),
+            judged: self.judged.clone(),
             began: primary.map_or(look.began, |report| report.began),
             look,
         })

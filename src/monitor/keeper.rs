@@ -127,6 +127,10 @@ impl Keeper {
         self.state = State::Closed { refused: now, stands_until, good_since: None };
     }
 
+    pub(super) fn has_opened(&self) -> bool {
+        self.closings > 0 || self.lease().is_some()
+    }
+
     pub(super) fn lease(&self) -> Option<Lease> {
         match self.state {
             State::Open { lease, .. } => Some(lease),

@@ -110,6 +110,15 @@ impl Registry {
         });
     }
 
+    /// Unless it is standing, or has a subscriber.
+    pub(super) fn forget(&self, subject: &Subject) {
+        let is_standing = self.in_force.borrow().is_standing(subject);
+        let mut subjects = self.subjects();
+        if !is_standing && subjects.get(subject).is_some_and(|entry| entry.publisher.is_closed()) {
+            subjects.remove(subject);
+        }
+    }
+
     /// With the monitor's thread gone too, this ends every subscription.
     pub(super) fn forget_all(&self) {
         self.subjects().clear();

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     audit::{
-        Audit, Conclusion, Question, audit_gate_by_gate,
+        Audit, Conclusion, Judged, Question, audit_gate_by_gate,
         snapshot::{Scope, Snapshot},
         unknown_contract,
     },
@@ -72,14 +72,14 @@ impl Terms {
     }
 
     /// `None` for a snapshot that was taken before its contract was loaded, and lacks what that needs.
-    fn audit(&self, subject: &Subject, snapshot: &Snapshot) -> Option<Audited> {
+    fn audit(&self, subject: &Subject, snapshot: &Snapshot, earlier: &mut Judged) -> Option<Audited> {
         let contents = snapshot.primary().and_then(|(_, primary)| primary.contents.as_ref());
         let (began, mut gates_ended) = (Instant::now(), Vec::new());
         let audit = match &self.loaded {
             _ if contents.is_some_and(|contents| !contents.scope.covers(&self.scope)) => return None,
-            Ok(loaded) => {
-                audit_gate_by_gate(snapshot, &loaded.contract, &self.question, || gates_ended.push(Instant::now()))
-            }
+            Ok(loaded) => audit_gate_by_gate(snapshot, &loaded.contract, &self.question, earlier, || {
+                gates_ended.push(Instant::now())
+            }),
             Err(finding) => unknown_contract(&subject.contract, (**finding).clone()),
         };
         Some(Audited { audit: Arc::new(audit), began, gates_ended })
@@ -118,17 +118,20 @@ impl Tracker {
             .filter(|_| terms.loaded == self.terms.loaded);
         let lost = own.or_else(|| successors.find(|id| !still_serves(id)))?;
         terms
-            .audit(&self.subject, &gate.snapshot)
+            .audit(&self.subject, &gate.snapshot, &mut Judged::default())
             .is_none_or(|audited| audited.audit.conclusion != Conclusion::Ready)
             .then_some(lost)
     }
 
-    pub(super) fn observe(&mut self, Observation { snapshot, began, look }: &Observation, now: Instant) {
+    pub(super) fn observe(&mut self, observation: &Observation, now: Instant) {
+        let Observation { snapshot, began, look, .. } = observation;
         if let Some(gate) = self.gate.as_mut().filter(|gate| Arc::ptr_eq(&gate.snapshot, snapshot)) {
             gate.looks[1] = look.clone();
             return gate.keeper.observe(gate.audited.audit.clone(), *began, now);
         }
-        let Some(audited) = self.terms.audit(&self.subject, snapshot).map(Arc::new) else { return };
+        let Some(audited) = self.terms.audit(&self.subject, snapshot, &mut observation.judged()).map(Arc::new) else {
+            return;
+        };
         let keeper = match self.gate.take() {
             None => Keeper::new(self.lease, audited.audit.clone(), *began, now),
             Some(Gate { mut keeper, .. }) => {
@@ -142,6 +145,13 @@ impl Tracker {
 
     pub(super) fn lease_end(&self) -> Option<Instant> {
         Some(self.gate.as_ref()?.keeper.lease()?.ends)
+    }
+
+    /// Whether it has never been ready, and the snapshot has changed since it was audited.
+    pub(super) fn is_refused_and_outdated(&self, observation: &Observation) -> bool {
+        self.gate
+            .as_ref()
+            .is_some_and(|gate| !gate.keeper.has_opened() && !Arc::ptr_eq(&gate.snapshot, &observation.snapshot))
     }
 
     /// Whether the subject has been evicted, and nobody listens.

@@ -17,7 +17,7 @@ use super::{
     tracker::Tracker,
 };
 use crate::{
-    audit::snapshot::Scope,
+    audit::{Judged, snapshot::Scope},
     postgres::{Observer, Report},
     verdict::{Finding, FindingKind, Subject, Verdict},
 };
@@ -84,10 +84,13 @@ impl Worker {
     fn record(&mut self, host: usize, report: Report) {
         self.registry.meters.time_observation(&report);
         self.registry.forget_unwanted(report.ended);
-        self.trackers.retain(|tracker| !tracker.is_abandoned());
         self.reload_contracts();
         self.reload_overrides();
         let Some(observation) = self.cluster.record(host, report) else { return };
+        // Anyone can invent roles, and auditing them again at each change must not hold up real ones.
+        let refused = self.trackers.iter().filter(|tracker| tracker.is_refused_and_outdated(&observation));
+        refused.for_each(|tracker| self.registry.forget(&tracker.subject));
+        self.trackers.retain(|tracker| !tracker.is_abandoned());
         self.registry.hosts.send_replace(observation.snapshot.hosts.iter().map(Into::into).collect());
         let now = Instant::now();
         self.trackers.iter_mut().for_each(|tracker| tracker.observe(&observation, now));
@@ -132,6 +135,7 @@ impl Worker {
             self.scope.send_replace(Arc::new(newest.scope()));
             self.registry.enforce(&newest);
             self.cluster.outdate();
+            self.recent.iter().for_each(|(observation, _)| *observation.judged() = Judged::default());
         }
         if held_back.is_none() {
             // Even an equal set, so that the next comparison is one of pointers.

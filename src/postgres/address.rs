@@ -2,7 +2,7 @@
 
 use std::{net::IpAddr, path::PathBuf, sync::Arc};
 
-use tokio::sync::Mutex;
+use tokio::{sync::Mutex, time::Instant};
 use tokio_postgres::Config;
 
 use super::{password::Password, tls::Tls};
@@ -20,6 +20,8 @@ pub struct Address {
     pub(super) tls: Option<Arc<Tls>>,
     /// Held while the files are read, so that a hung mount costs one thread and not one for each login.
     pub(super) reading_files: Arc<Mutex<()>>,
+    /// Those of the name's addresses that have lately not answered, and when.
+    pub(super) silent: Arc<Mutex<Vec<(IpAddr, Instant)>>>,
 }
 
 /// Where the server is.

@@ -1,13 +1,12 @@
 //! What libpq asks of the files that a login reads.
 
 use std::{
-    fs::{self, Metadata},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use super::url::Settings;
-use crate::secrets::SecretError;
+use crate::secrets::{SecretError, regular};
 
 /// A file that a keyword names, or else its usual place in the home folder.
 pub(super) struct OptionalFile {
@@ -28,12 +27,6 @@ impl OptionalFile {
         let path = self.path.as_deref().filter(|path| self.expected || path.exists());
         path.map(|path| regular(path).map(|_| path)).transpose()
     }
-}
-
-/// A pipe could be read only once, and opening one can block for ever.
-pub(super) fn regular(file: &Path) -> Result<Metadata, SecretError> {
-    let metadata = fs::metadata(file).map_err(|error| SecretError::new(file, error))?;
-    if metadata.is_file() { Ok(metadata) } else { Err(SecretError::new(file, "it must be a regular file")) }
 }
 
 /// A passfile is for its owner alone.

@@ -5,9 +5,14 @@ use std::{
     io,
     net::{IpAddr, ToSocketAddrs},
     sync::Arc,
+    time::Duration,
 };
 
-use tokio::{sync::Mutex, task::spawn_blocking, time::timeout};
+use tokio::{
+    sync::Mutex,
+    task::spawn_blocking,
+    time::{Instant, timeout},
+};
 use tokio_postgres::{Config, Error, config::SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -18,6 +23,9 @@ use super::{
     trouble::{is_out_of_descriptors, step},
 };
 use crate::{audit::snapshot::Trouble, secrets::SecretError, verdict::FindingKind};
+
+/// An address that was silent, such as IPv6 that a firewall drops, must not add a deadline to every login.
+const TRIED_LAST_FOR: Duration = Duration::from_secs(60);
 
 /// What the files held at one moment.
 pub(super) struct Credentials {
@@ -54,8 +62,12 @@ impl Address {
                 outcome = attempt(other_way).await.map_err(|second| more_telling(first.clone(), second));
             }
             // As in libpq, the first of a name's addresses that answers speaks for it.
-            if !outcome.as_ref().is_err_and(|trouble| trouble.kind == FindingKind::HostUnreachable) {
-                break;
+            match outcome.as_ref().map_err(|trouble| &trouble.kind) {
+                Err(FindingKind::HostUnreachable) => {}
+                Err(FindingKind::HostSilent) => {
+                    self.silent.lock().await.extend(config.get_hostaddrs().iter().map(|ip| (*ip, Instant::now())));
+                }
+                _ => break,
             }
         }
         outcome
@@ -63,11 +75,14 @@ impl Address {
 
     /// The driver could look the name up, but a failure would then pass for the host's.
     async fn destinations(&self) -> Result<Vec<Config>, Trouble> {
-        let (host, ips) = match &self.route {
+        let (host, mut ips) = match &self.route {
             Route::Socket(folder) => return Ok(vec![self.config.clone().host_path(folder).clone()]),
             Route::Tcp { host, ip: Some(ip) } => (host, vec![*ip]),
             Route::Tcp { host, ip: None } => (host, look_up(host.clone()).await?),
         };
+        let mut silent = self.silent.lock().await;
+        silent.retain(|(_, when)| when.elapsed() < TRIED_LAST_FOR);
+        ips.sort_by_key(|ip| silent.iter().any(|(known, _)| known == ip));
         Ok(ips.into_iter().map(|ip| self.config.clone().host(host).hostaddr(ip).clone()).collect())
     }
 }

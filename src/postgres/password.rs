@@ -47,7 +47,6 @@ impl Password {
 
 /// Spaces are kept, since a password may begin or end with one.
 fn only_line(file: &Path) -> Result<Vec<u8>, SecretError> {
-    files::regular(file)?;
     let text = secrets::text(file)?;
     match text.split(['\r', '\n']).filter(|line| !line.trim().is_empty()).collect::<Vec<_>>()[..] {
         _ if text.contains('\0') => Err(SecretError::new(file, "it must be text, saved as UTF-8")),

@@ -4,7 +4,11 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, header::AUTHORIZATION};
-use rustls::{ServerConfig, server::WebPkiClientVerifier, sign::SingleCertAndKey};
+use rustls::{
+    ServerConfig,
+    server::{NoServerSessionStorage, WebPkiClientVerifier},
+    sign::SingleCertAndKey,
+};
 use subtle::ConstantTimeEq;
 use tokio::sync::watch;
 use x509_cert::{Certificate, der::Decode};
@@ -59,11 +63,13 @@ impl Tls {
         let identity = secrets::identity(certificate, key)?;
         let chain = identity.cert.iter().filter_map(|link| Certificate::from_der(link).ok());
         let expires = chain.map(|link| link.tbs_certificate.validity.not_after.to_unix_duration()).min();
-        let config = ServerConfig::builder_with_provider(provider)
+        let mut config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .map_err(|error| SecretError::new(certificate, error))?
             .with_client_cert_verifier(clients)
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
+        // A resumed session is not verified again, and would outlive its client's certificate.
+        (config.session_storage, config.send_tls13_tickets) = (Arc::new(NoServerSessionStorage {}), 0);
         let speaking = |protocol: &[u8]| {
             let mut config = config.clone();
             config.alpn_protocols = vec![protocol.to_vec()];

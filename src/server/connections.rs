@@ -3,6 +3,7 @@
 //! tonic's own server spins when descriptors run out, and waits for a mute peer for ever.
 
 use std::{
+    collections::VecDeque,
     convert::Infallible,
     io,
     net::SocketAddr,
@@ -25,6 +26,7 @@ use rustls::ServerConfig;
 use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
     sync::Semaphore,
+    task::JoinHandle,
     time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
@@ -55,6 +57,9 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 
 /// What is spoken on a listener.
 pub(super) trait Protocol: Send + Sync + 'static {
+    /// Whether a connection is over in moments. At the limit, the oldest is then an idler, and makes way.
+    const IS_BRIEF: bool;
+
     fn settings() -> Builder<TokioExecutor>;
     fn tls(tls: &Tls) -> &Arc<ServerConfig>;
     fn answer(&self, peer: &Peer, request: Request<Incoming>) -> impl Future<Output = Response<Body>> + Send;
@@ -106,15 +111,24 @@ impl<'a, P: Protocol> Door<'a, P> {
 
     pub(super) async fn keep(self, listener: TcpListener) -> Infallible {
         let being_refused = Arc::new(Semaphore::new(BEING_REFUSED));
+        let mut brief = VecDeque::<JoinHandle<()>>::new();
         loop {
             let Ok((socket, _)) = listener.accept().await else {
                 sleep(ACCEPT_PAUSE).await;
                 continue;
             };
-            let place = self.quota.take();
+            let mut place = self.quota.take();
+            brief.retain(|connection| !connection.is_finished());
+            if let Some(oldest) = brief.pop_front_if(|_| place.is_err()) {
+                oldest.abort();
+                let _ = oldest.await;
+                place = self.quota.take();
+            }
             let full = place.as_ref().err().copied();
             if let Ok(place) = place.or_else(|_| being_refused.clone().try_acquire_owned()) {
-                self.host.shared.connections.spawn(self.host.clone().serve(socket, full).map(|()| drop(place)));
+                let connection =
+                    self.host.shared.connections.spawn(self.host.clone().serve(socket, full).map(|()| drop(place)));
+                brief.extend(P::IS_BRIEF.then_some(connection));
             }
         }
     }

@@ -15,7 +15,7 @@ use tower::ServiceExt;
 use super::{
     Shared, Tls,
     connections::{Peer, Protocol, Unwelcome},
-    limits::Full,
+    limits::{Full, Quota},
     rpc_span,
 };
 use crate::{
@@ -32,9 +32,17 @@ const STREAMS_PER_CONNECTION: u32 = 2048;
 /// What may wait for a stalled stream, beyond one message. By default it is 400 KiB of stale heartbeats.
 const QUEUED_BYTES: usize = 512;
 
+/// What may wait to be read on a connection. By default it is 1 MiB.
+const WINDOW_BYTES: u32 = 65_535;
+/// The calls that need no credentials.
+const PROBES: [&str; 2] = ["/grpc.health.v1.Health/Check", "/grpc.health.v1.Health/List"];
+/// Each holds memory until its request has arrived, which a stranger's need never do.
+const PROBES_UNDER_WAY: usize = 1024;
+
 pub(super) struct Grpc {
     shared: Arc<Shared>,
     routes: Routes,
+    probes: Quota,
 }
 
 impl Grpc {
@@ -46,7 +54,7 @@ impl Grpc {
                 .add_service(HealthServer::from_arc(shared.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
                 .add_service(reflection().build_v1()?.max_decoding_message_size(MAX_REQUEST_BYTES))
                 .add_service(reflection().build_v1alpha()?.max_decoding_message_size(MAX_REQUEST_BYTES));
-        Ok(Self { shared, routes: routes.prepare() })
+        Ok(Self { shared, routes: routes.prepare(), probes: Quota::new("probes under way", PROBES_UNDER_WAY) })
     }
 
     async fn call(&self, peer: &Peer, request: Request<Incoming>) -> Result<Response<Body>, Status> {
@@ -56,9 +64,10 @@ impl Grpc {
             None => {}
         }
         let path = request.uri().path();
+        let _place;
         match self.shared.access.admit(peer.certified, request.headers()) {
             Ok(()) => peer.let_stay(),
-            Err(_) if is_public(path) => {}
+            Err(_) if PROBES.contains(&path) => _place = self.probes.take()?,
             Err(denial) => {
                 self.shared.quotas.credentials_refused.inc();
                 return Err(Status::unauthenticated(denial.to_string()));
@@ -72,13 +81,9 @@ impl Grpc {
     }
 }
 
-/// Probes, and the API's own description.
-fn is_public(path: &str) -> bool {
-    matches!(path, "/grpc.health.v1.Health/Check" | "/grpc.health.v1.Health/List")
-        || path.starts_with("/grpc.reflection.")
-}
-
 impl Protocol for Grpc {
+    const IS_BRIEF: bool = false;
+
     fn settings() -> Builder<TokioExecutor> {
         let mut builder = Builder::new(TokioExecutor::new()).http2_only();
         builder
@@ -87,6 +92,8 @@ impl Protocol for Grpc {
             .keep_alive_interval(KEEPALIVE)
             .keep_alive_timeout(KEEPALIVE)
             .max_concurrent_streams(STREAMS_PER_CONNECTION)
+            .initial_connection_window_size(WINDOW_BYTES)
+            .initial_stream_window_size(WINDOW_BYTES)
             .max_send_buf_size(QUEUED_BYTES)
             .auto_date_header(false);
         builder

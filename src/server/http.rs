@@ -21,7 +21,7 @@ use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLaye
 
 use super::{
     Shared, Tls,
-    connections::{Peer, Protocol, Unwelcome},
+    connections::{Peer, Protocol},
     page::{self, Certified},
 };
 use crate::{
@@ -34,7 +34,7 @@ const MAX_HEAD_BYTES: usize = 32 << 10;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const ONLY_OUR_OWN_FILES: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'";
 
-/// No connection here is let stay: each is closed when its probation ends, and its client opens another.
+/// One request to a connection, so that idle pollers cannot take the place of a liveness probe.
 pub(super) struct Http(Router);
 
 impl Http {
@@ -59,9 +59,11 @@ impl Http {
 }
 
 impl Protocol for Http {
+    const IS_BRIEF: bool = true;
+
     fn settings() -> Builder<TokioExecutor> {
         let mut builder = Builder::new(TokioExecutor::new()).http1_only();
-        builder.http1().max_buf_size(MAX_HEAD_BYTES);
+        builder.http1().max_buf_size(MAX_HEAD_BYTES).keep_alive(false);
         builder
     }
 
@@ -72,10 +74,7 @@ impl Protocol for Http {
     async fn answer(&self, peer: &Peer, mut request: Request<Incoming>) -> Response<Body> {
         request.extensions_mut().insert(Certified(peer.certified));
         let response = match peer.unwelcome {
-            Some(full @ Unwelcome::Full(_)) => {
-                refusal(StatusCode::SERVICE_UNAVAILABLE, &Code::Unavailable, Some(full.to_string()))
-            }
-            Some(plaintext) => refusal(StatusCode::BAD_REQUEST, &Code::Unavailable, Some(plaintext.to_string())),
+            Some(why) => refusal(StatusCode::BAD_REQUEST, &Code::Unavailable, Some(why.to_string())),
             None => self.0.clone().oneshot(request).await.into_response(),
         };
         response.map(Body::new)

@@ -8,7 +8,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// Probes, scrapes and a few people.
 const HTTP_CONNECTIONS: usize = 256;
-/// For each listener, the connections past its limit that are being told so. Any more are just closed.
+/// The gRPC connections past the limit that are being told so. Any more are just closed.
 pub(super) const BEING_REFUSED: usize = 32;
 /// Files, name lookups, the runtimes and the trace exporter.
 const SPARE_DESCRIPTORS: usize = 64;
@@ -32,7 +32,7 @@ impl Limits {
         // If it is refused, the old limit is read back below.
         let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
         let descriptors = getrlimit(Resource::Nofile).current.and_then(|limit| usize::try_from(limit).ok());
-        let reserved = HTTP_CONNECTIONS + 2 * BEING_REFUSED + SPARE_DESCRIPTORS + database_hosts * DESCRIPTORS_PER_HOST;
+        let reserved = HTTP_CONNECTIONS + BEING_REFUSED + SPARE_DESCRIPTORS + database_hosts * DESCRIPTORS_PER_HOST;
         let room = descriptors.unwrap_or(usize::MAX).checked_sub(reserved).filter(|room| *room > 0)?;
         Some(Self { connections: self.connections.min(room), ..self })
     }
@@ -77,7 +77,7 @@ pub(super) struct Full {
 }
 
 impl Quota {
-    fn new(resource: &'static str, limit: usize) -> Self {
+    pub(super) fn new(resource: &'static str, limit: usize) -> Self {
         Self { resource, limit, refused: Counter::default(), free: Semaphore::new(limit).into() }
     }
 

@@ -118,5 +118,8 @@ fn callers_that_invent_roles_do_not_crowd_out_real_ones() {
         assert_eq!(gate.code_for(&format!("shop@2/role{number}")), "runtime_role_invalid");
     }
     assert_eq!(gate.code_for("shop@2/shop_app"), "ready");
+    // A change is not worth auditing them again for.
+    shop.server.sql("CREATE ROLE unrelated");
+    crate::lab::eventually("only the real one is left", || gate.metric(r#"in_use{resource="subjects"}"#) == 1.0);
     assert_eq!(gate.get(&format!("/readyz/shop@2/{}", "x".repeat(200))).0, 400);
 }

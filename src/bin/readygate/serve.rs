@@ -103,7 +103,7 @@ impl Serve {
             .context("the limit on open files leaves none for callers; raise it to 1024 at least")?;
         let (grpc, http) = (bind(self.listen)?, bind(self.http_listen)?);
 
-        let _telemetry = Telemetry::start(self.log_format)?;
+        let _telemetry = Telemetry::start(self.log_format);
         tracing::info!(grpc = %grpc.local_addr()?, http = %http.local_addr()?, max_connections = limits.connections, "listening");
         let origin = Instant::now();
         let stop = async {

@@ -89,6 +89,10 @@ fn address(
         (Some(abstract_name), None) => Route::Socket(format!("\0{abstract_name}").into()),
         (None, None) if host.starts_with('/') => Route::Socket(host.into()),
         (None, _) if host.contains('@') => return Err(UrlError::Unescaped),
+        // `host= password=x` makes the password the host, and hosts are shown.
+        _ if host.contains(|letter: char| !letter.is_alphanumeric() && !"._:%-".contains(letter)) => {
+            return Err(wrong("host (or PGHOST) must be a name, an address or a socket's folder"));
+        }
         _ => Route::Tcp { host: host.to_owned(), ip: ip.or(host.parse().ok()) },
     };
     let user = match settings.get("user") {
@@ -109,6 +113,7 @@ fn address(
         tls: Tls::of(settings, &route)?.map(Arc::new),
         route,
         reading_files: Arc::default(),
+        silent: Arc::default(),
     })
 }
 

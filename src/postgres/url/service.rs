@@ -3,10 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{UrlError, settings::Environment};
-use crate::{
-    postgres::files,
-    secrets::{self, SecretError},
-};
+use crate::secrets::{self, SecretError};
 
 /// libpq has its folder compiled in. This is Debian's.
 const SYSTEM_FOLDER: &str = "/etc/postgresql-common";
@@ -26,7 +23,6 @@ pub(super) fn pairs(service: &str, environment: &Environment) -> Result<Vec<(Str
 }
 
 fn group(file: &Path, service: &str) -> Result<Option<Vec<(String, String)>>, SecretError> {
-    files::regular(file)?;
     let (text, heading) = (secrets::text(file)?, format!("[{service}]"));
     let mut lines =
         (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));

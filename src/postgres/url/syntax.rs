@@ -23,7 +23,7 @@ fn of_url(url: &str) -> Result<Pairs, UrlError> {
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
     // Part of a password would be taken for a host, and shown.
-    if place.contains('@') {
+    if place.contains('@') || login.contains("password=") {
         return Err(UrlError::Unescaped);
     }
     let (servers, database) = place.split_once('/').unwrap_or((place, ""));

@@ -89,6 +89,8 @@ fn no_error_repeats_any_of_the_password() {
         "postgresql://u:hunter2/x",
         "postgresql://u:hunter2%@db",
         "postgresql://db/x?password=p&hunter2=x",
+        "postgresql://db?password=p@hunter2",
+        "host= password=hunter2",
         "host=a password=p hunter2=x",
         "host=a password='hunter2",
         "host=a sslpassword=hunter2",

@@ -118,4 +118,17 @@ mod peers {
         fs::File::open(&hosts).unwrap().set_modified(std::time::UNIX_EPOCH + Duration::from_secs(1)).unwrap();
         stays_ready_and_warns(&gate.watch(), "name_not_resolved");
     }
+
+    #[test]
+    #[ignore = "needs scripts/test --peers"]
+    fn a_names_silent_first_address_does_not_hide_its_second() {
+        let shop = Shop::new();
+        let _mute = std::net::TcpListener::bind(("127.0.0.2", shop.server.port)).unwrap();
+        let (name, hosts) = (unresolvable_name(), shop.server.path("hosts"));
+        fs::write(&hosts, format!("127.0.0.2 {name}\n127.0.0.1 {name}\n")).unwrap();
+        let url = format!("postgresql://shop_auditor@{name}:{}/shop?sslmode=disable", shop.server.port);
+        let mut check = readygate(&format!("check --json --database-url {url} --contract {}", shop.contract));
+        check.env("LD_PRELOAD", provided("READYGATE_TEST_NSS_WRAPPER")).env("NSS_WRAPPER_HOSTS", &hosts);
+        assert_eq!(crate::lab::Finished::of(check).code(), "ready");
+    }
 }

@@ -113,7 +113,7 @@ fn a_file_that_is_not_what_its_flag_needs_is_named() {
         (format!("{serve} --tls-cert {0} --tls-key {0}", one.key), "one.key: it holds no PEM certificate"),
         (format!("{serve} --tls-cert {0} --tls-key {0}", one.certificate), "one.pem: it holds no unencrypted PEM"),
         (format!("{serve} --token-file {empty}"), "empty: it holds no token"),
-        (format!("{serve} --token-file /dev/zero"), "at most 4 MiB"),
+        (format!("{serve} --token-file /dev/zero"), "it must be a regular file"),
         (format!("{check} 127.0.0.1:1 --ca {empty}.gone"), "empty.gone: No such file"),
         (format!("{check} gate.invalid:1 --token-file {token}"), "a token is sent only over TLS, or to loopback"),
     ] {
@@ -188,6 +188,9 @@ fn probes_and_metrics_need_no_credentials_and_show_no_findings() {
 
     let grpcurl = |flags: &[&str], method: &str| {
         let mut grpcurl = Command::new(provided("READYGATE_TEST_GRPCURL"));
+        // Reflection needs credentials too.
+        grpcurl.args(["-import-path", concat!(env!("CARGO_MANIFEST_DIR"), "/proto")]);
+        grpcurl.args(["-proto", "readygate/v1/readiness.proto", "-proto", "grpc/health/v1/health.proto"]);
         grpcurl.args(["-cacert", &secured.authority.certificate, "-d", "{}"]).args(flags).env_clear();
         Finished::of(grpcurl.args([&secured.address(), method]))
     };

@@ -151,11 +151,12 @@ fn callers_cannot_take_the_descriptors_that_the_database_needs() {
     };
     Finished::of(within(64)).says(2, "the limit on open files leaves none for callers");
     let gate = Gate::of("shop@2", within(420));
-    assert_eq!(gate.metric(r#"limit{resource="connections"}"#), 20.0);
+    assert_eq!(gate.metric(r#"limit{resource="connections"}"#), 52.0);
     let subscriber = gate.watch();
     subscriber.json();
     rustix::process::setrlimit(Resource::Nofile, all_descriptors()).unwrap();
     let _crowd = [&gate.grpc, &gate.http].map(|address| mute_peers(address, 500));
+    assert_eq!(gate.get("/livez").0, 200);
     assert_served_for(&subscriber, A_LOGIN_LATER);
     assert!(!gate.process.stderr().contains("warning"), "{}", gate.process.stderr());
 }
@@ -203,13 +204,15 @@ fn a_log_that_nobody_reads_holds_up_nothing() {
     let shop = Shop::new();
     let serve = format!("serve {}", shop.serve_arguments());
     // It passes on the first line, and then holds the pipe open without reading.
-    let script = format!("exec \"$0\" {serve} 2> >(head -n 1 >&2; exec tail -f /dev/null --pid $$)");
+    let script = format!("exec \"$0\" {serve} &> >(head -n 1 >&2; exec tail -f /dev/null --pid $$)");
     let mut shell = Command::new("bash");
     shell.args(["-c", &script, env!("CARGO_BIN_EXE_readygate")]);
-    let gate = Gate::of("shop@2", shell);
+    let mut gate = Gate::of("shop@2", shell);
     // Each logs a line, and together they are twice a pipe's 64 KiB.
     for number in 0..400 {
         assert_eq!(gate.code_for(&format!("{number:0120}@1")), "contract_unknown");
     }
     gate.assert_never_closes_within(Duration::ZERO);
+    gate.process.signal(Signal::TERM);
+    gate.process.finish().succeeded();
 }

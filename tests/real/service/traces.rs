@@ -11,7 +11,7 @@ use serde_json::json;
 use tracing_subscriber::layer::SubscriberExt;
 
 use super::collector::{Collector, Span, traced_gate};
-use crate::lab::{Finished, Fleet, Gate, Running, Shop, eventually, free_port, provided, readygate};
+use crate::lab::{Finished, Fleet, Gate, Running, Shop, eventually, free_port, provided};
 
 fn serve(shop: &Shop, endpoint: &str, variables: &[(&str, &str)]) -> Gate {
     let gate = traced_gate(&shop.serve_arguments(), endpoint, variables);
@@ -27,7 +27,11 @@ fn named<'a>(spans: &'a [Span], name: &str) -> &'a Span {
 #[test]
 fn a_transition_is_one_trace_whose_id_travels_in_the_verdict() {
     let (shop, collector) = (Shop::new(), Collector::new());
-    let gate = serve(&shop, &collector.endpoint, &[("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")]);
+    let gate = serve(
+        &shop,
+        &collector.endpoint,
+        &[("OTEL_EXPORTER_OTLP_PROTOCOL", "GRPC"), ("OTEL_TRACES_EXPORTER", "console,otlp")],
+    );
     let subscriber = gate.watch();
     subscriber.json();
     shop.server.sql("CREATE INDEX late ON shop.orders (note)");
@@ -163,7 +167,7 @@ fn a_collector_that_is_dead_or_mute_holds_up_nothing() {
 }
 
 #[test]
-fn tracing_can_be_turned_off_and_a_wrong_setting_is_an_error() {
+fn tracing_can_be_turned_off_and_a_wrong_setting_loses_only_the_traces() {
     let (shop, collector) = (Shop::new(), Collector::new());
     for off in [("OTEL_SDK_DISABLED", "true"), ("OTEL_TRACES_EXPORTER", "none"), ("OTEL_TRACES_SAMPLER", "always_off")]
     {
@@ -175,13 +179,11 @@ fn tracing_can_be_turned_off_and_a_wrong_setting_is_an_error() {
     }
     for (name, value, message) in [
         ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json", "must be grpc or http/protobuf"),
-        ("OTEL_TRACES_EXPORTER", "zipkin", "must be otlp or none"),
+        ("OTEL_TRACES_EXPORTER", "zipkin", "must have otlp, or be none"),
         ("OTEL_EXPORTER_OTLP_ENDPOINT", "http://user:hunter2 @[", "the OTLP endpoint is not a URL"),
     ] {
-        let mut serve =
-            readygate(&format!("serve {} --listen 127.0.0.1:0 --http-listen 127.0.0.1:0", shop.serve_arguments()));
-        serve.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.endpoint).env(name, value);
-        assert!(!Running::of(serve).finish().says(2, message).stderr.contains("hunter2"));
+        let log = serve(&shop, &collector.endpoint, &[(name, value)]).process.stderr();
+        assert!(log.contains(message) && !log.contains("hunter2"), "{log}");
     }
 }
 

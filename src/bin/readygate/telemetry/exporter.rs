@@ -32,8 +32,10 @@ pub fn from_environment() -> anyhow::Result<Option<SdkTracerProvider>> {
         _ if disabled => return Ok(None),
         None if otlp_variable("ENDPOINT").is_none() => return Ok(None),
         Some("none") => return Ok(None),
-        None | Some("otlp") => {}
-        Some(_) => bail!("OTEL_TRACES_EXPORTER must be otlp or none"),
+        Some(names) if names.split(',').all(|name| name.trim() != "otlp") => {
+            bail!("OTEL_TRACES_EXPORTER must have otlp, or be none")
+        }
+        _ => {}
     }
     // Later ones win.
     let resource = Resource::builder_empty()
@@ -61,7 +63,7 @@ fn otlp() -> anyhow::Result<opentelemetry_otlp::SpanExporter> {
     let identity = files.as_ref().map(|(certificate, key)| secrets::identity(certificate, key)).transpose()?;
 
     let builder = opentelemetry_otlp::SpanExporter::builder();
-    let built = match otlp_variable("PROTOCOL").as_deref() {
+    let built = match otlp_variable("PROTOCOL").map(|name| name.to_lowercase()).as_deref() {
         Some("grpc") => {
             let mut tls = ClientTlsConfig::new().trust_anchors(authorities.roots);
             if let Some((certificate, key)) = &files {

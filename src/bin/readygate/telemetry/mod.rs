@@ -4,6 +4,8 @@ mod exporter;
 
 use std::{
     io::{IsTerminal, stderr},
+    sync::mpsc,
+    thread,
     time::Duration,
 };
 
@@ -15,7 +17,7 @@ use tracing_subscriber::{Layer, filter::filter_fn, fmt, layer::SubscriberExt, ut
 
 /// Several transitions of every subject.
 const QUEUED_LINES: usize = 8192;
-/// All that a dead collector can add to a shutdown.
+/// All that a dead collector, or a stalled log, can add to a shutdown.
 const FLUSH_DEADLINE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -27,12 +29,14 @@ pub enum LogFormat {
 /// Sends what is queued when it is dropped.
 pub struct Telemetry {
     traces: Option<SdkTracerProvider>,
-    _logs: WorkerGuard,
+    logs: Option<WorkerGuard>,
 }
 
 impl Telemetry {
-    pub fn start(format: LogFormat) -> anyhow::Result<Self> {
-        let traces = exporter::from_environment()?;
+    /// A wrong `OTEL_*` variable, which may be set for a whole cluster, loses the traces and not the gate.
+    pub fn start(format: LogFormat) -> Self {
+        let (traces, fault) =
+            exporter::from_environment().map_or_else(|fault| (None, Some(fault)), |traces| (traces, None));
         let (writer, logs) = NonBlockingBuilder::default().buffered_lines_limit(QUEUED_LINES).finish(stderr());
         let lines = fmt::layer().with_writer(writer).with_target(false);
         let lines = match format {
@@ -50,7 +54,10 @@ impl Telemetry {
             .with(lines.with_filter(filter_fn(|callsite| callsite.is_event() && is_ours(callsite))))
             .with(spans)
             .init();
-        Ok(Self { traces, _logs: logs })
+        if let Some(fault) = fault {
+            tracing::error!(fault = format!("{fault:#}"), "no traces will be exported");
+        }
+        Self { traces, logs: Some(logs) }
     }
 }
 
@@ -63,5 +70,9 @@ impl Drop for Telemetry {
     fn drop(&mut self) {
         // The exporter has logged any failure.
         let _ = self.traces.as_ref().map(|provider| provider.shutdown_with_timeout(FLUSH_DEADLINE));
+        // If nobody reads the log, the guard complains on standard output, which may be the same full pipe.
+        let (logs, (flushing, flushed)) = (self.logs.take(), mpsc::channel::<()>());
+        let _ = thread::Builder::new().spawn(move || drop((logs, flushing)));
+        let _ = flushed.recv_timeout(FLUSH_DEADLINE);
     }
 }
