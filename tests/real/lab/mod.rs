@@ -3,6 +3,7 @@
 mod authority;
 mod fleet;
 mod gate;
+mod patroni;
 mod postgres;
 mod process;
 mod proxy;
@@ -19,6 +20,7 @@ use std::{
 pub use authority::{Authority, Issued};
 pub use fleet::{Fleet, Replica};
 pub use gate::Gate;
+pub use patroni::{Etcd, Patroni};
 pub use postgres::Postgres;
 pub use process::{Finished, Running, code_of, migrate, readygate};
 pub use proxy::{Flow, Proxy};
@@ -41,6 +43,12 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         sleep(Duration::from_millis(10));
     }
+}
+
+/// Whether a GET has status 200.
+pub fn answers(address: &str, path: &str) -> bool {
+    let reply = Gate::agent().build().new_agent().get(format!("http://{address}{path}")).call();
+    reply.is_ok_and(|reply| reply.status() == 200)
 }
 
 /// A port that a server can be restarted on: below those given to outgoing connections, and given out once.

@@ -1,0 +1,44 @@
+//! From committing drift to the last subscriber closed.
+
+use std::time::Duration;
+
+use super::fan_out;
+use crate::{
+    bench::Bench,
+    crowd::{Crowd, Size},
+    dialect::Dialect,
+    report::{Figure, Target, thousands},
+    samples::{between, median, pause, percentile},
+    schema::Shape,
+};
+
+const PROBE_INTERVAL: Duration = Duration::from_millis(100);
+/// Each reopening takes longer than the last, so a new server is soon the quicker way to an open gate.
+const CLOSINGS_PER_SERVER: usize = 4;
+
+pub fn run(bench: &Bench) {
+    let (size, fan_out) = (Size::fleet(bench.size(1000)), fan_out::to_a_thousand(bench));
+    let database = bench.database(Shape::tables(bench.size(100)));
+    let mut times = Vec::new();
+    while times.len() < bench.rounds(100) {
+        let gate = database.serve("");
+        let crowd = Crowd::gather(Dialect::Readygate, &gate.grpc, size);
+        for _ in 0..CLOSINGS_PER_SERVER {
+            crowd.wait_until_all(true);
+            pause(50..250);
+            let drift = database.drift(fastrand::usize(..database.shape.tables));
+            times.push(between(drift.committed, crowd.wait_until_all(false)));
+        }
+    }
+
+    let (subscribers, tables, rounds) = (thousands(size.subscribers), database.shape.tables, times.len());
+    let work = format!("Drift committed, to the last of {subscribers} closed, {tables} tables");
+    bench.report.compare(
+        &format!("{work}, p99 of {rounds}"),
+        percentile(99, times.clone()),
+        &format!("the probe interval plus the fan-out, {}", Figure::from(fan_out)),
+        PROBE_INTERVAL + fan_out,
+        Target::AtMost(1.5),
+    );
+    bench.report.alone(&format!("{work}, median"), median(times), Target::None);
+}

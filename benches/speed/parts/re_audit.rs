@@ -1,0 +1,85 @@
+//! What a running server takes to judge one change.
+//!
+//! The look's start is read from PostgreSQL's log, so that nothing here depends on how readygate divides its work.
+
+use std::{
+    ops::Range,
+    rc::Rc,
+    thread::sleep,
+    time::{Duration, SystemTime},
+};
+
+use super::cold_check;
+use crate::{
+    bench::Bench,
+    contenders::first_transition,
+    crowd::{Crowd, Size},
+    database::{Change, Database},
+    dialect::Dialect,
+    lab::eventually,
+    machine::peak_resident_kib,
+    report::{Target, thousands},
+    samples::{between, median, pause, unix_time},
+    schema::Shape,
+};
+
+/// A verdict has 32 findings, and each round must add one.
+const MOST_ROUNDS: usize = 30;
+/// A statement this near the commit belongs to a look that may or may not have seen it.
+const TOO_NEAR: Duration = Duration::from_millis(5);
+
+pub struct ReAudit {
+    pub from_look: Duration,
+    pub from_commit: Duration,
+    pub peak_kib: f64,
+}
+
+pub fn run(bench: &Bench) {
+    let database = bench.database(Shape::tables(bench.size(1000)));
+    let ours = measure(&database, bench.rounds(9), Database::drift);
+    let theirs = median((0..bench.rounds(3)).map(|_| cold_check::dump(&database)));
+    let work = format!("Re-audit after one table of {} changes", thousands(database.shape.tables));
+    bench.report.compare(&work, ours.from_look, cold_check::PEER, theirs, Target::TimesFaster(8.0));
+    bench.report.alone(&format!("{work}, from the commit"), ours.from_commit, Target::None);
+}
+
+/// The changes pile up, so that each makes a new verdict and none waits for a reopening.
+pub fn measure(database: &Rc<Database>, rounds: usize, change: impl Fn(&Rc<Database>, usize) -> Change) -> ReAudit {
+    database.add_auditor("timed", "log_duration = on");
+    // A lapse would be a transition too. Those are counted elsewhere.
+    let gate = database.serve_as("timed", &database.contract, "--lease 60s");
+    let watcher = Crowd::gather(Dialect::Readygate, &gate.grpc, Size::fleet(1));
+    let (mut changes, mut from_look, mut from_commit) = (Vec::new(), Vec::new(), Vec::new());
+    while from_look.len() < rounds {
+        assert!(changes.len() < MOST_ROUNDS, "readygate was in the middle of a look at almost every commit");
+        // Past the second reading that follows a change.
+        sleep(from_look.last().copied().unwrap_or_default());
+        pause(400..900);
+        let revision = watcher.revision();
+        let made = change(database, changes.len());
+        eventually("the verdict changes", || watcher.revision() > revision);
+        let judged = first_transition(&gate, made.committed, false);
+        from_commit.push(between(made.committed, judged));
+
+        let statements = logged_statements(&database.server.log());
+        let next = statements.into_iter().filter(|statement| statement.end + TOO_NEAR > made.committed);
+        let look = next.map(|statement| statement.start).min().expect("PostgreSQL logged no statement");
+        if look > made.committed + TOO_NEAR {
+            from_look.push(between(look, judged));
+        }
+        changes.push(made);
+    }
+    ReAudit {
+        from_look: median(from_look),
+        from_commit: median(from_commit),
+        peak_kib: peak_resident_kib(&gate.process),
+    }
+}
+
+fn logged_statements(log: &str) -> Vec<Range<SystemTime>> {
+    let statement = |line: &str| {
+        let (ended, took) = line.strip_suffix(" ms")?.split_once(" LOG:  duration: ")?;
+        Some(unix_time(ended) - Duration::from_secs_f64(took.parse::<f64>().ok()? / 1e3)..unix_time(ended))
+    };
+    log.lines().filter_map(statement).collect()
+}
