@@ -38,6 +38,30 @@ pub struct Change {
     undo: String,
 }
 
+/// Whether transactions end between readygate's looks. While none does, it need not hash the catalogs.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Traffic {
+    Quiet,
+    Busy,
+}
+
+impl Traffic {
+    pub const BOTH: [Self; 2] = [Self::Quiet, Self::Busy];
+}
+
+/// A session that commits every 5 ms, until it is dropped.
+pub struct Writer {
+    database: Rc<Database>,
+    _session: Running,
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.database.server.sql("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE usename = 'app'");
+    }
+}
+
 impl Drop for Change {
     fn drop(&mut self) {
         self.database.commit(&self.undo);
@@ -107,6 +131,18 @@ impl Database {
             thread::sleep(Duration::from_millis(10));
         }
         gate
+    }
+
+    pub fn under(self: &Rc<Self>, traffic: Traffic) -> Option<Writer> {
+        (traffic == Traffic::Busy).then(|| {
+            let mut session = self.server.session("app", self.server.database);
+            session.send(
+                "DO $$ BEGIN LOOP PERFORM pg_current_xact_id(); COMMIT; PERFORM pg_sleep(0.005); END LOOP; END $$;",
+            );
+            self.server
+                .wait_for("EXISTS (SELECT FROM pg_stat_activity WHERE usename = 'app' AND wait_event = 'PgSleep')");
+            Writer { database: self.clone(), _session: session }
+        })
     }
 
     pub fn change(self: &Rc<Self>, sql: &str, undo: String) -> Change {

@@ -226,7 +226,7 @@ impl Shared {
 fn link_to_cause(context: &Context, verdict: &Verdict) -> Option<()> {
     let cause = verdict.cause.as_ref()?;
     let (trace, span) = (TraceId::from_hex(&cause.trace_id).ok()?, SpanId::from_hex(&cause.span_id).ok()?);
-    let activation = tracing::info_span!(parent: None, "readygate activation", readygate.contract = verdict.contract);
+    let activation = tracing::info_span!(parent: None, "readygate activation", "readygate.contract" = verdict.contract);
     activation.add_link(SpanContext::new(trace, span, TraceFlags::SAMPLED, true, TraceState::NONE));
     activation.set_parent(context.clone()).ok()
 }

@@ -72,6 +72,8 @@ impl Protocol for Http {
     }
 
     async fn answer(&self, peer: &Peer, mut request: Request<Incoming>) -> Response<Body> {
+        // The first observation of a large catalog may take longer than probation.
+        peer.let_stay();
         request.extensions_mut().insert(Certified(peer.certified));
         let response = match peer.unwelcome {
             Some(why) => refusal(StatusCode::BAD_REQUEST, &Code::Unavailable, Some(why.to_string())),

@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     bench::Bench,
-    database::Database,
+    database::{Database, Traffic},
     lab::{Finished, readygate},
     report::{Target, thousands},
     samples::median,
@@ -18,9 +18,13 @@ pub const PEER: &str = "`pg_dump --schema-only`";
 
 pub fn run(bench: &Bench) {
     let database = bench.database(Shape::tables(bench.size(1000)));
-    let (ours, theirs): (Vec<_>, Vec<_>) = (0..bench.rounds(7)).map(|_| (check(&database), dump(&database))).unzip();
-    let work = format!("Cold `check`, {} tables", thousands(database.shape.tables));
-    bench.report.compare(&work, median(ours), PEER, median(theirs), Target::TimesFaster(3.0));
+    for traffic in Traffic::BOTH {
+        let _writer = database.under(traffic);
+        let (ours, theirs): (Vec<_>, Vec<_>) =
+            (0..bench.rounds(7)).map(|_| (check(&database), dump(&database))).unzip();
+        let work = format!("Cold `check`, {} tables, {traffic}", thousands(database.shape.tables));
+        bench.report.compare(&work, median(ours), PEER, median(theirs), Target::TimesFaster(3.0));
+    }
 }
 
 pub fn check(database: &Database) -> Duration {

@@ -6,6 +6,7 @@ use super::fan_out;
 use crate::{
     bench::Bench,
     crowd::{Crowd, Size},
+    database::Traffic,
     dialect::Dialect,
     report::{Figure, Target, thousands},
     samples::{between, median, pause, percentile},
@@ -17,8 +18,13 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(100);
 const CLOSINGS_PER_SERVER: usize = 4;
 
 pub fn run(bench: &Bench) {
+    Traffic::BOTH.into_iter().for_each(|traffic| measure(bench, traffic));
+}
+
+fn measure(bench: &Bench, traffic: Traffic) {
     let (size, fan_out) = (Size::fleet(bench.size(1000)), fan_out::to_a_thousand(bench));
     let database = bench.database(Shape::tables(bench.size(100)));
+    let _writer = database.under(traffic);
     let mut times = Vec::new();
     while times.len() < bench.rounds(100) {
         let gate = database.serve("");
@@ -32,7 +38,7 @@ pub fn run(bench: &Bench) {
     }
 
     let (subscribers, tables, rounds) = (thousands(size.subscribers), database.shape.tables, times.len());
-    let work = format!("Drift committed, to the last of {subscribers} closed, {tables} tables");
+    let work = format!("Drift committed, to the last of {subscribers} closed, {tables} tables, {traffic}");
     bench.report.compare(
         &format!("{work}, p99 of {rounds}"),
         percentile(99, times.clone()),

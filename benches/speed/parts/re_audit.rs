@@ -14,7 +14,7 @@ use crate::{
     bench::Bench,
     contenders::first_transition,
     crowd::{Crowd, Size},
-    database::{Change, Database},
+    database::{Change, Database, Traffic},
     dialect::Dialect,
     lab::eventually,
     machine::peak_resident_kib,
@@ -36,11 +36,14 @@ pub struct ReAudit {
 
 pub fn run(bench: &Bench) {
     let database = bench.database(Shape::tables(bench.size(1000)));
-    let ours = measure(&database, bench.rounds(9), Database::drift);
-    let theirs = median((0..bench.rounds(3)).map(|_| cold_check::dump(&database)));
-    let work = format!("Re-audit after one table of {} changes", thousands(database.shape.tables));
-    bench.report.compare(&work, ours.from_look, cold_check::PEER, theirs, Target::TimesFaster(8.0));
-    bench.report.alone(&format!("{work}, from the commit"), ours.from_commit, Target::None);
+    for traffic in Traffic::BOTH {
+        let _writer = database.under(traffic);
+        let ours = measure(&database, bench.rounds(9), Database::drift);
+        let theirs = median((0..bench.rounds(3)).map(|_| cold_check::dump(&database)));
+        let work = format!("Re-audit after one table of {} changes, {traffic}", thousands(database.shape.tables));
+        bench.report.compare(&work, ours.from_look, cold_check::PEER, theirs, Target::TimesFaster(8.0));
+        bench.report.alone(&format!("{work}, from the commit"), ours.from_commit, Target::None);
+    }
 }
 
 /// The changes pile up, so that each makes a new verdict and none waits for a reopening.

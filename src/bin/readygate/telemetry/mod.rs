@@ -12,6 +12,7 @@ use std::{
 use clap::ValueEnum;
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_sdk::trace::SdkTracerProvider;
+use tracing::Level;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::{Layer, filter::filter_fn, fmt, layer::SubscriberExt, util::SubscriberInitExt};
 
@@ -48,10 +49,15 @@ impl Telemetry {
             let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer("readygate"));
             let layer =
                 layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false);
-            layer.with_filter(filter_fn(|callsite| callsite.is_span() && is_ours(callsite)))
+            layer.with_filter(filter_fn(|callsite| callsite.is_span()))
         });
+        // What a library says can quote the database or a header. And with no exporter, a span is not even begun.
+        let is_traced = traces.is_some();
+        let ours =
+            filter_fn(move |callsite| callsite.target().starts_with("readygate") && (is_traced || callsite.is_event()));
         tracing_subscriber::registry()
-            .with(lines.with_filter(filter_fn(|callsite| callsite.is_event() && is_ours(callsite))))
+            .with(ours.with_max_level_hint(Level::INFO))
+            .with(lines.with_filter(filter_fn(|callsite| callsite.is_event())))
             .with(spans)
             .init();
         if let Some(fault) = fault {
@@ -59,11 +65,6 @@ impl Telemetry {
         }
         Self { traces, logs: Some(logs) }
     }
-}
-
-/// What a library says can quote the database or a header.
-fn is_ours(callsite: &tracing::Metadata) -> bool {
-    callsite.target().starts_with("readygate")
 }
 
 impl Drop for Telemetry {
