@@ -24,8 +24,8 @@ use crate::{
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(1);
-/// Resting this many times as long as a probe took keeps PostgreSQL's cost under 5% of a core.
-const REST_PER_COST: u32 = 20;
+/// Resting this many times as long as a probe took keeps PostgreSQL's cost, with logins and rechecks, under 5% of a core.
+const REST_PER_COST: u32 = 28;
 
 struct Worker {
     config: Config,
@@ -187,7 +187,7 @@ async fn watch_host(
     loop {
         observer.set_scope(scope.borrow().clone());
         let report = observer.observe().await;
-        // An average, because a new session's first probe is several times dearer than the rest.
+        // An average, because a probe is several times dearer when some transaction has ended since the last.
         usual_cost = (usual_cost * 7 + report.cost.min(longest / REST_PER_COST * 2)) / 8;
         if reporter.send((host, report)).await.is_err() {
             return;

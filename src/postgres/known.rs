@@ -1,6 +1,6 @@
 //! What has been read of one epoch's catalog, and the rechecks that run beside the probe.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use tokio::time::Instant;
@@ -8,7 +8,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Address,
-    catalog::{CatalogReader, Fingerprint, Reading, Recheck},
+    catalog::{Also, CatalogReader, Moment, Reading},
 };
 use crate::{
     audit::snapshot::{Catalog, Trouble},
@@ -29,37 +29,56 @@ pub(super) struct Known {
     recheck_at: Instant,
 }
 
+pub(super) struct Seen {
+    pub(super) catalog: Arc<Catalog>,
+    /// Whether any of it had to be read.
+    pub(super) is_new: bool,
+    /// How long PostgreSQL took to tell.
+    pub(super) cost: Duration,
+}
+
 impl Known {
     pub(super) fn new(epoch: Epoch, address: &Address) -> Self {
         let (reader, recheck_at) = (CatalogReader::new(address), Instant::now() + RECHECK_INTERVAL);
         Self { epoch, reader, reading: None, recheck: None, confirm_at: None, recheck_at }
     }
 
-    /// The catalog, if all of it has been read and it has not moved since.
-    pub(super) fn catalog_at(&mut self, fingerprint: &Fingerprint) -> Option<Arc<Catalog>> {
-        self.tend_recheck(fingerprint);
-        let reading = self.reading.as_ref().filter(|reading| reading.fingerprint.is_like(fingerprint))?;
-        reading.is_whole().then(|| reading.catalog.clone())
-    }
-
-    pub(super) async fn read(&mut self, probed: &Fingerprint, address: &Address) -> Result<Arc<Catalog>, Trouble> {
-        let read = match Box::pin(self.reader.read(self.reading.as_ref(), probed, Recheck::Nothing)).await {
+    /// The catalog at `moment`, or later.
+    pub(super) async fn catalog(
+        &mut self,
+        schemas: &BTreeSet<String>,
+        moment: &Moment,
+        address: &Address,
+    ) -> Result<Seen, Trouble> {
+        self.tend_recheck();
+        let earlier = self.reading.as_ref();
+        let is_current =
+            |it: &&Reading| it.fingerprint.moment == *moment && *it.fingerprint.schemas == *schemas && it.is_whole();
+        if let Some(current) = earlier.filter(is_current) {
+            return Ok(Seen { catalog: current.catalog.clone(), is_new: false, cost: Duration::ZERO });
+        }
+        let read = match Box::pin(self.reader.read(schemas, earlier, Also::Unread)).await {
             // The pool is connected to another server than the probe: a proxy has switched.
-            Ok(reading) if !reading.fingerprint.is_of_the_same_server(probed) => Err(FindingKind::HostSilent.into()),
+            Ok(reading) if reading.fingerprint.moment.server_started != moment.server_started => {
+                Err(FindingKind::HostSilent.into())
+            }
             // Whether the server is gone is for the probe to say.
             Err(trouble) if trouble.kind == FindingKind::ConnectionLost => Err(FindingKind::HostSilent.into()),
             read => read,
         };
+        let is_new = !earlier.zip(read.as_ref().ok()).is_some_and(|(old, new)| Arc::ptr_eq(&old.catalog, &new.catalog));
         if read.as_ref().is_err_and(|trouble: &Trouble| trouble.kind == FindingKind::HostSilent) {
             self.abandon_connections(address);
         }
         let reading = self.reading.insert(read?);
-        self.confirm_at.get_or_insert(Instant::now() + CONFIRM_DELAY);
-        Ok(reading.catalog.clone())
+        if is_new {
+            self.confirm_at.get_or_insert(Instant::now() + CONFIRM_DELAY);
+        }
+        Ok(Seen { catalog: reading.catalog.clone(), is_new, cost: reading.fingerprint.cost })
     }
 
     /// One that fails waits for next time.
-    fn tend_recheck(&mut self, probed: &Fingerprint) {
+    fn tend_recheck(&mut self) {
         let Some(reading) = &mut self.reading else { return };
         if let Some(running) = &mut self.recheck {
             let Some(finished) = running.now_or_never() else { return };
@@ -69,14 +88,14 @@ impl Known {
         let now = Instant::now();
         let depth = if now >= self.recheck_at {
             self.recheck_at = now + RECHECK_INTERVAL;
-            Recheck::Everything
+            Also::Everything
         } else if self.confirm_at.take_if(|due| now >= *due).is_some() {
-            Recheck::Recent
+            Also::Recent
         } else {
             return;
         };
-        let (reader, earlier, probed) = (self.reader.clone(), reading.clone(), probed.clone());
-        let recheck = async move { reader.read(Some(&earlier), &probed, depth).await };
+        let (reader, earlier) = (self.reader.clone(), reading.clone());
+        let recheck = async move { reader.read(&earlier.fingerprint.schemas, Some(&earlier), depth).await };
         self.recheck = Some(AbortOnDropHandle::new(tokio::spawn(recheck)));
     }
 

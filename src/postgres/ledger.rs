@@ -57,7 +57,7 @@ async fn read<const N: usize, T: Ord>(
     let columns = columns.map(|column| format!("coalesce(({column})::text, '')")).join(", ");
     let sql = format!("SELECT {columns} FROM {table} LIMIT {}", MAX_ROWS + 1);
     let texts = |row: &Row| std::array::from_fn(|column| row.try_get(column).unwrap_or_default());
-    Ok(match attempt(client, summary, &sql, None).await? {
+    Ok(match attempt(client, summary, &sql).await? {
         Ok(rows) if rows.len() > MAX_ROWS => Rows::Malformed,
         Ok(rows) => {
             let mut rows: Vec<T> = rows.iter().map(texts).map(build).collect();

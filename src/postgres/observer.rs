@@ -8,10 +8,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Address, Session,
-    catalog::Fingerprint,
     journal::{self, Query, noted},
     known::Known,
-    probe::{Probe, Refused, Wanted, probe},
+    probe::{Probe, Refused, probe},
 };
 use crate::{
     audit::snapshot::{Contents, Host, Scope, Sighting, Trouble},
@@ -44,7 +43,6 @@ pub struct Observer {
     scope: Arc<Scope>,
     link: Option<Link>,
     known: Option<Known>,
-    fingerprint: Option<Fingerprint>,
     woken_early: bool,
 }
 
@@ -59,12 +57,11 @@ struct Link {
 impl Observer {
     /// It connects at the first look.
     pub fn new(address: Address, scope: Arc<Scope>) -> Self {
-        Self { address, scope, link: None, known: None, fingerprint: None, woken_early: false }
+        Self { address, scope, link: None, known: None, woken_early: false }
     }
 
     /// Changes what is read, from the next look on. What has been read is kept.
     pub fn set_scope(&mut self, scope: Arc<Scope>) {
-        self.fingerprint.take_if(|_| scope.schemas != self.scope.schemas);
         self.scope = scope;
     }
 
@@ -102,28 +99,25 @@ impl Observer {
     }
 
     async fn look(&mut self) -> Result<(Sighting, Duration), Trouble> {
-        let mut seen = self.probe(true).await?;
-        let cost = seen.ledgers.as_ref().map_or(Duration::ZERO, |ledgers| ledgers.cost);
-        let fingerprint = seen.ledgers.as_mut().and_then(|ledgers| ledgers.fingerprint.take());
+        let mut seen = self.probe().await?;
         let epoch = seen.server.epoch.clone();
-        self.fingerprint = fingerprint.clone().and_then(Result::ok);
-        self.known.take_if(|known| known.epoch != epoch || fingerprint.is_none());
-        let catalog = match fingerprint {
-            None => None,
-            Some(Err(trouble)) => Some(Err(trouble)),
-            Some(Ok(fingerprint)) => {
-                let known = self.known.get_or_insert_with(|| Known::new(epoch.clone(), &self.address));
-                Some(match known.catalog_at(&fingerprint) {
-                    Some(unchanged) => Ok(unchanged),
-                    None => {
-                        let read = known.read(&fingerprint, &self.address).await;
-                        // Again, so that the ledgers are no older than the catalog.
-                        seen = self.probe(false).await?;
-                        if seen.server.epoch == epoch { read } else { Err(FindingKind::CatalogChanging.into()) }
-                    }
-                })
+        self.known.take_if(|known| known.epoch != epoch || seen.ledgers.is_none());
+        let (mut catalog, mut cost) = (None, Duration::ZERO);
+        if let Some(ledgers) = &seen.ledgers {
+            let known = self.known.get_or_insert_with(|| Known::new(epoch.clone(), &self.address));
+            let read = known.catalog(&self.scope.schemas, &ledgers.moment, &self.address).await;
+            cost = ledgers.cost + read.as_ref().map_or(Duration::ZERO, |read| read.cost);
+            if read.as_ref().map_or(true, |read| read.is_new) {
+                // Again, so that the ledgers are no older than the catalog.
+                seen = self.probe().await?;
             }
-        };
+            let is_of_this_epoch = seen.server.epoch == epoch;
+            catalog = Some(if is_of_this_epoch {
+                read.map(|read| read.catalog)
+            } else {
+                Err(FindingKind::CatalogChanging.into())
+            });
+        }
         let contents = seen.ledgers.zip(catalog).map(|(ledgers, catalog)| Contents {
             scope: self.scope.clone(),
             histories: ledgers.histories,
@@ -134,13 +128,11 @@ impl Observer {
         Ok((Sighting { server: seen.server, contents, login_trouble }, cost))
     }
 
-    async fn probe(&mut self, fingerprint: bool) -> Result<Probe, Trouble> {
+    async fn probe(&mut self) -> Result<Probe, Trouble> {
         self.take_fresh_login();
-        let wanted =
-            Wanted { scope: &self.scope, fingerprint, earlier: self.fingerprint.as_ref().filter(|_| fingerprint) };
         let session = match &mut self.link {
             None => noted("connect", Session::open(&self.address)).await?,
-            Some(link) => match probe(&link.session, wanted, &mut link.refused).await {
+            Some(link) => match probe(&link.session, &self.scope, &mut link.refused).await {
                 // It may be only this session that was ended.
                 Err(lost) if lost.kind == FindingKind::ConnectionLost => {
                     timeout(RECONNECT_DEADLINE, noted("connect", Session::open(&self.address)))
@@ -151,7 +143,7 @@ impl Observer {
             },
         };
         let link = self.link.insert(Link::new(session, &self.address));
-        probe(&link.session, wanted, &mut link.refused).await
+        probe(&link.session, &self.scope, &mut link.refused).await
     }
 
     fn take_fresh_login(&mut self) {

@@ -13,7 +13,7 @@ use super::{
     trouble::{step, unexpected_reply},
 };
 use crate::{
-    audit::snapshot::{Authority, Scope, Server, Trouble},
+    audit::snapshot::{Authority, Server, Trouble},
     contract::SUPPORTED_MAJORS,
     verdict::{Finding, FindingKind},
 };
@@ -79,8 +79,7 @@ impl Primary {
 
     /// Who may do what in these schemas, as this very session sees it.
     pub async fn authority(&self, schemas: &BTreeSet<String>) -> Result<Authority, Trouble> {
-        let scope = Scope { schemas: schemas.clone(), ..Scope::default() };
-        read_only(&self.session, CATALOG, whole_authority(&self.session, &scope)).await
+        read_only(&self.session, CATALOG, whole_authority(&self.session, schemas)).await
     }
 }
 

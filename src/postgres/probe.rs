@@ -1,16 +1,15 @@
-//! The probe: what the server is, its ledgers, and a fingerprint of everything else.
+//! The probe: what the server is, its ledgers, and whether anything else may have changed.
 
 use std::{
     collections::BTreeMap,
-    sync::Arc,
     time::{Duration, SystemTime},
 };
 
-use futures_util::future::{OptionFuture, join_all};
+use futures_util::future::join_all;
 use tokio_postgres::{Client, Error, Row, types::Json};
 
 use super::{
-    catalog::Fingerprint,
+    catalog::Moment,
     journal::noted,
     ledger::{read_capabilities, read_history},
     transaction::{PROBE, attempt, read_only},
@@ -35,21 +34,11 @@ pub(super) struct Probe {
 }
 
 pub(super) struct Ledgers {
-    /// If one was wanted.
-    pub(super) fingerprint: Option<Result<Fingerprint, Trouble>>,
+    pub(super) moment: Moment,
     pub(super) capabilities: BTreeMap<TableName, Rows<CapabilityRow>>,
     pub(super) histories: BTreeMap<HistorySource, Rows<HistoryRow>>,
     /// How long PostgreSQL worked on them, by its own clock, so that a distant server does not seem a slow one.
     pub(super) cost: Duration,
-}
-
-/// What to read on a primary.
-#[derive(Clone, Copy)]
-pub(super) struct Wanted<'a> {
-    pub(super) scope: &'a Arc<Scope>,
-    pub(super) fingerprint: bool,
-    /// The last one, which may still hold.
-    pub(super) earlier: Option<&'a Fingerprint>,
 }
 
 /// The optional functions that this session was refused, so that each refusal is logged only once.
@@ -59,7 +48,7 @@ pub(super) struct Refused {
     timeline: bool,
 }
 
-pub(super) async fn probe(client: &Client, wanted: Wanted<'_>, refused: &mut Refused) -> Result<Probe, Trouble> {
+pub(super) async fn probe(client: &Client, scope: &Scope, refused: &mut Refused) -> Result<Probe, Trouble> {
     read_only(client, PROBE, async {
         let (server, system_identifier) =
             tokio::join!(biased; noted("SELECT server", describe(client)), optional(client, "SELECT system identifier", SYSTEM_IDENTIFIER, &mut refused.system_identifier));
@@ -77,7 +66,7 @@ pub(super) async fn probe(client: &Client, wanted: Wanted<'_>, refused: &mut Ref
             }))
             .await?;
         }
-        let ledgers = if SUPPORTED_MAJORS.contains(server.major) { Some(ledgers(client, wanted).await?) } else { None };
+        let ledgers = if SUPPORTED_MAJORS.contains(server.major) { Some(ledgers(client, scope).await?) } else { None };
         Ok(Probe { server, ledgers })
     })
     .await
@@ -110,7 +99,7 @@ async fn optional(
     if *refused {
         return Ok(None);
     }
-    match attempt(client, summary, sql, None).await? {
+    match attempt(client, summary, sql).await? {
         Ok(rows) => only_value(&rows).map(Some),
         Err(error) if is_passing(&error) => Err(trouble_with(&error)),
         Err(_) => {
@@ -126,24 +115,18 @@ fn is_passing(error: &Error) -> bool {
 }
 
 /// Read from the last gate to the first. If a migration commits in between, the earliest gate that it fails is the one that sees it.
-async fn ledgers(client: &Client, wanted: Wanted<'_>) -> Result<Ledgers, Trouble> {
-    let scope = wanted.scope;
+async fn ledgers(client: &Client, scope: &Scope) -> Result<Ledgers, Trouble> {
     let clock = || step(async { client.query_typed_one(CLOCK, &[]).await?.try_get::<_, SystemTime>(0) });
-    let unchanged = match wanted.earlier {
-        Some(earlier) if earlier.still_holds(client).await? => Some(Ok(earlier.clone())),
-        _ => None,
-    };
-    let fingerprint = (wanted.fingerprint && unchanged.is_none()).then(|| Fingerprint::take(client, scope));
-    let (before, fingerprint, capabilities, histories, after) = tokio::join!(
+    let (before, moment, capabilities, histories, after) = tokio::join!(
         biased;
         clock(),
-        OptionFuture::from(fingerprint),
+        Moment::now(client),
         join_all(scope.capabilities.iter().map(|table| async { Ok((table.clone(), read_capabilities(client, table).await?)) })),
         join_all(scope.histories.iter().map(|table| async { Ok((table.clone(), read_history(client, table).await?)) })),
         clock(),
     );
     Ok(Ledgers {
-        fingerprint: fingerprint.transpose()?.or(unchanged),
+        moment: moment?,
         capabilities: capabilities.into_iter().collect::<Result<_, Trouble>>()?,
         histories: histories.into_iter().collect::<Result<_, Trouble>>()?,
         cost: after?.duration_since(before?).unwrap_or_default(),

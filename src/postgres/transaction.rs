@@ -4,10 +4,7 @@
 use std::future::Future;
 
 use tokio::time::Instant;
-use tokio_postgres::{
-    Client, Error, Row,
-    types::{ToSql, Type},
-};
+use tokio_postgres::{Client, Error, Row};
 
 use super::{
     journal::note,
@@ -54,14 +51,13 @@ pub(super) async fn attempt(
     client: &Client,
     summary: &'static str,
     sql: &str,
-    parameter: Option<(&(dyn ToSql + Sync), Type)>,
 ) -> Result<Result<Vec<Row>, Error>, Trouble> {
     let began = Instant::now();
     let result = step(async {
         let (saved, rows, restored) = tokio::join!(
             biased;
             client.batch_execute("SAVEPOINT attempt"),
-            client.query_typed(sql, parameter.as_slice()),
+            client.query_typed(sql, &[]),
             client.batch_execute("ROLLBACK TO attempt"),
         );
         saved.and(restored).map(|()| rows)

@@ -5,6 +5,7 @@
 use std::{
     collections::VecDeque,
     convert::Infallible,
+    future::poll_fn,
     io,
     net::SocketAddr,
     pin::pin,
@@ -18,10 +19,7 @@ use std::{
 use futures_util::FutureExt;
 use http::{Request, Response};
 use hyper::{body::Incoming, service::service_fn};
-use hyper_util::{
-    rt::{TokioExecutor, TokioIo},
-    server::conn::auto::Builder,
-};
+use hyper_util::{rt::TokioIo, server::conn::auto::Builder};
 use rustls::ServerConfig;
 use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
@@ -36,6 +34,8 @@ use tonic::body::Body;
 use super::{
     FAREWELL, HANDSHAKE_DEADLINE, Shared, Tls,
     limits::{BEING_REFUSED, Full, Quota},
+    streams::{Starter, Streams},
+    unvectored::Unvectored,
 };
 
 /// The kernel lowers this to its own limit. The usual 128 would drop most of a fleet's first tries.
@@ -60,7 +60,7 @@ pub(super) trait Protocol: Send + Sync + 'static {
     /// Whether a connection is over in moments. At the limit, the oldest is then an idler, and makes way.
     const IS_BRIEF: bool;
 
-    fn settings() -> Builder<TokioExecutor>;
+    fn settings(starter: Starter) -> Builder<Starter>;
     fn tls(tls: &Tls) -> &Arc<ServerConfig>;
     fn answer(&self, peer: &Peer, request: Request<Incoming>) -> impl Future<Output = Response<Body>> + Send;
 }
@@ -98,7 +98,6 @@ pub(super) struct Door<'a, P> {
 
 struct Host<P> {
     shared: Arc<Shared>,
-    settings: Builder<TokioExecutor>,
     protocol: P,
 }
 
@@ -106,7 +105,7 @@ type Transport = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
 impl<'a, P: Protocol> Door<'a, P> {
     pub(super) fn new(shared: &Arc<Shared>, quota: &'a Quota, protocol: P) -> Self {
-        Self { quota, host: Arc::new(Host { shared: shared.clone(), settings: P::settings(), protocol }) }
+        Self { quota, host: Arc::new(Host { shared: shared.clone(), protocol }) }
     }
 
     pub(super) async fn keep(self, listener: TcpListener) -> Infallible {
@@ -155,7 +154,9 @@ impl<P: Protocol> Host<P> {
             // Boxed for the same reason: a stream's task lasts as long as the stream.
             async move { Ok::<_, Infallible>(host.protocol.answer(&peer, request).await) }.boxed()
         });
-        let mut connection = pin!(self.settings.serve_connection(TokioIo::new(transport), service));
+        let mut streams = Streams::default();
+        let settings = P::settings(streams.starter.clone());
+        let mut connection = pin!(settings.serve_connection(TokioIo::new(Unvectored(transport)), service));
         let stopping = self.shared.stopping.child_token();
         let failed_probation = async {
             sleep_until(probation_ends).await;
@@ -165,12 +166,12 @@ impl<P: Protocol> Host<P> {
         };
         tokio::select! {
             biased;
-            _ = &mut connection => return,
+            () = poll_fn(|context| streams.poll_with(connection.as_mut(), context)) => return,
             () = stopping.cancelled() => {}
             () = failed_probation => {}
         }
         connection.as_mut().graceful_shutdown();
-        let _ = timeout(FAREWELL, connection).await;
+        let _ = timeout(FAREWELL, poll_fn(|context| streams.poll_with(connection.as_mut(), context))).await;
     }
 
     /// A caller that does not start TLS where it must is let through, to be told so in words.

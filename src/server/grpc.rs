@@ -4,10 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use http::{Request, Response};
 use hyper::body::Incoming;
-use hyper_util::{
-    rt::{TokioExecutor, TokioTimer},
-    server::conn::auto::Builder,
-};
+use hyper_util::{rt::TokioTimer, server::conn::auto::Builder};
 use rustls::ServerConfig;
 use tonic::{Status, body::Body, service::Routes};
 use tower::ServiceExt;
@@ -17,6 +14,7 @@ use super::{
     connections::{Peer, Protocol, Unwelcome},
     limits::{Full, Quota},
     rpc_span,
+    streams::Starter,
 };
 use crate::{
     monitor::SubscribeError,
@@ -84,8 +82,8 @@ impl Grpc {
 impl Protocol for Grpc {
     const IS_BRIEF: bool = false;
 
-    fn settings() -> Builder<TokioExecutor> {
-        let mut builder = Builder::new(TokioExecutor::new()).http2_only();
+    fn settings(starter: Starter) -> Builder<Starter> {
+        let mut builder = Builder::new(starter).http2_only();
         builder
             .http2()
             .timer(TokioTimer::new())

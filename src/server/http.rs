@@ -10,7 +10,7 @@ use axum::{
     routing::get,
 };
 use hyper::body::Incoming;
-use hyper_util::{rt::TokioExecutor, server::conn::auto::Builder};
+use hyper_util::server::conn::auto::Builder;
 use rustls::ServerConfig;
 use serde::Deserialize;
 use serde_json::json;
@@ -23,6 +23,7 @@ use super::{
     Shared, Tls,
     connections::{Peer, Protocol},
     page::{self, Certified},
+    streams::Starter,
 };
 use crate::{
     monitor::SubscribeError,
@@ -61,8 +62,8 @@ impl Http {
 impl Protocol for Http {
     const IS_BRIEF: bool = true;
 
-    fn settings() -> Builder<TokioExecutor> {
-        let mut builder = Builder::new(TokioExecutor::new()).http1_only();
+    fn settings(starter: Starter) -> Builder<Starter> {
+        let mut builder = Builder::new(starter).http1_only();
         builder.http1().max_buf_size(MAX_HEAD_BYTES).keep_alive(false);
         builder
     }

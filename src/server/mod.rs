@@ -10,6 +10,8 @@ mod metrics;
 mod page;
 mod readiness;
 mod rpc_span;
+mod streams;
+mod unvectored;
 mod updates;
 mod watch;
 

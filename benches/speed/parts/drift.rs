@@ -1,19 +1,21 @@
 //! From committing drift to the last subscriber closed.
 
-use std::time::Duration;
+use std::{
+    thread::sleep,
+    time::{Duration, Instant},
+};
 
 use super::fan_out;
 use crate::{
     bench::Bench,
     crowd::{Crowd, Size},
-    database::Traffic,
+    database::{Database, Traffic},
     dialect::Dialect,
     report::{Figure, Target, thousands},
     samples::{between, median, pause, percentile},
     schema::Shape,
 };
 
-const PROBE_INTERVAL: Duration = Duration::from_millis(100);
 /// Each reopening takes longer than the last, so a new server is soon the quicker way to an open gate.
 const CLOSINGS_PER_SERVER: usize = 4;
 
@@ -25,7 +27,7 @@ fn measure(bench: &Bench, traffic: Traffic) {
     let (size, fan_out) = (Size::fleet(bench.size(1000)), fan_out::to_a_thousand(bench));
     let database = bench.database(Shape::tables(bench.size(100)));
     let _writer = database.under(traffic);
-    let mut times = Vec::new();
+    let (mut times, interval) = (Vec::new(), probe_interval(&database));
     while times.len() < bench.rounds(100) {
         let gate = database.serve("");
         let crowd = Crowd::gather(Dialect::Readygate, &gate.grpc, size);
@@ -42,9 +44,21 @@ fn measure(bench: &Bench, traffic: Traffic) {
     bench.report.compare(
         &format!("{work}, p99 of {rounds}"),
         percentile(99, times.clone()),
-        &format!("the probe interval plus the fan-out, {}", Figure::from(fan_out)),
-        PROBE_INTERVAL + fan_out,
+        &format!("the probe interval, {}, plus the fan-out, {}", Figure::from(interval), Figure::from(fan_out)),
+        interval + fan_out,
         Target::AtMost(1.5),
     );
     bench.report.alone(&format!("{work}, median"), median(times), Target::None);
+}
+
+/// From the start of one look to the next, once that has settled.
+fn probe_interval(database: &Database) -> Duration {
+    const WINDOW: Duration = Duration::from_secs(4);
+    let gate = database.serve("");
+    let looks =
+        || gate.metric(&format!(r#"observation_duration_seconds_count{{host="{}"}}"#, database.server.address()));
+    sleep(WINDOW);
+    let (began, before) = (Instant::now(), looks());
+    sleep(WINDOW);
+    began.elapsed().div_f64(looks() - before)
 }

@@ -88,6 +88,8 @@ impl Check {
                 (Detail::Gates, false) => render::explanation(out, explanation)?,
             }
         }
+        // The process ends here, and freeing a large catalog piece by piece would only delay that.
+        std::mem::forget(source);
         Ok(if ready { ExitCode::SUCCESS } else { NOT_READY })
     }
 

@@ -9,7 +9,6 @@ use sha2::{Digest, Sha256};
 use tokio_postgres::{Client, Row};
 
 use super::{
-    Recheck,
     draft::Draft,
     fact::{Expression, Fact, Key},
     query::{oids, rows},
@@ -46,7 +45,7 @@ pub(super) async fn texts<'a>(
     client: &Client,
     draft: &Draft,
     replaced: impl Iterator<Item = &'a Slice>,
-    recheck: Recheck,
+    recheck: bool,
 ) -> Result<Texts, Trouble> {
     let known = replaced.flat_map(|slice| slice.texts.clone()).collect();
     let mut texts = Texts { known, obstacle: FindingKind::CatalogChanging.into() };
@@ -55,7 +54,7 @@ pub(super) async fn texts<'a>(
     // Kept apart, so that a lock on something known cannot hold up something new.
     let (mut due, missing): (Vec<Wanted>, Vec<Wanted>) =
         distinct.partition(|(.., expression)| texts.known.contains_key(&expression.key));
-    due.retain(|_| recheck != Recheck::Nothing);
+    due.retain(|_| recheck);
     for batch in missing.chunks(BATCH).chain(due.chunks(BATCH)) {
         match read_only(client, CATALOG, deparse(client, batch)).await {
             Ok(read) => texts.known.extend(read),

@@ -1,7 +1,7 @@
 //! Some slices as one snapshot has them: everything but the texts of their expressions.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -23,7 +23,7 @@ use super::{
     row::ObjectRow,
 };
 use crate::{
-    audit::snapshot::{Oid, Scope, Securable, Trouble},
+    audit::snapshot::{Oid, Securable, Trouble},
     contract::{Attribute, ObjectKind, Value},
 };
 
@@ -45,14 +45,14 @@ pub(super) struct Draft {
 impl Draft {
     pub(super) async fn read(
         client: &Client,
-        scope: &Scope,
+        schemas: &BTreeSet<String>,
         versions: BTreeMap<SliceNumber, Version>,
     ) -> Result<Self, Trouble> {
         let mut draft = Self { versions, ..Self::default() };
         if draft.versions.is_empty() {
             return Ok(draft);
         }
-        draft.read_objects(client, scope).await?;
+        draft.read_objects(client, schemas).await?;
         let columns = draft.read_parts(client).await?;
 
         let sources: Vec<_> = draft.outlines.iter().flat_map(Outline::sources).collect();
@@ -65,12 +65,11 @@ impl Draft {
         Ok(draft)
     }
 
-    async fn read_objects(&mut self, client: &Client, scope: &Scope) -> Result<(), Trouble> {
+    async fn read_objects(&mut self, client: &Client, schemas: &BTreeSet<String>) -> Result<(), Trouble> {
         let placed =
             self.versions.iter().flat_map(|(number, version)| version.relations.iter().map(|oid| (*oid, *number)));
         let slice_of: BTreeMap<Oid, SliceNumber> = placed.collect();
-        let (relations, schemas): (_, Vec<&String>) =
-            (slice_of.keys().copied().collect(), scope.schemas.iter().collect());
+        let (relations, schemas): (_, Vec<&String>) = (slice_of.keys().copied().collect(), schemas.iter().collect());
         let arguments = [oids(&relations), (&schemas as _, Type::TEXT_ARRAY)];
         let others = || rows(client, "SELECT objects", OBJECTS, &arguments[1..], ObjectRow::of);
         let (relations, others, unenforced) = tokio::join!(

@@ -1,39 +1,36 @@
 //! Whether the catalog has changed, and in which slices.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use tokio_postgres::{Client, Error, Row, types::Type};
 
+use super::query::rows;
 use crate::{
-    audit::snapshot::{Oid, Scope, Trouble},
-    postgres::{
-        transaction::attempt,
-        trouble::{trouble_with, unexpected_reply},
-    },
+    audit::snapshot::{Oid, Trouble},
+    postgres::trouble::unexpected_reply,
 };
 
 const MOMENT: &str = include_str!("sql/moment.sql");
-/// One statement, so that the moment is that of the digests.
-const FINGERPRINT: &str = concat!(
-    "SELECT now.*, digests.* FROM (",
-    include_str!("sql/moment.sql"),
-    ") now, (",
-    include_str!("sql/fingerprint.sql"),
-    ") digests"
-);
+const SINCE_BEGIN: &str = "SELECT extract(epoch FROM clock_timestamp() - now())::float8";
 
 pub(super) type SliceNumber = i32;
 
 /// The slice of inheritance, and of all that is not a relation.
 pub(super) const ENTANGLED: SliceNumber = -1;
 
-/// The state of the catalog at one moment.
+/// The state of some schemas at one moment.
 #[derive(Debug, Clone)]
 pub(in crate::postgres) struct Fingerprint {
-    pub(super) scope: Arc<Scope>,
+    pub(in crate::postgres) schemas: Arc<BTreeSet<String>>,
+    pub(in crate::postgres) moment: Moment,
+    /// How long PostgreSQL worked on it, by its own clock.
+    pub(in crate::postgres) cost: Duration,
     pub(super) slices: Arc<BTreeMap<SliceNumber, Version>>,
-    surroundings: Version,
-    moment: Moment,
+    pub(super) surroundings: Version,
 }
 
 /// The state of one slice.
@@ -43,71 +40,52 @@ pub(super) struct Version {
     digests: Vec<String>,
 }
 
+/// While it stays the same, no catalog has changed. It costs next to nothing to read.
 #[derive(Debug, Clone, PartialEq, Eq)]
-struct Moment {
+pub(in crate::postgres) struct Moment {
     transactions: String,
-    server_started: i64,
+    pub(in crate::postgres) server_started: i64,
+}
+
+impl Moment {
+    pub(in crate::postgres) async fn now(client: &Client) -> Result<Self, Trouble> {
+        let moment = |row: &Row| Ok(Self { transactions: row.try_get(0)?, server_started: row.try_get(1)? });
+        rows(client, "SELECT moment", MOMENT, &[], moment).await?.pop().ok_or_else(unexpected_reply)
+    }
 }
 
 impl Fingerprint {
-    /// Whether no transaction has ended since, which costs next to nothing to find out.
-    pub(in crate::postgres) async fn still_holds(&self, client: &Client) -> Result<bool, Trouble> {
-        let now = attempt(client, "SELECT moment", MOMENT, None).await?;
-        Ok(now.is_ok_and(|rows| rows.iter().any(|row| Moment::of(row).is_ok_and(|now| now == self.moment))))
-    }
-
-    /// This one if it still holds, or else a new one.
-    pub(super) async fn renewed(&self, client: &Client) -> Result<Self, Trouble> {
-        if self.still_holds(client).await? { Ok(self.clone()) } else { Self::take(client, &self.scope).await? }
-    }
-
-    /// The outer error is the session's.
-    pub(in crate::postgres) async fn take(
-        client: &Client,
-        scope: &Arc<Scope>,
-    ) -> Result<Result<Self, Trouble>, Trouble> {
-        let schemas: Vec<&String> = scope.schemas.iter().collect();
-        let rows = attempt(client, "SELECT fingerprint", FINGERPRINT, Some((&schemas, Type::TEXT_ARRAY))).await?;
-        Ok(rows
-            .map_err(|error| trouble_with(&error))
-            .and_then(|rows| Self::of(scope, &rows).ok_or_else(unexpected_reply)))
-    }
-
-    fn of(scope: &Arc<Scope>, rows: &[Row]) -> Option<Self> {
+    /// It must be the first thing in a transaction with one snapshot.
+    pub(super) async fn take(client: &Client, schemas: &BTreeSet<String>) -> Result<Self, Trouble> {
         let (mut slices, mut surroundings) = (BTreeMap::from([(ENTANGLED, Version::default())]), Version::default());
-        for row in rows {
-            let number: Option<SliceNumber> = row.try_get(2).ok()?;
+        let add = |row: &Row| -> Result<(), Error> {
+            let number: Option<SliceNumber> = row.try_get(0)?;
             let version = number.map_or(&mut surroundings, |number| slices.entry(number).or_default());
-            version.relations.extend(row.try_get::<_, Vec<Oid>>(3).ok()?);
-            version.digests.push(row.try_get(4).ok()?);
-        }
+            version.relations.extend(row.try_get::<_, Vec<Oid>>(1)?);
+            version.digests.push(row.try_get(2)?);
+            Ok(())
+        };
+        let names: Vec<&String> = schemas.iter().collect();
+        let (moment, _, seconds) = tokio::try_join!(
+            biased;
+            Moment::now(client),
+            rows(client, "SELECT fingerprint", include_str!("sql/fingerprint.sql"), &[(&names, Type::TEXT_ARRAY)], add),
+            rows(client, "SELECT clock", SINCE_BEGIN, &[], |row| row.try_get::<_, f64>(0)),
+        )?;
         // Other schemas have other members, even if they were made in the same transaction.
-        slices.entry(ENTANGLED).or_default().digests.extend(scope.schemas.iter().cloned());
+        slices.entry(ENTANGLED).or_default().digests.extend(schemas.iter().cloned());
         for version in slices.values_mut().chain([&mut surroundings]) {
             version.relations.sort_unstable();
             version.digests.sort_unstable();
         }
-        Some(Self {
-            scope: scope.clone(),
-            slices: slices.into(),
-            surroundings,
-            moment: Moment::of(rows.first()?).ok()?,
-        })
+        let cost = Duration::try_from_secs_f64(seconds.iter().sum()).unwrap_or_default();
+        Ok(Self { schemas: schemas.clone().into(), moment, cost, slices: slices.into(), surroundings })
     }
 
-    /// Whether both are of one catalog, unchanged.
-    pub(in crate::postgres) fn is_like(&self, other: &Self) -> bool {
-        self.is_of_the_same_server(other) && self.surroundings == other.surroundings && self.slices == other.slices
-    }
-
-    /// Whether both come from one run of one server. Two servers of a cluster have the same rows.
-    pub(in crate::postgres) fn is_of_the_same_server(&self, other: &Self) -> bool {
+    /// Whether both are of one catalog, unchanged. Two servers of a cluster have the same rows.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
         self.moment.server_started == other.moment.server_started
-    }
-}
-
-impl Moment {
-    fn of(row: &Row) -> Result<Self, Error> {
-        Ok(Self { transactions: row.try_get(0)?, server_started: row.try_get(1)? })
+            && self.surroundings == other.surroundings
+            && self.slices == other.slices
     }
 }

@@ -15,33 +15,38 @@ mod reading;
 mod row;
 
 use std::{
-    collections::BTreeMap,
+    collections::BTreeSet,
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
 use bb8::{Pool, RunError};
 use tokio_postgres::Client;
 
-pub(super) use self::{authority::whole_authority, fingerprint::Fingerprint, reading::Reading};
-use self::{draft::Draft, fingerprint::SliceNumber, mentions::Names, reading::Slice};
+use self::{
+    authority::Rights,
+    draft::Draft,
+    fingerprint::{ENTANGLED, Fingerprint},
+    mentions::Names,
+    reading::Slice,
+};
+pub(super) use self::{authority::whole_authority, fingerprint::Moment, reading::Reading};
 use super::{
     Address, STEP_DEADLINE,
     pool::FreshLogins,
     transaction::{CATALOG, read_only},
-    trouble::step,
+    trouble::{step, unexpected_reply},
 };
-use crate::{
-    audit::snapshot::{Scope, Trouble},
-    verdict::FindingKind,
-};
+use crate::{audit::snapshot::Trouble, verdict::FindingKind};
 
 /// Readings that may disagree with the one before, until the observation counts as torn.
 const REREADS: usize = 2;
 
-/// Which unchanged slices a reading reads again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Recheck {
+/// Which slices a reading reads, besides those that have changed. Each takes in the one before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Also {
     Nothing,
+    /// Those that lack a text, because of a lock.
+    Unread,
     /// Those read only once. Just after a commit, a backend's own cache can still give the old text.
     Recent,
     Everything,
@@ -67,26 +72,28 @@ impl CatalogReader {
         Self { pool }
     }
 
-    /// The catalog now. `probed` is a recent fingerprint, which is used if no transaction has ended since.
+    /// The catalog now.
     pub(super) async fn read(
         &self,
+        schemas: &BTreeSet<String>,
         earlier: Option<&Reading>,
-        probed: &Fingerprint,
-        recheck: Recheck,
+        also: Also,
     ) -> Result<Reading, Trouble> {
         let client = self.pool.get().await.map_err(|error| match error {
             RunError::User(trouble) => trouble,
             RunError::TimedOut => FindingKind::HostSilent.into(),
         })?;
-        let mut reading = Box::pin(refresh(&client, earlier, probed, recheck)).await?;
+        let mut reading = Box::pin(refresh(&client, schemas, earlier, also)).await?;
+        if earlier.is_some_and(|earlier| Arc::ptr_eq(&earlier.catalog, &reading.catalog)) {
+            return Ok(reading);
+        }
+        // Names and texts ignore the snapshot, so they count only if a newer snapshot agrees.
+        if read_only(&client, CATALOG, Moment::now(&client)).await? == reading.fingerprint.moment {
+            return Ok(reading);
+        }
         for _ in 0..REREADS {
-            // Names and texts ignore the snapshot, so they count only if a newer snapshot agrees.
-            let newer = read_only(&client, CATALOG, reading.fingerprint.renewed(&client)).await?;
-            if newer.is_like(&reading.fingerprint) {
-                return Ok(reading);
-            }
-            let again = Box::pin(refresh(&client, Some(&reading), &newer, Recheck::Nothing)).await?;
-            if again.agrees_with(&reading) {
+            let again = Box::pin(refresh(&client, schemas, Some(&reading), Also::Nothing)).await?;
+            if Arc::ptr_eq(&again.catalog, &reading.catalog) || again.agrees_with(&reading) {
                 return Ok(again);
             }
             reading = again;
@@ -95,50 +102,54 @@ impl CatalogReader {
     }
 }
 
-/// Brings a reading up to one snapshot.
+/// Brings a reading up to one snapshot. If there is nothing to read, its catalog is the earlier one's.
 async fn refresh(
     client: &Client,
+    schemas: &BTreeSet<String>,
     earlier: Option<&Reading>,
-    latest: &Fingerprint,
-    recheck: Recheck,
+    also: Also,
 ) -> Result<Reading, Trouble> {
-    let scope: &Arc<Scope> = &latest.scope;
-    let known = earlier.map(|earlier| &earlier.slices);
-    let (fingerprint, mut slices, draft, authority) = read_only(client, CATALOG, async {
+    let is_due = |slice: &Slice| match also {
+        Also::Nothing => false,
+        Also::Unread => !slice.is_whole(),
+        Also::Recent => !slice.is_whole() || !slice.confirmed.load(Relaxed),
+        Also::Everything => true,
+    };
+    let (fingerprint, changes) = read_only(client, CATALOG, async {
         // These queries lock no user table, and a large catalog takes as long as it takes.
         let patience = step(client.batch_execute("SET LOCAL statement_timeout = '60s'"));
-        let ((), fingerprint) = tokio::try_join!(biased; patience, latest.renewed(client))?;
-        let kept = still_good(client, known, &fingerprint, recheck).await?;
+        let ((), fingerprint) = tokio::try_join!(biased; patience, Fingerprint::take(client, schemas))?;
+        let mut kept = earlier.map(|earlier| earlier.slices.clone()).unwrap_or_default();
+        kept.retain(|number, slice| !is_due(slice) && fingerprint.slices.get(number) == Some(&slice.version));
+        let is_like = earlier.is_some_and(|earlier| earlier.fingerprint.is_like(&fingerprint));
+        if is_like && kept.len() == fingerprint.slices.len() && also < Also::Recent {
+            return Ok((fingerprint, None));
+        }
+
+        let mut names = Names::default();
+        names.learn(client, kept.values().flat_map(|slice| slice.mentions.keys().copied()).collect()).await?;
+        kept.retain(|_, slice| slice.mentions.iter().all(|(mention, name)| names.of(*mention) == name));
         let stale = fingerprint.slices.iter().filter(|(number, _)| !kept.contains_key(number));
-        let (draft, authority) = tokio::try_join!(
+        let same_surroundings = earlier.filter(|earlier| {
+            earlier.fingerprint.surroundings == fingerprint.surroundings
+                && kept.contains_key(&ENTANGLED)
+                && also < Also::Recent
+        });
+        let (draft, rights) = tokio::try_join!(
             biased;
-            Draft::read(client, scope, stale.map(|(number, version)| (*number, version.clone())).collect()),
-            authority::beyond_relations(client, scope),
+            Draft::read(client, schemas, stale.map(|(number, version)| (*number, version.clone())).collect()),
+            Rights::read(client, schemas, same_surroundings.map(|earlier| &earlier.rights)),
         )?;
-        Ok((fingerprint, kept, draft, authority))
+        Ok((fingerprint, Some((kept, draft, rights))))
     })
     .await?;
 
-    let replaced = known.into_iter().flatten().filter(|(number, _)| !slices.contains_key(number));
-    let texts = deparse::texts(client, &draft, replaced.map(|(_, slice)| &**slice), recheck).await?;
+    let Some((mut slices, draft, rights)) = changes else {
+        return earlier.map(|earlier| earlier.at(fingerprint)).ok_or_else(unexpected_reply);
+    };
+    let known = earlier.into_iter().flat_map(|earlier| &earlier.slices);
+    let replaced = known.filter(|(number, _)| !slices.contains_key(number)).map(|(_, slice)| &**slice);
+    let texts = deparse::texts(client, &draft, replaced, also >= Also::Recent).await?;
     slices.extend(draft.finish(&texts));
-    Ok(Reading::new(fingerprint, slices, authority.into()))
-}
-
-/// The slices whose rows have not been written, and that mention nothing that has been renamed.
-async fn still_good(
-    client: &Client,
-    known: Option<&BTreeMap<SliceNumber, Arc<Slice>>>,
-    fingerprint: &Fingerprint,
-    recheck: Recheck,
-) -> Result<BTreeMap<SliceNumber, Arc<Slice>>, Trouble> {
-    let mut kept = known.cloned().unwrap_or_default();
-    kept.retain(|number, slice| {
-        let is_due = recheck == Recheck::Everything || (recheck == Recheck::Recent && !slice.confirmed.load(Relaxed));
-        !is_due && slice.is_whole() && fingerprint.slices.get(number) == Some(&slice.version)
-    });
-    let mut names = Names::default();
-    names.learn(client, kept.values().flat_map(|slice| slice.mentions.keys().copied()).collect()).await?;
-    kept.retain(|_, slice| slice.mentions.iter().all(|(mention, name)| names.of(*mention) == name));
-    Ok(kept)
+    Ok(Reading::new(fingerprint, slices, rights))
 }

@@ -9,13 +9,14 @@ use std::{
 };
 
 use super::{
+    authority::Rights,
     deparse::Text,
     fact::Key,
     fingerprint::{Fingerprint, SliceNumber, Version},
     mentions::Mention,
 };
 use crate::{
-    audit::snapshot::{Authority, Catalog, Leaf, Route, Schema, Securable, Trouble},
+    audit::snapshot::{Catalog, Leaf, Route, Schema, Securable, Trouble},
     contract::{Object, ObjectKind, SecurableKind},
 };
 
@@ -25,8 +26,7 @@ pub(in crate::postgres) struct Reading {
     pub(in crate::postgres) fingerprint: Fingerprint,
     pub(in crate::postgres) catalog: Arc<Catalog>,
     pub(super) slices: BTreeMap<SliceNumber, Arc<Slice>>,
-    /// All but the slices' securables.
-    authority: Arc<Authority>,
+    pub(super) rights: Rights,
 }
 
 /// Some of the objects, which are read again together when any of them changes.
@@ -70,18 +70,13 @@ impl Entry {
 }
 
 impl Reading {
-    pub(super) fn new(
-        fingerprint: Fingerprint,
-        slices: BTreeMap<SliceNumber, Arc<Slice>>,
-        authority: Arc<Authority>,
-    ) -> Self {
+    pub(super) fn new(fingerprint: Fingerprint, slices: BTreeMap<SliceNumber, Arc<Slice>>, rights: Rights) -> Self {
+        let authority = rights.with(slices.values().flat_map(|slice| &slice.securables).cloned());
         let schemas = authority.securables.iter().filter(|securable| securable.kind == Some(SecurableKind::Schema));
         let names =
-            schemas.filter_map(|schema| schema.schema.clone()).filter(|name| fingerprint.scope.schemas.contains(name));
-        let mut catalog =
-            Catalog { schemas: names.map(|name| (name, Schema::default())).collect(), authority: (*authority).clone() };
+            schemas.filter_map(|schema| schema.schema.clone()).filter(|name| fingerprint.schemas.contains(name));
+        let mut catalog = Catalog { schemas: names.map(|name| (name, Schema::default())).collect(), authority };
         for slice in slices.values() {
-            catalog.authority.securables.extend_from_slice(&slice.securables);
             for Entry { schema, kind, name, root_schema, object, leaves, .. } in &slice.entries {
                 let Some(into) = catalog.schemas.get_mut(schema) else { continue };
                 into.objects.push((*kind, name.clone(), object.clone()));
@@ -93,7 +88,12 @@ impl Reading {
         for schema in catalog.schemas.values_mut() {
             schema.objects.sort_unstable_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
         }
-        Self { fingerprint, catalog: catalog.into(), slices, authority }
+        Self { fingerprint, catalog: catalog.into(), slices, rights }
+    }
+
+    /// The same, at a later moment at which nothing had changed.
+    pub(super) fn at(&self, fingerprint: Fingerprint) -> Self {
+        Self { fingerprint, ..self.clone() }
     }
 
     /// Whether every expression has its text.
@@ -116,9 +116,9 @@ impl Reading {
     /// Takes what a recheck has found, wherever no change has overtaken it. Nearly always that is nothing new.
     pub(in crate::postgres) fn adopt(&mut self, recheck: Self) {
         let is_current = recheck.fingerprint.is_like(&self.fingerprint);
-        let mut differs = is_current && recheck.authority != self.authority;
+        let mut differs = is_current && recheck.rights != self.rights;
         if differs {
-            self.authority = recheck.authority;
+            self.rights = recheck.rights;
         }
         for (number, new) in recheck.slices.into_iter().filter(|(_, new)| new.is_whole()) {
             let Some(old) = self.slices.get_mut(&number) else { continue };
@@ -131,7 +131,7 @@ impl Reading {
             old.confirmed.store(true, Relaxed);
         }
         if differs {
-            *self = Self::new(self.fingerprint.clone(), std::mem::take(&mut self.slices), self.authority.clone());
+            *self = Self::new(self.fingerprint.clone(), std::mem::take(&mut self.slices), self.rights.clone());
         }
     }
 }

@@ -1,4 +1,4 @@
--- The start of objects.sql and routes.sql: what is in the schemas $1, other than relations, by catalog and oid.
+-- The start of objects.sql and other_grants.sql: what is in the schemas $1, other than relations, by catalog and oid.
 WITH RECURSIVE
 member AS MATERIALIZED (
   SELECT d.classid, d.objid, n.nspname::text AS schema

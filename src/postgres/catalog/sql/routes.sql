@@ -1,6 +1,6 @@
--- Follows members.sql, and is followed by securables.sql. Whatever gives a role authority over the schemas,
--- other than a grant on one of their own tables, views or sequences: see grants.sql for those.
-database AS (SELECT * FROM pg_database WHERE datname = current_database()),
+-- Followed by securables.sql. The ways into the schemas $1 other than a grant on one of their own objects:
+-- partitions, views, rules, parents, cascades and definer functions, wherever they are.
+WITH RECURSIVE
 -- An aggregate calls its functions by its owner's right, so one that calls a definer is as good as one.
 definer AS MATERIALIZED (
   SELECT p.oid FROM pg_proc p
@@ -71,21 +71,6 @@ relation (oid, route, namespace) AS (
   SELECT oid, jsonb_build_object('route', 'partition', 'root', root::regclass::text, 'root_schema', root_schema), NULL FROM partition
   UNION ALL
   SELECT oid, route, namespace FROM entrance WHERE classid = 'pg_class'::regclass),
--- What initdb or an extension granted on its own objects is no one's doing. Only what was added to it counts.
-system (kind, name, column_name, acl, initial) AS (
-  SELECT 'routine', p.oid::regprocedure::text, NULL, p.proacl, i.initprivs
-  FROM pg_init_privs i JOIN pg_proc p ON i.classoid = 'pg_proc'::regclass AND p.oid = i.objoid
-  WHERE p.proacl <> i.initprivs
-  UNION ALL
-  SELECT 'table', c.oid::regclass::text, NULL, c.relacl, i.initprivs
-  FROM pg_class c LEFT JOIN pg_init_privs i ON i.classoid = 'pg_class'::regclass AND i.objoid = c.oid AND i.objsubid = 0
-  WHERE c.oid < 16384 AND c.relnamespace = 'pg_catalog'::regnamespace AND c.relacl IS DISTINCT FROM i.initprivs
-  UNION ALL
-  SELECT 'column', a.attrelid::regclass::text, a.attname::text, a.attacl,
-         ARRAY(SELECT unnest(initprivs) FROM pg_init_privs
-               WHERE classoid = 'pg_class'::regclass AND objoid = a.attrelid AND objsubid IN (0, a.attnum))
-  FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
-  WHERE a.attrelid < 16384 AND c.relnamespace = 'pg_catalog'::regnamespace AND a.attacl IS NOT NULL),
 securable (route, kind, name, column_name, namespace, owner, acl, initial) AS (
   SELECT r.route, CASE c.relkind WHEN 'S' THEN 'sequence' ELSE 'table' END, c.oid::regclass::text, NULL::text,
          coalesce(r.namespace, c.relnamespace),
@@ -100,34 +85,9 @@ securable (route, kind, name, column_name, namespace, owner, acl, initial) AS (
   UNION ALL
   SELECT r.route, 'routine', p.oid::regprocedure::text, NULL, coalesce(r.namespace, p.pronamespace), p.proowner,
          coalesce(p.proacl, acldefault('f', p.proowner)), NULL
-  FROM (SELECT objid, '{"route": "direct"}'::jsonb, NULL::oid FROM member WHERE classid = 'pg_proc'::regclass
-        UNION ALL SELECT oid, route, namespace FROM entrance WHERE classid = 'pg_proc'::regclass) r (oid, route, namespace)
-  JOIN pg_proc p USING (oid)
-  UNION ALL
-  SELECT '{"route": "direct"}', 'type', t.oid::regtype::text, NULL, t.typnamespace, t.typowner,
-         CASE WHEN t.typisdefined THEN coalesce(t.typacl, acldefault('T', t.typowner)) END, NULL
-  FROM member m JOIN pg_type t ON m.classid = 'pg_type'::regclass AND t.oid = m.objid
-  -- Every schema, to tell which doors can be named.
-  UNION ALL
-  SELECT '{"route": "direct"}', 'schema', format('%I', nspname), NULL, oid, nspowner, coalesce(nspacl, acldefault('n', nspowner)), NULL
-  FROM pg_namespace WHERE nspname !~ '^pg_(toast|temp)'
+  FROM entrance r JOIN pg_proc p ON r.classid = 'pg_proc'::regclass AND p.oid = r.oid
   -- The owner of a schema can drop the partitions in it.
   UNION ALL
   SELECT DISTINCT r.route, NULL, format('schema %I', n.nspname), NULL, n.oid, n.nspowner, NULL::aclitem[], NULL::aclitem[]
   FROM relation r JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
-  WHERE r.route ->> 'route' = 'partition'
-  -- Things that have an owner but no grants.
-  UNION ALL
-  SELECT '{"route": "direct"}', NULL, (SELECT type || ' ' || identity FROM pg_identify_object(m.classid, m.objid, 0)), NULL,
-         (SELECT oid FROM pg_namespace WHERE nspname = m.schema), s.refobjid, NULL, NULL
-  FROM member m JOIN pg_shdepend s ON s.dbid = (SELECT oid FROM database) AND s.classid = m.classid AND s.objid = m.objid
-  WHERE s.deptype = 'o' AND m.classid NOT IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_type'::regclass)
-  UNION ALL
-  SELECT '{"route": "server_wide"}', kind, name, column_name, NULL, owner, acl, initial
-  FROM (
-    SELECT 'database', 'current', NULL, datdba, coalesce(datacl, acldefault('d', datdba)), NULL::aclitem[] FROM database
-    UNION ALL SELECT 'parameter', parname, NULL, NULL, paracl, NULL FROM pg_parameter_acl
-    UNION ALL SELECT 'foreign_server', format('%I', srvname), NULL, NULL, coalesce(srvacl, acldefault('S', srvowner)), NULL FROM pg_foreign_server
-    UNION ALL SELECT 'foreign_data_wrapper', format('%I', fdwname), NULL, NULL, fdwacl, NULL FROM pg_foreign_data_wrapper
-    UNION ALL SELECT kind, name, column_name, NULL, acl, initial FROM system
-  ) wide (kind, name, column_name, owner, acl, initial)),
+  WHERE r.route ->> 'route' = 'partition'),

@@ -1,4 +1,4 @@
--- The end of grants.sql and routes.sql. Most tables have the same grants, so a row names all that are alike.
+-- The end of grants.sql, other_grants.sql and routes.sql. Most tables have the same grants, so a row names all that are alike.
 -- It reads catalog columns only: has_table_privilege and its kin miss routes and ignore the snapshot.
 alike AS MATERIALIZED (
   SELECT array_agg(name) AS names, route, kind, column_name, namespace, owner, acl, initial
