@@ -8,7 +8,7 @@ use super::{
     report::Judgement,
     schema::objects,
     settings::{Session, writes},
-    snapshot::{Catalog, Role, Server, Setting},
+    snapshot::{Catalog, PUBLIC, Role, Server, Setting},
 };
 use crate::{
     contract::{
@@ -182,7 +182,8 @@ fn extra(effective: &Effective, profiles: &Profiles, role: &str, is_excused: imp
         |target: &Target| effective.owned.contains_key(&target.label()) && !profiles.excepts(Exception::Ownership);
     for ((target, action), holding) in effective.holdings.iter().filter(|((target, _), _)| !is_owned(target)) {
         let privilege = Privilege { action: *action, grantable: holding.grantable };
-        if !profiles.allow(target, holding.table.as_deref(), privilege) && !is_excused(target) {
+        let is_the_default = !holding.grantable && holding.grantees.iter().all(|grantee| *grantee == PUBLIC);
+        if !profiles.allow(target, holding.table.as_deref(), privilege) && !(is_the_default && is_excused(target)) {
             let finding = privilege_finding(FindingKind::PrivilegeExtra, target, privilege, role);
             findings.push(finding.found(effective.route(holding.grantees.iter().copied())));
         }

@@ -98,7 +98,7 @@ fn is_excused(
             || is_unfinished(own)
             || contract.ignores(item, found.or(expected))
             || contract.has_alternative(difference, all, is_newer)
-            || (is_newer && expected.is_none() && is_index_for_a_key(contract, item, found))
+            || (is_newer && expected.is_none() && is_index_for_a_key(contract, item, found, incomplete))
             || unread_alternative()
     };
     // A rename's other half may be what is unread.
@@ -109,7 +109,7 @@ fn is_excused(
 }
 
 /// A key is added with no downtime by building its index first, under the key's name.
-fn is_index_for_a_key(contract: &Contract, item: Item, found: Option<&Definition>) -> bool {
+fn is_index_for_a_key(contract: &Contract, item: Item, found: Option<&Definition>, incomplete: bool) -> bool {
     let (Some((PartKind::Index, name)), Some(index)) = (item.part, found) else { return false };
     let key = Item { part: Some((PartKind::Constraint, name)), ..item }
         .find_in(&contract.objects)
@@ -117,7 +117,8 @@ fn is_index_for_a_key(contract: &Contract, item: Item, found: Option<&Definition
     let columns = key.and_then(|sql| sql.strip_prefix("UNIQUE ").or(sql.strip_prefix("PRIMARY KEY ")));
     index.has(Attribute::Unique)
         && columns.is_some()
-        && index.text(Attribute::Sql).strip_prefix("USING btree") == columns
+        && (index.text(Attribute::Sql).strip_prefix("USING btree") == columns
+            || (incomplete && !index.has(Attribute::Sql)))
 }
 
 /// Everything in the schemas, less the partitions of their own tables.

@@ -31,6 +31,7 @@ pub use object::{Attribute, Definition, Object, ObjectKind, Objects, PartKind, V
 pub use overrides::{Acceptance, Overrides, Waiver};
 pub use parse::{Label, MAX_CONTRACT_BYTES, ParseError};
 pub use profile::{Action, Exception, Privilege, Privileges, Profile, SecurableKind};
+pub use risk::must_be_filled;
 
 use crate::verdict::ContractSummary;
 

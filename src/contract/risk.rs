@@ -1,8 +1,8 @@
 //! Whether a change to one object or part can break the build that expects it as it was.
 
 use super::{
-    Action, Attribute, Contract, Definition, Difference, Item, Object, ObjectKind, PartKind, Profile, SecurableKind,
-    sql::mentions,
+    Action, Attribute, Contract, Definition, Difference, Item, Object, ObjectKind, Objects, PartKind, Profile,
+    SecurableKind, sql::mentions,
 };
 
 /// The reason of a change that is additive.
@@ -40,28 +40,32 @@ fn overload_risk(old: &Contract, item: Item) -> &'static str {
 
 /// Why the old build's inserts may fail once this column is there.
 fn column_risk(new: &Contract, table: &str, column: &Definition) -> &'static str {
-    // The column's own rules, then those of its domain, and of that domain's.
-    let domain = |of: &Definition| new.objects.get(&ObjectKind::Domain)?.get(of.text(Attribute::Type));
-    let domains: Vec<&Object> =
-        std::iter::successors(domain(column), |outer| domain(&outer.definition)).take(MAX_DOMAIN_DEPTH).collect();
-    let rules = || std::iter::once(column).chain(domains.iter().map(|domain| &domain.definition));
-    let mut checks = domains.iter().flat_map(|domain| domain.parts.values()).flat_map(|named| named.values());
-    let refuses_null = rules().any(|rule| rule.has(Attribute::NotNull))
-        || checks.any(|check| counts_nulls(check.text(Attribute::Sql)));
-
     let sequence =
         column.text(Attribute::Default).strip_prefix("nextval('").and_then(|rest| rest.strip_suffix("'::regclass)"));
     let cannot_draw = |profile: &Profile| {
         profile.held(SecurableKind::Table, table).any(|privilege| privilege.action == Action::Insert)
             && sequence.is_some_and(|sequence| profile.held(SecurableKind::Sequence, sequence).next().is_none())
     };
-    if refuses_null && !rules().any(|rule| rule.has(Attribute::Default) || rule.has(Attribute::Identity)) {
+    if must_be_filled(column, &new.objects) {
         "a new required column, which the old build does not fill"
     } else if new.profiles.values().any(cannot_draw) {
         "its default uses a sequence that the role may not"
     } else {
         HARMLESS
     }
+}
+
+/// Whether an insert that leaves the column out fails. `objects` has its domain.
+pub fn must_be_filled(column: &Definition, objects: &Objects) -> bool {
+    // The column's own rules, then those of its domain, and of that domain's.
+    let domain = |of: &Definition| objects.get(&ObjectKind::Domain)?.get(of.text(Attribute::Type));
+    let domains: Vec<&Object> =
+        std::iter::successors(domain(column), |outer| domain(&outer.definition)).take(MAX_DOMAIN_DEPTH).collect();
+    let rules = || std::iter::once(column).chain(domains.iter().map(|domain| &domain.definition));
+    let mut checks = domains.iter().flat_map(|domain| domain.parts.values()).flat_map(|named| named.values());
+    let refuses_null = rules().any(|rule| rule.has(Attribute::NotNull))
+        || checks.any(|check| counts_nulls(check.text(Attribute::Sql)));
+    refuses_null && !rules().any(|rule| rule.has(Attribute::Default) || rule.has(Attribute::Identity))
 }
 
 /// Whether a rule may refuse a null, which otherwise passes any.

@@ -28,13 +28,13 @@ use tokio::{
     time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
-use tokio_util::either::Either;
+use tokio_util::{either::Either, sync::CancellationToken};
 use tonic::body::Body;
 
 use super::{
     FAREWELL, HANDSHAKE_DEADLINE, Shared, Tls,
     limits::{BEING_REFUSED, Full, Quota},
-    streams::{Starter, Streams},
+    streams::{Ended, Starter, Streams},
     unvectored::Unvectored,
 };
 
@@ -154,24 +154,13 @@ impl<P: Protocol> Host<P> {
             // Boxed for the same reason: a stream's task lasts as long as the stream.
             async move { Ok::<_, Infallible>(host.protocol.answer(&peer, request).await) }.boxed()
         });
-        let mut streams = Streams::default();
+        let mut streams = Streams::until(dismissal(peer.clone(), probation_ends, self.shared.stopping.child_token()));
         let settings = P::settings(streams.starter.clone());
         let mut connection = pin!(settings.serve_connection(TokioIo::new(Unvectored(transport)), service));
-        let stopping = self.shared.stopping.child_token();
-        let failed_probation = async {
-            sleep_until(probation_ends).await;
-            if peer.may_stay.load(Relaxed) {
-                std::future::pending().await
-            }
-        };
-        tokio::select! {
-            biased;
-            () = poll_fn(|context| streams.poll_with(connection.as_mut(), context)) => return,
-            () = stopping.cancelled() => {}
-            () = failed_probation => {}
+        if poll_fn(|context| streams.poll_with(connection.as_mut(), context)).await == Ended::Welcome {
+            connection.as_mut().graceful_shutdown();
+            let _ = timeout(FAREWELL, poll_fn(|context| streams.poll_with(connection.as_mut(), context))).await;
         }
-        connection.as_mut().graceful_shutdown();
-        let _ = timeout(FAREWELL, poll_fn(|context| streams.poll_with(connection.as_mut(), context))).await;
     }
 
     /// A caller that does not start TLS where it must is let through, to be told so in words.
@@ -184,5 +173,13 @@ impl<P: Protocol> Host<P> {
         }
         let acceptor = TlsAcceptor::from(P::tls(&tls.borrow().last_good).clone());
         Ok(Either::Right(acceptor.accept(socket).await?.into()))
+    }
+}
+
+/// Resolves when the server stops, or when the peer's probation ends and it has proved nothing.
+async fn dismissal(peer: Arc<Peer>, probation_ends: Instant, stopping: CancellationToken) {
+    stopping.run_until_cancelled(sleep_until(probation_ends)).await;
+    if peer.may_stay.load(Relaxed) {
+        stopping.cancelled().await;
     }
 }

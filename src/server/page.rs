@@ -19,7 +19,7 @@ use crate::{
     verdict::{Explanation, MAX_FINDINGS, Subject},
 };
 
-/// The page is drawn every second, on the thread that serves subscribers.
+/// The page is drawn every second, on a thread that serves subscribers.
 const MOST_SUBJECTS: usize = 64;
 
 /// Whether the connection came with a trusted client certificate.

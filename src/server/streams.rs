@@ -5,40 +5,86 @@
 //! for each connection.
 
 use std::{
-    pin::Pin,
-    sync::{Arc, Mutex, PoisonError},
-    task::{Context, Poll},
+    pin::{Pin, pin},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+    task::{Context, Poll, Wake, Waker},
 };
 
-use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
+use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered, task::AtomicWaker};
 use hyper::rt::Executor;
+use tokio::task::unconstrained;
 
 /// Takes the streams that hyper would spawn.
 #[derive(Clone, Default)]
-pub(super) struct Starter(Arc<Mutex<Vec<BoxFuture<'static, ()>>>>);
+pub(super) struct Starter(Arc<Mutex<Vec<BoxFuture<'static, Ended>>>>);
 
 impl<F: Future<Output = ()> + Send + 'static> Executor<F> for Starter {
     fn execute(&self, stream: F) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(Box::pin(stream));
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(stream.map(|()| Ended::Stream).boxed());
     }
 }
 
+#[derive(PartialEq, Eq)]
+pub(super) enum Ended {
+    Stream,
+    Welcome,
+    Connection,
+}
+
 /// The streams of one connection.
-#[derive(Default)]
 pub(super) struct Streams {
     pub(super) starter: Starter,
-    running: FuturesUnordered<BoxFuture<'static, ()>>,
+    running: FuturesUnordered<BoxFuture<'static, Ended>>,
+    bell: Arc<Bell>,
+}
+
+/// The connection's waker. Its own streams need not ring it, since it is polled straight after them.
+#[derive(Default)]
+struct Bell {
+    muffled: AtomicBool,
+    task: AtomicWaker,
+}
+
+impl Wake for Bell {
+    fn wake(self: Arc<Self>) {
+        if !self.muffled.load(SeqCst) {
+            self.task.wake();
+        }
+    }
 }
 
 impl Streams {
-    /// Runs them, and the connection, until that ends.
-    pub(super) fn poll_with<C: Future>(&mut self, mut connection: Pin<&mut C>, context: &mut Context<'_>) -> Poll<()> {
+    /// `dismissal` resolves when the connection is no longer welcome. Among the streams, it is polled only when it wakes.
+    pub(super) fn until(dismissal: impl Future<Output = ()> + Send + 'static) -> Self {
+        let running = [dismissal.map(|()| Ended::Welcome).boxed()].into_iter().collect();
+        Self { starter: Starter::default(), running, bell: Arc::default() }
+    }
+
+    /// Runs them, and the connection, until that or its welcome ends.
+    pub(super) fn poll_with<C: Future>(
+        &mut self,
+        mut connection: Pin<&mut C>,
+        context: &mut Context<'_>,
+    ) -> Poll<Ended> {
         loop {
-            while let Poll::Ready(Some(())) = self.running.poll_next_unpin(context) {}
-            let ended = connection.as_mut().poll(context).map(drop);
+            self.bell.muffled.store(true, SeqCst);
+            // A stream sends one message and waits, so tokio's budget would only split the write.
+            while let Poll::Ready(Some(ended)) = pin!(unconstrained(self.running.next())).poll(context) {
+                if ended == Ended::Welcome {
+                    return Poll::Ready(ended);
+                }
+            }
+            self.bell.task.register(context.waker());
+            self.bell.muffled.store(false, SeqCst);
+            if connection.as_mut().poll(&mut Context::from_waker(&Waker::from(self.bell.clone()))).is_ready() {
+                return Poll::Ready(Ended::Connection);
+            }
             let started = std::mem::take(&mut *self.starter.0.lock().unwrap_or_else(PoisonError::into_inner));
-            if ended.is_ready() || started.is_empty() {
-                return ended;
+            if started.is_empty() {
+                return Poll::Pending;
             }
             self.running.extend(started);
         }

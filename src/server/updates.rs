@@ -15,7 +15,8 @@ struct Follower<R> {
     subscription: Subscription,
     heartbeats: Interval,
     reply: R,
-    started: bool,
+    /// When it last looked at the status.
+    looked: Option<Instant>,
     _place: OwnedSemaphorePermit,
 }
 
@@ -36,18 +37,20 @@ impl Shared {
         let mut heartbeats = interval_at(next_beat(phase, period, Instant::now()), period);
         heartbeats.set_missed_tick_behavior(MissedTickBehavior::Skip);
         // Boxed, since it is moved at each message.
-        let follower = Box::new(Follower { subscription, heartbeats, reply, started: false, _place: place });
+        let follower = Box::new(Follower { subscription, heartbeats, reply, looked: None, _place: place });
         stream::unfold(follower, |mut follower| async move {
             loop {
-                if std::mem::replace(&mut follower.started, true) {
+                let Follower { subscription, heartbeats, reply, looked, .. } = &mut *follower;
+                if let Some(looked) = *looked {
                     tokio::select! {
                         biased;
-                        changed = follower.subscription.changed() => changed.ok()?,
-                        _ = follower.heartbeats.tick() => {}
+                        changed = subscription.changed() => changed.ok()?,
+                        // One on the heels of a transition would only hold up that transition's other subscribers.
+                        due = heartbeats.tick() => if due < looked + heartbeats.period() / 4 { continue },
                     }
                 }
-                let Follower { subscription, reply, .. } = &mut *follower;
-                if let Some(message) = subscription.read(|status| reply(status, Instant::now())).await.ok()? {
+                let message = subscription.read(|status| reply(status, *looked.insert(Instant::now()))).await.ok()?;
+                if let Some(message) = message {
                     return Some((message, follower));
                 }
             }

@@ -132,6 +132,7 @@ fn a_database_that_is_behind_or_over_granted_is_not_recorded_as_an_alternative()
         ("DELETE FROM shop.schema_migrations WHERE migration_id LIKE '%readings'", "migration behind"),
         ("GRANT DELETE ON shop.orders TO shop_app", "privilege extra"),
         ("ALTER TABLE shop.order_events ADD extra int NOT NULL", "which this build does not fill"),
+        ("CREATE DOMAIN shop.sure AS int NOT NULL; ALTER TABLE shop.order_events ADD extra shop.sure", "does not fill"),
     ] {
         shop.server.admin("DROP DATABASE IF EXISTS other; CREATE DATABASE other TEMPLATE pristine");
         shop.server.try_sql("postgres", "other", change).succeeded();

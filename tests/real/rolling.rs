@@ -62,6 +62,11 @@ fn whatever_neither_build_has_still_closes_the_old_one() {
             "DROP TABLE refunds",
             "runtime_role_invalid",
         ),
+        (
+            &format!("{}; GRANT EXECUTE ON FUNCTION helper TO shop_app WITH GRANT OPTION", STEPS[2]),
+            "DROP FUNCTION helper",
+            "runtime_role_invalid",
+        ),
         ("REVOKE UPDATE ON orders FROM shop_app", "GRANT UPDATE ON orders TO shop_app", "runtime_role_invalid"),
         (
             &STEPS[9].replace("'a'", "'b'"),
@@ -74,6 +79,21 @@ fn whatever_neither_build_has_still_closes_the_old_one() {
         migrate(&shop, undo);
         gate.wait_for("ready");
     }
+}
+
+#[test]
+fn a_keys_index_that_cannot_be_read_under_a_lock_is_doubt_and_not_drift() {
+    let shop = Shop::new();
+    let index = "ALTER TABLE orders ADD token text; CREATE UNIQUE INDEX token_key ON orders (token) INCLUDE (id)";
+    let key = "ALTER TABLE orders ADD token text, ADD CONSTRAINT token_key UNIQUE (token) INCLUDE (id)";
+    let (captured, next) = shop.capture_next(3, key, &["--serves", &shop.contract, "--accept", "constraint shop.orders.token_key"]);
+    captured.succeeded();
+    migrate(&shop, index);
+    let mut holder = shop.server.hold("LOCK TABLE shop.orders IN ACCESS EXCLUSIVE MODE");
+    let gate = Gate::serve("shop@2", &format!("{} --contract {next}", shop.serve_arguments()));
+    assert_eq!(gate.code(), "unavailable");
+    holder.finish();
+    gate.wait_for("ready");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::{
     audit::snapshot::Snapshot,
     contract::{
         Alternative, Attribute, Contract, Definition, Difference, Item, Migration, ObjectKind, PartKind, SecurableKind,
-        differences,
+        differences, must_be_filled,
     },
 };
 
@@ -35,12 +35,7 @@ pub fn add_alternatives(contract: &mut Contract, snapshot: &Snapshot) -> Result<
     let new: Vec<Difference> =
         all.iter().filter(|difference| !contract.has_alternative(difference, &all, false)).copied().collect();
     let is_required = |extra: &&Difference| {
-        let unfilled = |column: &Definition| {
-            column.has(Attribute::NotNull)
-                && ![Attribute::Default, Attribute::Identity, Attribute::Generated]
-                    .iter()
-                    .any(|filler| column.has(*filler))
-        };
+        let unfilled = |column: &Definition| must_be_filled(column, &theirs) && !column.has(Attribute::Generated);
         extra.expected.is_none()
             && extra.item.part.is_some()
             && extra.found.is_some_and(unfilled)

@@ -19,9 +19,11 @@ mod watch;
 use std::{
     io::{self, Write},
     process::ExitCode,
+    thread,
 };
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tokio::runtime::Builder;
 
 /// Tells application replicas whether their PostgreSQL database is safe for their build.
 #[derive(Parser)]
@@ -119,6 +121,13 @@ Examples:
     Completions { shell: clap_complete::Shell },
 }
 
+/// A catalog is a great many small strings, which this allocates and frees markedly faster than glibc.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Enough for the largest fleet that the limits allow, without a thread for each core of a large host.
+const MOST_SERVING_THREADS: usize = 4;
+
 /// Exit status 1.
 const NOT_READY: ExitCode = ExitCode::FAILURE;
 
@@ -146,8 +155,12 @@ fn run() -> anyhow::Result<ExitCode> {
             .subcommand()
             .is_some_and(|(_, given)| given.value_source(id) == Some(clap::parser::ValueSource::CommandLine))
     };
-    // One thread, which writes a transition to all of a connection's streams at once.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut runtime = Builder::new_current_thread();
+    if matches!(command, Command::Serve(_)) {
+        runtime = Builder::new_multi_thread();
+        runtime.worker_threads(thread::available_parallelism()?.get().min(MOST_SERVING_THREADS)).thread_name("serving");
+    }
+    let runtime = runtime.enable_all().build()?;
     let status = runtime.block_on(async {
         match command {
             Command::Capture(capture) => capture.run().await,
