@@ -1,6 +1,6 @@
 //! Turns the driver's errors into findings. Its own words stop here, since they can quote secrets.
 
-use std::{error::Error as _, future::Future, io};
+use std::{error::Error as _, future::Future, io, time::Duration};
 
 use rustix::io::Errno;
 use tokio_postgres::{Error, error::SqlState};
@@ -72,7 +72,12 @@ fn refusal(state: &SqlState, fatal: bool) -> FindingKind {
 
 /// Runs one step under the deadline.
 pub(super) async fn step<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Trouble> {
-    match tokio::time::timeout(STEP_DEADLINE, work).await {
+    within(STEP_DEADLINE, work).await
+}
+
+/// The same, under another deadline.
+pub(super) async fn within<T>(deadline: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Trouble> {
+    match tokio::time::timeout(deadline, work).await {
         Ok(result) => result.map_err(|error| trouble_with(&error)),
         Err(_) => Err(FindingKind::HostSilent.into()),
     }

@@ -27,6 +27,12 @@ impl<F: Future<Output = ()> + Send + 'static> Executor<F> for Starter {
     }
 }
 
+impl Starter {
+    fn take(&self) -> Vec<BoxFuture<'static, Ended>> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
 #[derive(PartialEq, Eq)]
 pub(super) enum Ended {
     Stream,
@@ -82,11 +88,18 @@ impl Streams {
             if connection.as_mut().poll(&mut Context::from_waker(&Waker::from(self.bell.clone()))).is_ready() {
                 return Poll::Ready(Ended::Connection);
             }
-            let started = std::mem::take(&mut *self.starter.0.lock().unwrap_or_else(PoisonError::into_inner));
+            let started = self.starter.take();
             if started.is_empty() {
                 return Poll::Pending;
             }
             self.running.extend(started);
         }
+    }
+}
+
+impl Drop for Streams {
+    /// A stream that has yet to start holds the starter that holds it.
+    fn drop(&mut self) {
+        self.starter.take();
     }
 }

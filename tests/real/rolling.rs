@@ -86,7 +86,8 @@ fn a_keys_index_that_cannot_be_read_under_a_lock_is_doubt_and_not_drift() {
     let shop = Shop::new();
     let index = "ALTER TABLE orders ADD token text; CREATE UNIQUE INDEX token_key ON orders (token) INCLUDE (id)";
     let key = "ALTER TABLE orders ADD token text, ADD CONSTRAINT token_key UNIQUE (token) INCLUDE (id)";
-    let (captured, next) = shop.capture_next(3, key, &["--serves", &shop.contract, "--accept", "constraint shop.orders.token_key"]);
+    let (captured, next) =
+        shop.capture_next(3, key, &["--serves", &shop.contract, "--accept", "constraint shop.orders.token_key"]);
     captured.succeeded();
     migrate(&shop, index);
     let mut holder = shop.server.hold("LOCK TABLE shop.orders IN ACCESS EXCLUSIVE MODE");

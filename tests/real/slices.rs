@@ -76,6 +76,10 @@ const OBJECTS: &str = "
     CREATE TABLE s.root (k int NOT NULL) PARTITION BY LIST (k)
     CREATE TABLE s.loose (k int NOT NULL); CREATE INDEX ON s.loose (k)
     CREATE SEQUENCE s.owned OWNED BY s.loose.k
+    CREATE TABLE outside.acl (id int); CREATE SEQUENCE outside.q; CREATE TYPE outside.point AS (x int)
+    CREATE TABLE s.guarded (a int DEFAULT nextval('outside.q'), p outside.point CHECK ((p).x > 0)); CREATE POLICY p ON s.guarded USING (a IN (SELECT id FROM outside.acl))
+    CREATE TABLE s.excluded (a int, EXCLUDE (a WITH =) WHERE (outside.f(a) > 0))
+    CREATE TABLE s.selfish (a regclass); ALTER TABLE s.selfish ALTER a SET DEFAULT 's.selfish'::regclass
     CREATE TABLE s.bystander (a int)";
 
 /// Most change the text of an object in some other slice, and none of that object's rows.
@@ -86,6 +90,10 @@ const CHANGES: &str = "
     ALTER TABLE s.mother SET SCHEMA t
     ALTER TABLE outside.far RENAME id TO key
     ALTER TABLE outside.far RENAME TO farther
+    ALTER TABLE outside.acl RENAME TO former
+    ALTER SEQUENCE outside.q RENAME TO r
+    ALTER TYPE outside.point RENAME ATTRIBUTE x TO y
+    ALTER TABLE s.selfish RENAME TO vain
     ALTER SEQUENCE s.numbers RENAME TO counter
     ALTER SEQUENCE s.counter OWNED BY s.ruled.a
     ALTER TABLE s.ruled RENAME a TO b

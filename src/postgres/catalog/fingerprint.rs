@@ -6,12 +6,14 @@ use std::{
     time::Duration,
 };
 
+use tokio::time::timeout;
 use tokio_postgres::{Client, Error, Row, types::Type};
 
-use super::query::rows;
+use super::query::{oids, rows};
 use crate::{
     audit::snapshot::{Oid, Trouble},
-    postgres::trouble::unexpected_reply,
+    postgres::{STEP_DEADLINE, trouble::unexpected_reply},
+    verdict::FindingKind,
 };
 
 const MOMENT: &str = include_str!("sql/moment.sql");
@@ -40,6 +42,13 @@ pub(super) struct Version {
     digests: Vec<String>,
 }
 
+/// What a reading mentions, and no slice or other digest covers.
+#[derive(Default)]
+pub(super) struct Outside {
+    pub(super) relations: Vec<Oid>,
+    pub(super) types: Vec<Oid>,
+}
+
 /// While it stays the same, no catalog has changed. It costs next to nothing to read.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(in crate::postgres) struct Moment {
@@ -50,13 +59,15 @@ pub(in crate::postgres) struct Moment {
 impl Moment {
     pub(in crate::postgres) async fn now(client: &Client) -> Result<Self, Trouble> {
         let moment = |row: &Row| Ok(Self { transactions: row.try_get(0)?, server_started: row.try_get(1)? });
-        rows(client, "SELECT moment", MOMENT, &[], moment).await?.pop().ok_or_else(unexpected_reply)
+        // It comes before any longer query, and so tells a frozen server from a slow one.
+        let read = timeout(STEP_DEADLINE, rows(client, "SELECT moment", MOMENT, &[], moment)).await;
+        read.map_err(|_| FindingKind::HostSilent)??.pop().ok_or_else(unexpected_reply)
     }
 }
 
 impl Fingerprint {
     /// It must be the first thing in a transaction with one snapshot.
-    pub(super) async fn take(client: &Client, schemas: &BTreeSet<String>) -> Result<Self, Trouble> {
+    pub(super) async fn take(client: &Client, schemas: &BTreeSet<String>, outside: &Outside) -> Result<Self, Trouble> {
         let (mut slices, mut surroundings) = (BTreeMap::from([(ENTANGLED, Version::default())]), Version::default());
         let add = |row: &Row| -> Result<(), Error> {
             let number: Option<SliceNumber> = row.try_get(0)?;
@@ -69,9 +80,11 @@ impl Fingerprint {
         let (moment, _, seconds) = tokio::try_join!(
             biased;
             Moment::now(client),
-            rows(client, "SELECT fingerprint", include_str!("sql/fingerprint.sql"), &[(&names, Type::TEXT_ARRAY)], add),
+            rows(client, "SELECT fingerprint", include_str!("sql/fingerprint.sql"), &[(&names, Type::TEXT_ARRAY), oids(&outside.relations), oids(&outside.types)], add),
             rows(client, "SELECT clock", SINCE_BEGIN, &[], |row| row.try_get::<_, f64>(0)),
         )?;
+        // Digests of different things say nothing of each other.
+        surroundings.relations.extend(outside.relations.iter().chain(&outside.types));
         // Other schemas have other members, even if they were made in the same transaction.
         slices.entry(ENTANGLED).or_default().digests.extend(schemas.iter().cloned());
         for version in slices.values_mut().chain([&mut surroundings]) {

@@ -8,6 +8,7 @@ use super::query::{oids, rows};
 use crate::audit::snapshot::{Oid, Trouble};
 
 // These are the same in every version.
+pub(super) const PG_TYPE: Oid = 1247;
 pub(super) const PG_CLASS: Oid = 1259;
 pub(super) const PG_AUTHID: Oid = 1260;
 pub(super) const PG_ATTRDEF: Oid = 2604;
@@ -27,7 +28,7 @@ impl Mention {
     }
 }
 
-/// What each of these refers to, outside the table that it is paired with.
+/// What each of these refers to, other than the columns of the table that it is paired with.
 pub(super) async fn dependencies(client: &Client, asked: &[(Mention, Oid)]) -> Result<Vec<Vec<Mention>>, Trouble> {
     let (catalogs, objects, hosts) = asked.iter().map(|(it, host)| (it.catalog, it.oid, *host)).collect();
     let arguments = [oids(&catalogs), oids(&objects), oids(&hosts)];

@@ -115,10 +115,11 @@ async fn refresh(
         Also::Recent => !slice.is_whole() || !slice.confirmed.load(Relaxed),
         Also::Everything => true,
     };
+    let outside = earlier.map(|earlier| earlier.outside.clone()).unwrap_or_default();
     let (fingerprint, changes) = read_only(client, CATALOG, async {
         // These queries lock no user table, and a large catalog takes as long as it takes.
         let patience = step(client.batch_execute("SET LOCAL statement_timeout = '60s'"));
-        let ((), fingerprint) = tokio::try_join!(biased; patience, Fingerprint::take(client, schemas))?;
+        let ((), fingerprint) = tokio::try_join!(biased; patience, Fingerprint::take(client, schemas, &outside))?;
         let mut kept = earlier.map(|earlier| earlier.slices.clone()).unwrap_or_default();
         kept.retain(|number, slice| !is_due(slice) && fingerprint.slices.get(number) == Some(&slice.version));
         let is_like = earlier.is_some_and(|earlier| earlier.fingerprint.is_like(&fingerprint));

@@ -1,6 +1,6 @@
 //! What the catalog's queries share.
 
-use std::pin::pin;
+use std::{pin::pin, time::Duration};
 
 use futures_util::{TryStreamExt, future::BoxFuture};
 use tokio_postgres::{
@@ -12,9 +12,12 @@ use crate::{
     audit::snapshot::{Oid, Trouble},
     postgres::{
         journal::noted,
-        trouble::{step, unexpected_reply},
+        trouble::{unexpected_reply, within},
     },
 };
+
+/// For each row. The first may wait behind other queries, and then for a whole large catalog to be gone through.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) type Argument<'a> = (&'a (dyn ToSql + Sync), Type);
 
@@ -22,8 +25,7 @@ pub(super) fn oids(oids: &Vec<Oid>) -> Argument<'_> {
     (oids, Type::OID_ARRAY)
 }
 
-/// Reads each row as it comes. The deadline is for each row, so that a server that is still sending is not silent.
-/// It is boxed, since dozens are joined and nested.
+/// Reads each row as it comes. It is boxed, since dozens are joined and nested.
 pub(super) fn rows<'a, T: Send + 'a>(
     client: &'a Client,
     summary: &'static str,
@@ -33,9 +35,9 @@ pub(super) fn rows<'a, T: Send + 'a>(
 ) -> BoxFuture<'a, Result<Vec<T>, Trouble>> {
     let arguments = arguments.to_vec();
     Box::pin(noted(summary, async move {
-        let mut stream = pin!(step(client.query_typed_raw(sql, arguments)).await?);
+        let mut stream = pin!(within(PATIENCE, client.query_typed_raw(sql, arguments)).await?);
         let mut all = Vec::new();
-        while let Some(row) = step(stream.try_next()).await? {
+        while let Some(row) = within(PATIENCE, stream.try_next()).await? {
             all.push(read(&row).map_err(|_| unexpected_reply())?);
         }
         Ok(all)

@@ -1,7 +1,7 @@
 //! What has been read, slice by slice, and how that becomes a snapshot's catalog.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -12,11 +12,11 @@ use super::{
     authority::Rights,
     deparse::Text,
     fact::Key,
-    fingerprint::{Fingerprint, SliceNumber, Version},
-    mentions::Mention,
+    fingerprint::{Fingerprint, Outside, SliceNumber, Version},
+    mentions::{Mention, PG_CLASS, PG_TYPE},
 };
 use crate::{
-    audit::snapshot::{Catalog, Leaf, Route, Schema, Securable, Trouble},
+    audit::snapshot::{Catalog, Leaf, Oid, Route, Schema, Securable, Trouble},
     contract::{Object, ObjectKind, SecurableKind},
 };
 
@@ -27,6 +27,7 @@ pub(in crate::postgres) struct Reading {
     pub(in crate::postgres) catalog: Arc<Catalog>,
     pub(super) slices: BTreeMap<SliceNumber, Arc<Slice>>,
     pub(super) rights: Rights,
+    pub(super) outside: Arc<Outside>,
 }
 
 /// Some of the objects, which are read again together when any of them changes.
@@ -88,7 +89,7 @@ impl Reading {
         for schema in catalog.schemas.values_mut() {
             schema.objects.sort_unstable_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
         }
-        Self { fingerprint, catalog: catalog.into(), slices, rights }
+        Self { fingerprint, catalog: catalog.into(), outside: outside(&slices).into(), slices, rights }
     }
 
     /// The same, at a later moment at which nothing had changed.
@@ -134,4 +135,15 @@ impl Reading {
             *self = Self::new(self.fingerprint.clone(), std::mem::take(&mut self.slices), self.rights.clone());
         }
     }
+}
+
+fn outside(slices: &BTreeMap<SliceNumber, Arc<Slice>>) -> Outside {
+    let inside: HashSet<&Oid> = slices.values().flat_map(|slice| &slice.version.relations).collect();
+    let mentioned = |catalog| {
+        let all = slices.values().flat_map(|slice| slice.mentions.keys());
+        let distinct: BTreeSet<Oid> =
+            all.filter(|it| it.catalog == catalog && !inside.contains(&it.oid)).map(|it| it.oid).collect();
+        distinct.into_iter().collect()
+    };
+    Outside { relations: mentioned(PG_CLASS), types: mentioned(PG_TYPE) }
 }

@@ -1,4 +1,5 @@
 -- Digests that move whenever a catalog row that the audit reads is written. $1: the schemas.
+-- $2 and $3: the relations and types elsewhere that the last reading mentioned.
 -- It locks no user table. A change means "read again", never "not ready": VACUUM FULL moves them too.
 --
 -- Relations are hashed in slices, so that a change costs a reading of its slice alone. Those made
@@ -33,17 +34,16 @@ placed (oid, slice) AS MATERIALIZED (
   UNION ALL SELECT oid, -1 FROM entangled),
 -- A change of default writes its column's row too.
 hashed AS MATERIALIZED (
-  SELECT slice, relations, k.referenced, hash_array_extended(ARRAY[
-           hash_array_extended(k.versions, 0), hash_array_extended(i.versions, 0),
+  SELECT slice, relations, hash_array_extended(ARRAY[
+           hash_array_extended(i.versions, 0),
+           hash_array_extended(ARRAY(SELECT xmin FROM pg_constraint WHERE conrelid = ANY (relations)
+                                     ORDER BY conrelid, contypid, conname), 0),
            hash_array_extended(ARRAY(SELECT xmin FROM pg_class WHERE oid = ANY (relations || i.indexes) ORDER BY oid), 0),
            hash_array_extended(ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = ANY (relations) AND attnum > 0
                                      ORDER BY attrelid, attnum), 0),
            hash_array_extended(ARRAY(SELECT xmin FROM pg_sequence WHERE seqrelid = ANY (relations) ORDER BY seqrelid), 0)
          ], 0) AS digest
   FROM (SELECT slice, array_agg(oid) FROM placed GROUP BY slice) slices (slice, relations),
-       LATERAL (SELECT array_agg(xmin) AS versions, array_agg(confrelid) FILTER (WHERE contype = 'f') AS referenced
-                FROM (SELECT xmin, confrelid, contype FROM pg_constraint WHERE conrelid = ANY (relations)
-                      ORDER BY conrelid, contypid, conname) ordered) k,
        LATERAL (SELECT array_agg(xmin) AS versions, array_agg(indexrelid) AS indexes
                 FROM (SELECT xmin, indexrelid FROM pg_index WHERE indrelid = ANY (relations) ORDER BY indexrelid) ordered) i),
 -- A foreign key's own triggers matter only when they do not fire.
@@ -52,14 +52,8 @@ trigger AS MATERIALIZED (
 rule AS MATERIALIZED (
   SELECT w.oid, w.ev_class, w.xmin AS version FROM pg_rewrite w
   WHERE w.oid >= 16384 AND (SELECT relpersistence FROM pg_class WHERE oid = w.ev_class) <> 't'),
-outside AS MATERIALIZED (
-  -- Any view or table with a rule may be a way in, wherever it is. What keys and views refer to is named in their text.
-  SELECT ARRAY((SELECT ev_class FROM rule
-                UNION ALL SELECT unnest(referenced) FROM hashed
-                UNION ALL SELECT refobjid FROM pg_depend
-                          WHERE classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass
-                            AND objid = ANY (ARRAY(SELECT oid FROM pg_rewrite WHERE ev_class = ANY ((SELECT relations FROM own)::oid[]))))
-               EXCEPT SELECT unnest(relations) FROM own) AS relations),
+-- Any view or table with a rule may be a way in, wherever it is.
+outside AS MATERIALIZED (SELECT ARRAY(SELECT ev_class FROM rule) || $2 AS relations),
 -- Rows that are too rare to look up slice by slice, and those of no relation.
 loose (slice, version) AS (
   SELECT slice, version
@@ -100,8 +94,7 @@ loose (slice, version) AS (
   FROM (          SELECT version FROM rule
         UNION ALL SELECT xmin FROM pg_class WHERE oid = ANY ((SELECT relations FROM outside)::oid[])
         UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid = ANY ((SELECT relations FROM outside)::oid[])
-        UNION ALL SELECT xmin FROM pg_type
-                  WHERE oid = ANY (ARRAY(SELECT refobjid FROM pg_depend WHERE refclassid = 'pg_type'::regclass AND deptype = 'n'))
+        UNION ALL SELECT xmin FROM pg_type WHERE oid = ANY ($3)
         UNION ALL SELECT xmin FROM pg_class WHERE oid < 16384
         UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid < 16384 AND attnum > 0 AND attacl IS NOT NULL
         UNION ALL SELECT xmin FROM pg_namespace

@@ -41,6 +41,8 @@ partition (oid, root, root_schema) AS (
   FROM pg_partitioned_table, LATERAL (SELECT * FROM own WHERE oid = partrelid AND NOT relispartition OFFSET 0) own
   JOIN pg_inherits ON inhparent = own.oid
   UNION ALL SELECT i.inhrelid, p.root, p.root_schema FROM partition p JOIN pg_inherits i ON i.inhparent = p.oid),
+-- As arrays, since the planner would expect too many rows to hash.
+partitions AS MATERIALIZED (SELECT array_agg(oid) AS oids, array_agg(root) AS roots FROM partition),
 reached AS MATERIALIZED (SELECT * FROM own WHERE oid = ANY (ARRAY(SELECT inner_oid FROM step))),
 -- Relations that lead to a schema's tables, or (with no schema) to a definer function.
 door (oid, reaches, route) AS (
@@ -55,7 +57,7 @@ door (oid, reaches, route) AS (
 -- A door inside the schema is listed too, in case a contract ignores it. A partitioned table leads only to itself.
 way_in (classid, oid, route) AS MATERIALIZED (
   SELECT 'pg_class'::regclass::oid, oid, jsonb_build_object('route', route, 'reaches', reaches) FROM door
-  WHERE route <> 'own' AND oid NOT IN (SELECT oid FROM partition UNION ALL SELECT root FROM partition)
+  WHERE route <> 'own' AND oid NOT IN (SELECT unnest(oids || roots) FROM partitions)
   UNION ALL SELECT 'pg_proc'::regclass, oid, '{"route": "definer"}' FROM definer),
 -- USAGE on a schema is needed only to look up a name, so a way in is open from the schema of whatever refers to it.
 referrer (oid, classid, objid, namespace) AS (
@@ -66,7 +68,7 @@ entrance (classid, oid, route, namespace) AS (
   SELECT *, NULL::oid FROM way_in
   UNION SELECT w.*, r.namespace FROM way_in w JOIN referrer r USING (oid)),
 relation (oid, route, namespace) AS (
-  SELECT oid, '{"route": "direct"}'::jsonb, NULL::oid FROM reached WHERE relispartition AND oid NOT IN (SELECT oid FROM partition)
+  SELECT oid, '{"route": "direct"}'::jsonb, NULL::oid FROM reached WHERE relispartition AND oid NOT IN (SELECT unnest(oids) FROM partitions)
   UNION ALL
   SELECT oid, jsonb_build_object('route', 'partition', 'root', root::regclass::text, 'root_schema', root_schema), NULL FROM partition
   UNION ALL
