@@ -1,4 +1,4 @@
-//! The one gRPC client for every server: bare HTTP/2 on one thread, so that it costs little and favours nobody.
+//! The one thread that every server's callers run on, and calls over bare HTTP/2.
 
 use std::{future::pending, sync::LazyLock, thread};
 
@@ -17,7 +17,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 /// A flag for compression, and a length.
-const PREFIX_BYTES: usize = 5;
+pub const PREFIX_BYTES: usize = 5;
 /// So wide that flow control plays no part.
 pub const WIDE_WINDOW: u32 = 1 << 30;
 

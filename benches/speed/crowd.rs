@@ -1,20 +1,19 @@
 //! Many subscribers, and what each has heard.
 
 use std::{
-    future::pending,
     sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant, SystemTime},
 };
 
 use anyhow::Result;
-use bytes::Bytes;
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    client::{self, Connection, Replies},
+    client,
     dialect::{Dialect, News},
     lab::eventually,
+    listener::Listener,
 };
 
 /// Connections that set up at a time, outside a stampede. More would overflow the peers' listen queues.
@@ -146,32 +145,23 @@ impl Crowd {
 }
 
 impl Plan {
-    async fn keep_connection(self: &Arc<Self>, number: usize, turns: &Semaphore) -> Result<()> {
+    async fn keep_connection(&self, number: usize, turns: &Semaphore) -> Result<()> {
         let per_connection = self.size.subscribers / self.size.connections;
         let per_stream = if self.dialect == Dialect::EtcdShared { per_connection } else { 1 };
         let (method, request) = self.dialect.watch();
-        let requests = Bytes::from(request.repeat(per_stream));
+        let streams = per_connection / per_stream;
 
-        let turn = turns.acquire().await?;
-        let connection = Connection::open(&self.address).await?;
-        let (requested, mut calls, mut listeners) = (Instant::now(), Vec::new(), Vec::new());
-        for first in (number * per_connection..).take(per_connection).step_by(per_stream) {
-            calls.push((first, connection.start(method, requests.clone(), self.dialect.streams_requests()).await?));
-        }
-        for (first, call) in calls {
-            let (plan, replies) = (self.clone(), call.replies().await?);
-            listeners.push(client::spawn(async move { plan.note(plan.listen(replies, first, requested).await) }));
-        }
-        drop(turn);
-        // Declared last, so that it closes first, and no stream is reset one by one.
-        let _connection = connection;
-        pending().await
-    }
-
-    async fn listen(&self, mut replies: Replies, first: usize, requested: Instant) -> Result<()> {
+        let mut turn = Some(turns.acquire().await?);
+        let mut listener = Listener::connect(&self.address).await?;
+        let requested = Instant::now();
+        listener.call(method, &request.repeat(per_stream), self.dialect.streams_requests(), streams).await?;
         loop {
-            let news = self.dialect.read(replies.next().await?)?;
-            self.tally.lock().unwrap().hear(first, news, requested);
+            let (stream, messages) = listener.next().await?;
+            turn.take();
+            for message in messages {
+                let news = self.dialect.read(message)?;
+                self.tally.lock().unwrap().hear(number * per_connection + stream * per_stream, news, requested);
+            }
         }
     }
 

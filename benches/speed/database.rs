@@ -88,6 +88,12 @@ impl Database {
                 scope.spawn(|| batches.map(schema::tables).for_each(|sql| drop(as_owner(sql))));
             }
         });
+        if shape.tangled {
+            as_owner(schema::TANGLE_ROOT.to_owned());
+            for first in (0..shape.tables).step_by(TABLES_AT_A_TIME) {
+                as_owner(schema::tangle(first..shape.tables.min(first + TABLES_AT_A_TIME)));
+            }
+        }
         server.sql(&format!("{VACUUM_CATALOGS}\nCHECKPOINT"));
 
         let (url, contract) = (server.url("owner"), server.path("app.toml").display().to_string());

@@ -12,6 +12,7 @@ mod health_server;
 #[allow(dead_code, unused_imports, reason = "shared with the tests")]
 #[path = "../../tests/real/lab/mod.rs"]
 mod lab;
+mod listener;
 mod machine;
 mod messages;
 mod parts;

@@ -33,11 +33,13 @@ const TYPES: [&str; 7] = ["integer", "date", "uuid", "boolean", "jsonb", "timest
 pub struct Shape {
     pub tables: usize,
     pub migrations: usize,
+    /// Whether each table comes with a partition, a view, a trigger, a function and a cascading key.
+    pub tangled: bool,
 }
 
 impl Shape {
     /// For measuring the server, and not the audit.
-    pub const SMALL: Self = Self { tables: 10, migrations: 10 };
+    pub const SMALL: Self = Self { tables: 10, migrations: 10, tangled: false };
 
     pub fn tables(tables: usize) -> Self {
         Self { tables, ..Self::SMALL }
@@ -81,6 +83,24 @@ pub fn tables(numbers: Range<usize>) -> String {
         )
     };
     numbers.clone().map(create).collect()
+}
+
+/// What must come before [`tangle`].
+pub const TANGLE_ROOT: &str = "CREATE TABLE app.parted (k int PRIMARY KEY, note text) PARTITION BY LIST (k);
+    CREATE FUNCTION app.touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'";
+
+pub fn tangle(numbers: Range<usize>) -> String {
+    let create = |number| {
+        let table = table(number);
+        format!(
+            "CREATE TABLE app.part_{number} PARTITION OF app.parted FOR VALUES IN ({number});
+             CREATE VIEW app.view_{number} AS SELECT id, created_at FROM {table} WHERE id > {number};
+             CREATE TRIGGER touch BEFORE UPDATE ON {table} FOR EACH ROW EXECUTE FUNCTION app.touch();
+             CREATE FUNCTION app.count_{number}() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM {table}';
+             ALTER TABLE {table} ADD twin bigint REFERENCES {table} ON DELETE CASCADE;\n"
+        )
+    };
+    numbers.map(create).collect()
 }
 
 /// In sqlx's shape, which has checksums.

@@ -178,12 +178,15 @@ fn is_new_plain_routine(contract: &Contract, question: &Question, target: &Targe
 fn extra(effective: &Effective, profiles: &Profiles, role: &str, is_excused: impl Fn(&Target) -> bool) -> Vec<Finding> {
     let mut findings = Vec::new();
     // What it has on a thing that it owns would only repeat that finding.
-    let is_owned =
-        |target: &Target| effective.owned.contains_key(&target.label()) && !profiles.excepts(Exception::Ownership);
+    let is_owned = |target: &Target| {
+        !effective.owned.is_empty()
+            && effective.owned.contains_key(&target.label())
+            && !profiles.excepts(Exception::Ownership)
+    };
     for ((target, action), holding) in effective.holdings.iter().filter(|((target, _), _)| !is_owned(target)) {
         let privilege = Privilege { action: *action, grantable: holding.grantable };
         let is_the_default = !holding.grantable && holding.grantees.iter().all(|grantee| *grantee == PUBLIC);
-        if !profiles.allow(target, holding.table.as_deref(), privilege) && !(is_the_default && is_excused(target)) {
+        if !(profiles.allow(target, holding.table.as_deref(), privilege) || (is_the_default && is_excused(target))) {
             let finding = privilege_finding(FindingKind::PrivilegeExtra, target, privilege, role);
             findings.push(finding.found(effective.route(holding.grantees.iter().copied())));
         }

@@ -53,7 +53,7 @@ pub(super) fn named_by_policies(catalog: &Catalog, audited: &[Audited]) -> Vec<[
     let policies =
         objects.filter_map(|(.., object)| object.parts.get(&PartKind::Policy)).flat_map(|named| named.values());
     let named: BTreeSet<&str> = policies
-        .filter_map(|policy| if let Value::List(roles) = policy.0.get(&Attribute::Roles)? { Some(roles) } else { None })
+        .filter_map(|policy| if let Value::List(roles) = policy.get(Attribute::Roles)? { Some(roles) } else { None })
         .flatten()
         .filter_map(|named| named.strip_prefix("role "))
         .collect();
@@ -79,10 +79,14 @@ fn is_excused(
         let (None, Some(new), Some(found)) = (expected, new, found) else { return false };
         let mut finished = found.finished();
         // A column can do without its default for as long as it takes nulls.
-        if let Some(default) = new.0.get(&Attribute::Default).filter(|_| !found.has(Attribute::NotNull)) {
-            finished.0.entry(Attribute::Default).or_insert_with(|| default.clone());
+        if let Some(default) =
+            new.get(Attribute::Default).filter(|_| !found.has(Attribute::NotNull) && !found.has(Attribute::Default))
+        {
+            finished.set(Attribute::Default, default.clone());
         }
-        finished.0.extend(new.has(Attribute::NotNull).then_some((Attribute::NotNull, Value::Flag(true))));
+        if new.has(Attribute::NotNull) {
+            finished.set(Attribute::NotNull, Value::Flag(true));
+        }
         is_as(Some(&new.finished()), Some(&finished))
     };
     let allows = |contract: &Contract, is_newer: bool| {
@@ -145,7 +149,7 @@ pub(super) fn objects_by_profile<'a>(
     let mut all: Vec<_> = objects(catalog, schemas).map(|(item, object)| (item, Cow::Borrowed(object))).collect();
     for (_, object) in all.iter_mut().filter(|(_, object)| object.parts.contains_key(&PartKind::Policy)) {
         for policy in object.to_mut().parts.entry(PartKind::Policy).or_default().values_mut() {
-            let Some(Value::List(roles)) = policy.0.get_mut(&Attribute::Roles) else { continue };
+            let Some(Value::List(mut roles)) = policy.get(Attribute::Roles).cloned() else { continue };
             for named in roles.iter_mut() {
                 if let Some((profile, _)) = players.iter().find(|(_, role)| named.strip_prefix("role ") == Some(role)) {
                     *named = format!("profile {profile}");
@@ -153,6 +157,7 @@ pub(super) fn objects_by_profile<'a>(
             }
             roles.sort();
             roles.dedup();
+            policy.set(Attribute::Roles, Value::List(roles));
         }
     }
     all
@@ -162,8 +167,8 @@ fn differing<'a>(
     expected: &'a Definition,
     found: &'a Definition,
 ) -> impl Iterator<Item = (Attribute, Option<&'a Value>, Option<&'a Value>)> {
-    let attributes: BTreeSet<&Attribute> = expected.0.keys().chain(found.0.keys()).collect();
-    let sides = attributes.into_iter().map(|attribute| (*attribute, expected.0.get(attribute), found.0.get(attribute)));
+    let attributes: BTreeSet<Attribute> = expected.iter().chain(found.iter()).map(|(attribute, _)| attribute).collect();
+    let sides = attributes.into_iter().map(|attribute| (attribute, expected.get(attribute), found.get(attribute)));
     sides.filter(|(_, expected, found)| expected != found)
 }
 

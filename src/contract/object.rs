@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use serde::{
-    Deserialize, Deserializer, Serialize,
+    Deserialize, Deserializer, Serialize, Serializer,
     de::{Error, MapAccess, Visitor},
 };
 use strum::{Display, EnumString};
@@ -83,30 +83,48 @@ impl fmt::Display for Value {
     }
 }
 
-/// The attributes of an object or a part.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// The attributes of an object or a part, in order. Most have one or two, and a map would take five times the room.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(from = "BTreeMap<Attribute, Value>")]
-pub struct Definition(pub BTreeMap<Attribute, Value>);
+pub struct Definition(Vec<(Attribute, Value)>);
 
 impl Definition {
+    /// The attribute's value.
+    pub fn get(&self, attribute: Attribute) -> Option<&Value> {
+        self.iter().find_map(|(its, value)| (its == attribute).then_some(value))
+    }
+
+    /// Each attribute that it has.
+    pub fn iter(&self) -> impl Iterator<Item = (Attribute, &Value)> {
+        self.0.iter().map(|(attribute, value)| (*attribute, value))
+    }
+
+    /// Adds or replaces an attribute.
+    pub fn set(&mut self, attribute: Attribute, value: Value) {
+        match self.0.binary_search_by_key(&attribute, |(its, _)| *its) {
+            Ok(at) => self.0[at].1 = value,
+            Err(at) => self.0.insert(at, (attribute, value)),
+        }
+    }
+
     /// Whether it has the attribute at all.
     pub fn has(&self, attribute: Attribute) -> bool {
-        self.0.contains_key(&attribute)
+        self.get(attribute).is_some()
     }
 
     /// The attribute's text, or nothing.
     pub fn text(&self, attribute: Attribute) -> &str {
-        if let Some(Value::Text(text)) = self.0.get(&attribute) { text } else { "" }
+        if let Some(Value::Text(text)) = self.get(attribute) { text } else { "" }
     }
 
     /// As it will be once an index is built, a constraint validated, or a view filled.
     pub fn finished(&self) -> Self {
         let mut finished = self.clone();
-        finished.0.retain(|attribute, _| {
+        finished.0.retain(|(attribute, _)| {
             !matches!(attribute, Attribute::Invalid | Attribute::NotNullUnvalidated | Attribute::Unpopulated)
         });
         if let Some(validated) = self.text(Attribute::Sql).strip_suffix(" NOT VALID") {
-            finished.0.insert(Attribute::Sql, Value::Text(validated.to_owned()));
+            finished.set(Attribute::Sql, Value::Text(validated.to_owned()));
         }
         finished
     }
@@ -117,8 +135,17 @@ impl FromIterator<(Attribute, Value)> for Definition {
     fn from_iter<I: IntoIterator<Item = (Attribute, Value)>>(attributes: I) -> Self {
         let mut definition = Self::default();
         let says_something = |value: &Value| *value != Value::Flag(false) && *value != Value::List(Vec::new());
-        definition.0.extend(attributes.into_iter().filter(|(_, value)| says_something(value)));
+        attributes
+            .into_iter()
+            .filter(|(_, value)| says_something(value))
+            .for_each(|(attribute, value)| definition.set(attribute, value));
         definition
+    }
+}
+
+impl Serialize for Definition {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
     }
 }
 

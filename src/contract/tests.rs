@@ -24,7 +24,7 @@ fn definition() -> impl Strategy<Value = Definition> {
     let value =
         prop_oneof![Just(Value::Flag(true)), text().prop_map(Value::Text), vec(text(), 1..3).prop_map(Value::List)];
     btree_map(select(vec![Attribute::Type, Attribute::Sql, Attribute::NotNull, Attribute::Roles]), value, 0..3)
-        .prop_map(Definition)
+        .prop_map(Definition::from)
 }
 
 fn objects() -> impl Strategy<Value = Objects> {

@@ -112,7 +112,7 @@ impl Display for Definition {
 }
 
 fn assignments(definition: &Definition) -> impl Iterator<Item = String> {
-    definition.0.iter().map(|(attribute, value)| match value {
+    definition.iter().map(|(attribute, value)| match value {
         Value::Flag(flag) => format!("{attribute} = {flag}"),
         Value::Text(text) => format!("{attribute} = {}", string(text)),
         Value::List(items) => format!("{attribute} = {}", list(items)),

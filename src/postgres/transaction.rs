@@ -23,8 +23,10 @@ const EVERY_TRANSACTION: &str = "SET LOCAL search_path = pg_catalog, pg_temp; SE
 pub(super) const PROBE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY";
 
 /// One snapshot, and every setting that changes how a definition is printed. With one table of many partitions,
-/// the statistics would have every lookup in `pg_inherits` scan all of it.
+/// the statistics would have every lookup in `pg_inherits` scan all of it. Merge joins
+/// only take time to weigh.
 pub(super) const CATALOG: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_seqscan = off; \
+    SET LOCAL enable_mergejoin = off; \
     SET LOCAL quote_all_identifiers = on; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, MDY'; \
     SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; \
     SET LOCAL standard_conforming_strings = on; SET LOCAL lc_monetary = 'C'";

@@ -50,7 +50,7 @@ fn captured(server: &Postgres) -> Vec<String> {
         format!("capture --database-url {} --name rules --version 1 --schema s --output -", server.url("postgres"));
     let contract: Contract = Finished::of(readygate(&capture)).succeeded().parse().unwrap();
     let constraints = &contract.objects[&ObjectKind::Table]["s.t"].parts[&PartKind::Constraint];
-    (0..RULES).map(|number| constraints[&format!("r{number}")].0[&Attribute::Sql].to_string()).collect()
+    (0..RULES).map(|number| constraints[&format!("r{number}")].get(Attribute::Sql).unwrap().to_string()).collect()
 }
 
 #[test]

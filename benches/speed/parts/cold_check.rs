@@ -17,14 +17,19 @@ use crate::{
 pub const PEER: &str = "`pg_dump --schema-only`";
 
 pub fn run(bench: &Bench) {
-    let database = bench.database(Shape::tables(bench.size(1000)));
+    let plain = Shape::tables(bench.size(1000));
     for traffic in Traffic::BOTH {
-        let _writer = database.under(traffic);
-        let (ours, theirs): (Vec<_>, Vec<_>) =
-            (0..bench.rounds(7)).map(|_| (check(&database), dump(&database))).unzip();
-        let work = format!("Cold `check`, {} tables, {traffic}", thousands(database.shape.tables));
-        bench.report.compare(&work, median(ours), PEER, median(theirs), Target::TimesFaster(3.0));
+        let _writer = bench.database(plain).under(traffic);
+        compare(bench, plain, &traffic.to_string(), Target::TimesFaster(3.0));
     }
+    compare(bench, Shape { tangled: true, ..plain }, "tangled", Target::None);
+}
+
+fn compare(bench: &Bench, shape: Shape, circumstances: &str, target: Target) {
+    let database = bench.database(shape);
+    let (ours, theirs): (Vec<_>, Vec<_>) = (0..bench.rounds(7)).map(|_| (check(&database), dump(&database))).unzip();
+    let work = format!("Cold `check`, {} tables, {circumstances}", thousands(shape.tables));
+    bench.report.compare(&work, median(ours), PEER, median(theirs), target);
 }
 
 pub fn check(database: &Database) -> Duration {

@@ -97,7 +97,7 @@ impl Draft {
             let mut definition = row.definition();
             if row.source.is_some_and(|source| source.catalog == PG_CONSTRAINT && self.unenforced.contains(&source.oid))
             {
-                definition.0.insert(Attribute::TriggersDisabled, Value::Flag(true));
+                definition.set(Attribute::TriggersDisabled, Value::Flag(true));
             }
             self.outlines[at].add(row, definition);
         }

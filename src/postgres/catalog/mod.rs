@@ -15,7 +15,7 @@ mod reading;
 mod row;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
@@ -25,8 +25,8 @@ use tokio_postgres::Client;
 use self::{
     authority::Rights,
     draft::Draft,
-    fingerprint::{ENTANGLED, Fingerprint},
-    mentions::Names,
+    fingerprint::{ENTANGLED, Fingerprint, SliceNumber},
+    mentions::{Mention, Names, PG_CLASS},
     reading::Slice,
 };
 pub(super) use self::{authority::whole_authority, fingerprint::Moment, reading::Reading};
@@ -36,7 +36,10 @@ use super::{
     transaction::{CATALOG, read_only},
     trouble::{step, unexpected_reply},
 };
-use crate::{audit::snapshot::Trouble, verdict::FindingKind};
+use crate::{
+    audit::snapshot::{Oid, Trouble},
+    verdict::FindingKind,
+};
 
 /// Readings that may disagree with the one before, until the observation counts as torn.
 const REREADS: usize = 2;
@@ -127,19 +130,14 @@ async fn refresh(
             return Ok((fingerprint, None));
         }
 
-        let mut names = Names::default();
-        names.learn(client, kept.values().flat_map(|slice| slice.mentions.keys().copied()).collect()).await?;
-        kept.retain(|_, slice| slice.mentions.iter().all(|(mention, name)| names.of(*mention) == name));
+        let same_surroundings = earlier.filter(|earlier| earlier.fingerprint.surroundings == fingerprint.surroundings);
+        drop_renamed(client, &mut kept, same_surroundings.is_some()).await?;
         let stale = fingerprint.slices.iter().filter(|(number, _)| !kept.contains_key(number));
-        let same_surroundings = earlier.filter(|earlier| {
-            earlier.fingerprint.surroundings == fingerprint.surroundings
-                && kept.contains_key(&ENTANGLED)
-                && also < Also::Recent
-        });
+        let same_rights = same_surroundings.filter(|_| kept.contains_key(&ENTANGLED) && also < Also::Recent);
         let (draft, rights) = tokio::try_join!(
             biased;
             Draft::read(client, schemas, stale.map(|(number, version)| (*number, version.clone())).collect()),
-            Rights::read(client, schemas, same_surroundings.map(|earlier| &earlier.rights)),
+            Rights::read(client, schemas, same_rights.map(|earlier| &earlier.rights)),
         )?;
         Ok((fingerprint, Some((kept, draft, rights))))
     })
@@ -153,4 +151,24 @@ async fn refresh(
     let texts = deparse::texts(client, &draft, replaced, also >= Also::Recent).await?;
     slices.extend(draft.finish(&texts));
     Ok(Reading::new(fingerprint, slices, rights))
+}
+
+/// Drops the slices that mention something that now has another name.
+async fn drop_renamed(
+    client: &Client,
+    kept: &mut BTreeMap<SliceNumber, Arc<Slice>>,
+    same_schemas: bool,
+) -> Result<(), Trouble> {
+    // A relation's name is in its own rows, and its schema's.
+    let untouched: HashSet<Oid> =
+        kept.values().filter(|_| same_schemas).flat_map(|it| &it.version.relations).copied().collect();
+    let may_differ = |mention: &Mention| mention.catalog != PG_CLASS || !untouched.contains(&mention.oid);
+    let mut names = Names::default();
+    names
+        .learn(client, kept.values().flat_map(|slice| slice.mentions.keys().copied()).filter(may_differ).collect())
+        .await?;
+    kept.retain(|_, slice| {
+        slice.mentions.iter().all(|(mention, name)| !may_differ(mention) || names.of(*mention) == name)
+    });
+    Ok(())
 }

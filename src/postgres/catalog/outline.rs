@@ -98,7 +98,8 @@ impl Outline {
         let object = Arc::make_mut(&mut entry.object);
         for Fact { part_kind, part, leaf, mut definition, expression, mentions, .. } in facts {
             let text = expression.map(|Expression { key, .. }| Some((key, texts.known.get(&key)?.clone())));
-            definition.0.extend(text.iter().flatten().flat_map(|(_, text)| text.iter().cloned()));
+            let attributes = text.iter().flatten().flat_map(|(_, text)| text.iter().cloned());
+            attributes.for_each(|(attribute, value)| definition.set(attribute, value));
             let unread = text == Some(None);
             slice.texts.extend(text.flatten());
             slice.mentions.extend(mentions.iter().map(|mention| (*mention, names.of(*mention).clone())));
