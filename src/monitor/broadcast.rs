@@ -27,7 +27,7 @@ impl Broadcast {
         Self { encoded: OnceLock::new(), began, subscribers, delivered: 0.into(), last_delivery_micros: 0.into() }
     }
 
-    /// Notes that a stream which was waiting has taken it.
+    /// Notes that a stream which was waiting has taken it. Only a trace shows this.
     pub fn delivered(&self, now: Instant) {
         self.delivered.fetch_add(1, Relaxed);
         self.last_delivery_micros.fetch_max(u64::try_from((now - self.began).as_micros()).unwrap_or(0), Relaxed);

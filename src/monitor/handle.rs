@@ -21,6 +21,10 @@ pub struct Subscription(watch::Receiver<Option<Status>>);
 impl Subscription {
     /// Reads the newest status, first waiting for the first observation to end.
     pub async fn read<T>(&mut self, read: impl FnOnce(&Status) -> T) -> Result<T, SubscribeError> {
+        // `wait_for` would first prepare to wait, on a lock that every subscriber shares.
+        if let Some(status) = &*self.0.borrow_and_update() {
+            return Ok(read(status));
+        }
         let status = self.0.wait_for(Option::is_some).await.map_err(|_| SubscribeError::Stopped)?;
         status.as_ref().map(read).ok_or(SubscribeError::Stopped)
     }

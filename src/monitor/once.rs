@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures_util::future::join_all;
+use futures_util::{
+    FutureExt,
+    future::{OptionFuture, join_all},
+};
 use tokio::time::{Instant, sleep};
 
 use super::cluster::Cluster;
@@ -21,6 +24,8 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 pub struct OneShot {
     observers: Vec<Observer>,
     cluster: Cluster,
+    /// A look that the next audit can use, and when it began.
+    ahead: Option<(Arc<Snapshot>, Instant)>,
 }
 
 impl OneShot {
@@ -28,7 +33,24 @@ impl OneShot {
     pub fn new(addresses: &[Address], scope: Scope) -> Self {
         let scope = Arc::new(scope);
         let observers = addresses.iter().map(|address| Observer::new(address.clone(), scope.clone())).collect();
-        Self { observers, cluster: Cluster::new(addresses.len()) }
+        Self { observers, cluster: Cluster::new(addresses.len()), ahead: None }
+    }
+
+    /// Makes the first look while `contract` is still being parsed, which for a large one takes a good part as long.
+    /// If the scope turns out to be other than was guessed, that look is made again.
+    pub async fn beside<E>(
+        addresses: &[Address],
+        guess: Option<Scope>,
+        contract: impl Future<Output = Result<Contract, E>>,
+    ) -> Result<(Self, Contract), E> {
+        let (mut early, began) = (guess.clone().map(|guess| Self::new(addresses, guess)), Instant::now());
+        let look = OptionFuture::from(early.as_mut().map(Self::snapshot));
+        let (contract, snapshot) = tokio::try_join!(contract, look.map(Ok))?;
+        let scope = Scope::of([&contract]);
+        let right = early
+            .filter(|_| guess.as_ref() == Some(&scope))
+            .map(|early| Self { ahead: snapshot.zip(Some(began)), ..early });
+        Ok((right.unwrap_or_else(|| Self::new(addresses, scope)), contract))
     }
 
     /// One look at every host.
@@ -41,9 +63,11 @@ impl OneShot {
 
     /// The audit now. Doubt gets one deadline's time to clear.
     pub async fn audit(&mut self, contract: &Contract, question: &Question) -> Audit {
-        let deadline = Instant::now() + STEP_DEADLINE;
+        let (mut ahead, began) = self.ahead.take().unzip();
+        let deadline = began.unwrap_or_else(Instant::now) + STEP_DEADLINE;
         loop {
-            let audit = audit(&*self.snapshot().await, contract, question);
+            let snapshot = if let Some(ahead) = ahead.take() { ahead } else { self.snapshot().await };
+            let audit = audit(&snapshot, contract, question);
             if audit.conclusion != Conclusion::Doubt || Instant::now() >= deadline {
                 return audit;
             }

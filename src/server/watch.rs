@@ -77,7 +77,9 @@ impl Watcher {
         let state = (verdict.revision, verdict.is_ready());
         match self.sent.replace(state) {
             Some(earlier) if earlier == state && self.transitions_only => return None,
-            Some((revision, _)) if revision != verdict.revision => status.broadcast.delivered(now),
+            Some((revision, _)) if revision != verdict.revision && verdict.cause.is_some() => {
+                status.broadcast.delivered(now)
+            }
             _ => {}
         }
         let verdict = match &verdict {

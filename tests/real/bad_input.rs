@@ -85,6 +85,20 @@ fn a_malformed_contract_is_named_with_its_line() {
 }
 
 #[test]
+fn a_large_contract_is_judged_by_all_of_it_and_not_by_its_first_lines() {
+    let shop = Shop::new();
+    let (text, padding) =
+        (shop.contract_text(), "# A contract this long is parsed while the database is read.\n".repeat(2000));
+    let history = &text[text.find("[history]").unwrap()..text.find("[capability]").unwrap()];
+    for reordered in [text.clone(), text.replace(history, "") + history] {
+        std::fs::write(&shop.contract, reordered + &padding).unwrap();
+        assert_eq!(shop.check().code(), "ready");
+    }
+    std::fs::write(&shop.contract, text + &padding + "<<<").unwrap();
+    shop.check().says(2, "shop.toml: line");
+}
+
+#[test]
 fn flags_come_from_the_environment_unless_they_are_typed() {
     let shop = Shop::new();
     let environment = [

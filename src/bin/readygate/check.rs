@@ -5,14 +5,17 @@ use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
 use anyhow::{Context, bail};
 use clap::Args;
 use readygate::{
-    audit::{Question, snapshot::Scope, unknown_contract},
+    audit::{Question, unknown_contract},
     client::{Remote, RemoteError},
     contract::Contract,
     monitor::OneShot,
     postgres::addresses,
     verdict::{Code, Explanation, Finding, FindingKind, Subject, Verdict},
 };
-use tokio::time::{Instant, sleep_until};
+use tokio::{
+    task::spawn_blocking,
+    time::{Instant, sleep_until},
+};
 
 use crate::{
     NOT_READY,
@@ -67,7 +70,7 @@ enum Source {
 impl Check {
     /// `typed` tells whether a flag came from the command line, which outranks the environment.
     pub async fn run(self, detail: Detail, typed: impl Fn(&str) -> bool) -> anyhow::Result<ExitCode> {
-        let mut source = self.source(detail, typed)?;
+        let mut source = self.source(detail, typed).await?;
         let deadline = Instant::now().checked_add(self.wait.unwrap_or_default()).context("--wait is too long")?;
         let (explanations, ready) = loop {
             let explanations = source.ask(detail).await?;
@@ -93,7 +96,7 @@ impl Check {
         Ok(if ready { ExitCode::SUCCESS } else { NOT_READY })
     }
 
-    fn source(&self, detail: Detail, typed: impl Fn(&str) -> bool) -> anyhow::Result<Source> {
+    async fn source(&self, detail: Detail, typed: impl Fn(&str) -> bool) -> anyhow::Result<Source> {
         let (pairs, named): (Vec<String>, Vec<String>) =
             self.roles.iter().cloned().partition(|role| role.contains('='));
         let role = match &named[..] {
@@ -105,7 +108,11 @@ impl Check {
         let server = self.server.as_ref().filter(|_| typed("server") || !typed("database_url"));
         match (url, server) {
             (Some(url), None) => {
-                let contract = contracts::load(self.contract.as_ref().context("--contract is required")?)?;
+                let name = self.contract.clone().context("--contract is required")?;
+                let (addresses, guess) =
+                    (addresses(url, self.password_file.as_deref())?, contracts::likely_scope(&name));
+                let parsing = spawn_blocking(move || contracts::load(&name));
+                let (observer, contract) = OneShot::beside(&addresses, guess, async { parsing.await? }).await?;
                 if let Some(digest) =
                     self.narrowing.digest.as_ref().filter(|digest| !digest.eq_ignore_ascii_case(&contract.digest()))
                 {
@@ -120,7 +127,6 @@ impl Check {
                     bindings: bindings(&pairs, [&contract])?,
                     ..Question::default()
                 };
-                let observer = OneShot::new(&addresses(url, self.password_file.as_deref())?, Scope::of([&contract]));
                 Ok(Source::Database { observer: observer.into(), contract: contract.into(), question })
             }
             (None, Some(_)) if !pairs.is_empty() => {

@@ -2,12 +2,14 @@
 
 use std::{
     collections::BTreeMap,
-    fs, io,
+    fs::{self, File},
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, bail, ensure};
 use readygate::{
+    audit::snapshot::Scope,
     contract::{BUNDLED, Contract, bundled},
     monitor::Contracts,
 };
@@ -23,6 +25,17 @@ pub fn load(name: &str) -> anyhow::Result<Contract> {
             bail!("{name}: no such file, and the bundled contracts are {}", BUNDLED.map(|(id, _)| id).join(" and "))
         }
     }
+}
+
+/// What a large file's contract needs read, if the lines before its objects are as `capture` wrote them.
+pub fn likely_scope(name: &str) -> Option<Scope> {
+    const HEAD_BYTES: u64 = 64 << 10;
+    let mut start = Vec::new();
+    // A pipe can be read only once.
+    fs::metadata(name).ok().filter(|file| file.is_file() && file.len() > HEAD_BYTES)?;
+    File::open(name).ok()?.take(HEAD_BYTES).read_to_end(&mut start).ok()?;
+    let head: Contract = String::from_utf8_lossy(&start).split_once("\n[objects.")?.0.parse().ok()?;
+    Some(Scope::of([&head]))
 }
 
 /// Bundled contracts, files, and the `.toml` files of folders.
