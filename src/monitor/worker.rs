@@ -24,7 +24,7 @@ use crate::{
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(1);
-/// Resting this many times as long as a probe took keeps PostgreSQL's cost, with logins and rechecks, under 5% of a core.
+/// Resting this many times a probe's cost keeps PostgreSQL's load, with logins and rechecks, under 5% of a core.
 const REST_PER_COST: u32 = 28;
 
 struct Worker {

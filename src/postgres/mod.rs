@@ -32,5 +32,5 @@ pub use session::Session;
 pub use trouble::trouble_with;
 pub use url::{UrlError, addresses};
 
-/// How long any one step may take. A frozen server never answers, keepalives or not.
+/// How long a step may take, other than a catalog query. A frozen server never answers, keepalives or not.
 pub const STEP_DEADLINE: Duration = Duration::from_secs(2);

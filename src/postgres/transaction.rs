@@ -22,8 +22,8 @@ const EVERY_TRANSACTION: &str = "SET LOCAL search_path = pg_catalog, pg_temp; SE
 /// that has since been rewritten as empty.
 pub(super) const PROBE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY";
 
-/// One snapshot, and every setting that changes how a definition is printed. With one table of many partitions,
-/// the statistics would have every lookup in `pg_inherits` scan all of it. Merge joins
+/// One snapshot, and every setting that changes how a definition is printed. Sequential scans are off because, with
+/// one table of many partitions, the statistics would have every lookup in `pg_inherits` scan all of it. Merge joins
 /// only take time to weigh.
 pub(super) const CATALOG: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_seqscan = off; \
     SET LOCAL enable_mergejoin = off; \

@@ -96,6 +96,7 @@ pub(super) struct Door<'a, P> {
     host: Arc<Host<P>>,
 }
 
+/// What a listener's connections share. It is not a database host.
 struct Host<P> {
     shared: Arc<Shared>,
     protocol: P,

@@ -1,4 +1,4 @@
-//! `Readiness.Check` and `Readiness.Explain`.
+//! `Readiness.Check` and `Readiness.Explain`. `Watch` is left a stub here: `grpc.rs` routes it to `watch.rs`.
 
 use tokio::time::Instant;
 use tonic::{Request, Response, Status};

@@ -33,9 +33,11 @@ impl Starter {
     }
 }
 
+/// What has ended.
 #[derive(PartialEq, Eq)]
 pub(super) enum Ended {
     Stream,
+    /// The server is stopping, or the peer's probation is over and it has proved nothing.
     Welcome,
     Connection,
 }
@@ -63,7 +65,7 @@ impl Wake for Bell {
 }
 
 impl Streams {
-    /// `dismissal` resolves when the connection is no longer welcome. Among the streams, it is polled only when it wakes.
+    /// `dismissal` resolves when the connection is no longer welcome. Like a stream, it is polled only when woken.
     pub(super) fn until(dismissal: impl Future<Output = ()> + Send + 'static) -> Self {
         let running = [dismissal.map(|()| Ended::Welcome).boxed()].into_iter().collect();
         Self { starter: Starter::default(), running, bell: Arc::default() }

@@ -1,4 +1,4 @@
-//! Reads files again when they change: the contracts, and the overrides.
+//! Reads files again when they change: the contracts, the overrides, the certificates and the tokens.
 
 use std::{os::unix::fs::MetadataExt, path::PathBuf, thread, time::Duration};
 

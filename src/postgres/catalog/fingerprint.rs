@@ -32,6 +32,7 @@ pub(in crate::postgres) struct Fingerprint {
     /// How long PostgreSQL worked on it, by its own clock.
     pub(in crate::postgres) cost: Duration,
     pub(super) slices: Arc<BTreeMap<SliceNumber, Version>>,
+    /// What is in no slice, and may change a name that one mentions, or who may do what.
     pub(super) surroundings: Version,
 }
 

@@ -1,4 +1,6 @@
 //! Reads the catalog on pooled connections: all of it once, and then only the slices that have changed.
+//!
+//! docs/architecture.md has the steps. A *host* here is the relation that something is on, and a *leaf* a partition.
 
 mod authority;
 mod columns;
