@@ -93,11 +93,12 @@ impl Peer {
 /// One listener.
 pub(super) struct Door<'a, P> {
     quota: &'a Quota,
-    host: Arc<Host<P>>,
+    hall: Arc<Hall<P>>,
 }
 
-/// What a listener's connections share. It is not a database host.
-struct Host<P> {
+/// What a listener's connections share. It is not a database hall.
+/// What a listener's connections share.
+struct Hall<P> {
     shared: Arc<Shared>,
     protocol: P,
 }
@@ -106,7 +107,7 @@ type Transport = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
 impl<'a, P: Protocol> Door<'a, P> {
     pub(super) fn new(shared: &Arc<Shared>, quota: &'a Quota, protocol: P) -> Self {
-        Self { quota, host: Arc::new(Host { shared: shared.clone(), protocol }) }
+        Self { quota, hall: Arc::new(Hall { shared: shared.clone(), protocol }) }
     }
 
     pub(super) async fn keep(self, listener: TcpListener) -> Infallible {
@@ -127,14 +128,14 @@ impl<'a, P: Protocol> Door<'a, P> {
             let full = place.as_ref().err().copied();
             if let Ok(place) = place.or_else(|_| being_refused.clone().try_acquire_owned()) {
                 let connection =
-                    self.host.shared.connections.spawn(self.host.clone().serve(socket, full).map(|()| drop(place)));
+                    self.hall.shared.connections.spawn(self.hall.clone().serve(socket, full).map(|()| drop(place)));
                 brief.extend(P::IS_BRIEF.then_some(connection));
             }
         }
     }
 }
 
-impl<P: Protocol> Host<P> {
+impl<P: Protocol> Hall<P> {
     async fn serve(self: Arc<Self>, socket: TcpStream, full: Option<Full>) {
         let accepted = Instant::now();
         let probation_ends = accepted + if full.is_some() { FAREWELL } else { HANDSHAKE_DEADLINE };
@@ -151,14 +152,14 @@ impl<P: Protocol> Host<P> {
         let peer = Arc::new(Peer { accepted, certified, unwelcome, may_stay: false.into() });
 
         let service = service_fn(|request| {
-            let (host, peer) = (self.clone(), peer.clone());
+            let (hall, peer) = (self.clone(), peer.clone());
             // Boxed for the same reason: a stream's task lasts as long as the stream.
-            async move { Ok::<_, Infallible>(host.protocol.answer(&peer, request).await) }.boxed()
+            async move { Ok::<_, Infallible>(hall.protocol.answer(&peer, request).await) }.boxed()
         });
         let mut streams = Streams::until(dismissal(peer.clone(), probation_ends, self.shared.stopping.child_token()));
         let settings = P::settings(streams.starter.clone());
         let mut connection = pin!(settings.serve_connection(TokioIo::new(Unvectored(transport)), service));
-        if poll_fn(|context| streams.poll_with(connection.as_mut(), context)).await == Ended::Welcome {
+        if poll_fn(|context| streams.poll_with(connection.as_mut(), context)).await == Ended::Dismissed {
             connection.as_mut().graceful_shutdown();
             let _ = timeout(FAREWELL, poll_fn(|context| streams.poll_with(connection.as_mut(), context))).await;
         }

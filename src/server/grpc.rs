@@ -12,7 +12,7 @@ use tower::ServiceExt;
 use super::{
     Shared, Tls,
     connections::{Peer, Protocol, Unwelcome},
-    limits::{Full, Quota},
+    limits::Full,
     rpc_span,
     streams::Starter,
 };
@@ -33,14 +33,11 @@ const QUEUED_BYTES: usize = 512;
 /// What may wait to be read on a connection. By default it is 1 MiB.
 const WINDOW_BYTES: u32 = 65_535;
 /// The calls that need no credentials.
-const PROBES: [&str; 2] = ["/grpc.health.v1.Health/Check", "/grpc.health.v1.Health/List"];
-/// Each holds memory until its request has arrived, which a stranger's need never do.
-const PROBES_UNDER_WAY: usize = 1024;
+const HEALTH_CHECKS: [&str; 2] = ["/grpc.health.v1.Health/Check", "/grpc.health.v1.Health/List"];
 
 pub(super) struct Grpc {
     shared: Arc<Shared>,
     routes: Routes,
-    probes: Quota,
 }
 
 impl Grpc {
@@ -52,7 +49,7 @@ impl Grpc {
                 .add_service(HealthServer::from_arc(shared.clone()).max_decoding_message_size(MAX_REQUEST_BYTES))
                 .add_service(reflection().build_v1()?.max_decoding_message_size(MAX_REQUEST_BYTES))
                 .add_service(reflection().build_v1alpha()?.max_decoding_message_size(MAX_REQUEST_BYTES));
-        Ok(Self { shared, routes: routes.prepare(), probes: Quota::new("probes under way", PROBES_UNDER_WAY) })
+        Ok(Self { shared, routes: routes.prepare() })
     }
 
     async fn call(&self, peer: &Peer, request: Request<Incoming>) -> Result<Response<Body>, Status> {
@@ -65,7 +62,7 @@ impl Grpc {
         let _place;
         match self.shared.access.admit(peer.certified, request.headers()) {
             Ok(()) => peer.let_stay(),
-            Err(_) if PROBES.contains(&path) => _place = self.probes.take()?,
+            Err(_) if HEALTH_CHECKS.contains(&path) => _place = self.shared.quotas.health_checks.take()?,
             Err(denial) => {
                 self.shared.quotas.credentials_refused.inc();
                 return Err(Status::unauthenticated(denial.to_string()));

@@ -8,6 +8,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// Probes, scrapes and a few people.
 const HTTP_CONNECTIONS: usize = 256;
+/// Those without credentials. Each holds memory until its request has arrived, which a stranger's need never do.
+const HEALTH_CHECKS: usize = 1024;
 /// The gRPC connections past the limit that are being told so. Any more are just closed.
 pub(super) const BEING_REFUSED: usize = 32;
 /// Files, name lookups, the runtimes and the trace exporter.
@@ -43,6 +45,7 @@ pub(super) struct Quotas {
     pub(super) connections: Quota,
     pub(super) http_connections: Quota,
     pub(super) streams: Quota,
+    pub(super) health_checks: Quota,
     pub(super) subjects_refused: Counter,
     pub(super) credentials_refused: Counter,
     pub(super) handshakes_failed: Counter,
@@ -54,6 +57,7 @@ impl Quotas {
             connections: Quota::new("connections", limits.connections),
             http_connections: Quota::new("http_connections", HTTP_CONNECTIONS),
             streams: Quota::new("streams", limits.streams),
+            health_checks: Quota::new("health_checks", HEALTH_CHECKS),
             subjects_refused: Counter::default(),
             credentials_refused: Counter::default(),
             handshakes_failed: Counter::default(),
@@ -77,7 +81,7 @@ pub(super) struct Full {
 }
 
 impl Quota {
-    pub(super) fn new(resource: &'static str, limit: usize) -> Self {
+    fn new(resource: &'static str, limit: usize) -> Self {
         Self { resource, limit, refused: Counter::default(), free: Semaphore::new(limit).into() }
     }
 

@@ -101,7 +101,7 @@ impl Shared {
         let in_use = scrape.gauges("in_use", "How much of a limited resource is in use");
         let limits = scrape.gauges("limit", "The limit on a resource");
         let refusals = scrape.counters("refusals", "Callers turned away");
-        let resources = [&quotas.connections, &quotas.http_connections, &quotas.streams]
+        let resources = [&quotas.connections, &quotas.http_connections, &quotas.streams, &quotas.health_checks]
             .map(|quota| (quota.resource, quota.in_use(), quota.limit, &quota.refused));
         let refused =
             |reason, count: &Counter| refusals.get_or_create(&labels([("reason", reason)])).inc_by(count.get());

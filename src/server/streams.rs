@@ -38,7 +38,7 @@ impl Starter {
 pub(super) enum Ended {
     Stream,
     /// The server is stopping, or the peer's probation is over and it has proved nothing.
-    Welcome,
+    Dismissed,
     Connection,
 }
 
@@ -67,11 +67,11 @@ impl Wake for Bell {
 impl Streams {
     /// `dismissal` resolves when the connection is no longer welcome. Like a stream, it is polled only when woken.
     pub(super) fn until(dismissal: impl Future<Output = ()> + Send + 'static) -> Self {
-        let running = [dismissal.map(|()| Ended::Welcome).boxed()].into_iter().collect();
+        let running = [dismissal.map(|()| Ended::Dismissed).boxed()].into_iter().collect();
         Self { starter: Starter::default(), running, bell: Arc::default() }
     }
 
-    /// Runs them, and the connection, until that or its welcome ends.
+    /// Runs them, and the connection, until that ends or is dismissed.
     pub(super) fn poll_with<C: Future>(
         &mut self,
         mut connection: Pin<&mut C>,
@@ -81,7 +81,7 @@ impl Streams {
             self.bell.muffled.store(true, SeqCst);
             // A stream sends one message and waits, so tokio's budget would only split the write.
             while let Poll::Ready(Some(ended)) = pin!(unconstrained(self.running.next())).poll(context) {
-                if ended == Ended::Welcome {
+                if ended == Ended::Dismissed {
                     return Poll::Ready(ended);
                 }
             }

@@ -117,15 +117,15 @@ finding_kinds! {
     ClientCertificateRefused => "The server refused readygate's certificate. Give sslcert one that is in date, from an authority in the server's ssl_ca_file.",
     SecretUnreadable => "A password, certificate or key file for the database cannot be used. Put it back: it is read again at each login.",
     NameNotResolved => "The host's name could not be looked up. Check its spelling, and DNS.",
-    OutOfDescriptors => "readygate has run out of file descriptors. Raise its limit on open files, or add a server.",
-    AuditorGrantMissing => "readygate's login may not read it. `readygate grants --auditor ROLE` prints the grants.",
+    OutOfDescriptors => "readygate has run out of file descriptors. Raise its limit on open files.",
+    AuditorGrantMissing => "readygate's login may not read it. `readygate grants --auditor ROLE --contract FILE` prints the grants.",
     LockHeld => "Another session holds or awaits an exclusive lock. Let it finish, or end it.",
     CatalogChanging => "The schema changed each time that it was read. Wait for the DDL to finish.",
     QueryFailed => "PostgreSQL refused one of readygate's queries. See PostgreSQL's log for the cause.",
     ObservationOverdue => "readygate has not finished an observation within the lease. Check its CPU and the database's load.",
     ServerUnreachable => "No readygate server answered. Check the address, and that `readygate serve` is running.",
     ServerTlsFailed => "The client and the readygate server did not agree on TLS. Check that both use it, the CA, the server's name and the client's certificate.",
-    ServerFull => "The readygate server is at one of its limits. Raise it, or add a server.",
+    ServerFull => "The readygate server is at one of its limits. Its metrics say which.",
     CredentialsRefused => "The readygate server wants TLS, a client certificate or another token.",
     CredentialsUnreadable => "A certificate, key or token file of the client cannot be read. Put it back.",
 
@@ -169,7 +169,7 @@ finding_kinds! {
     RoleSetting => "Reset the setting on the role, the database or the server.",
     PrivilegeExtra => "Revoke it. If it is meant, capture a new contract.",
     PrivilegeMissing => "Grant it: `readygate grants` prints the SQL.",
-    AuditorPrivileged => "`serve` must not log in as an owner or superuser. `readygate grants --auditor ROLE` prints a login for it.",
+    AuditorPrivileged => "`serve` must not log in as an owner or superuser. `readygate grants --auditor ROLE --contract FILE` prints a login for it.",
 }
 
 impl Serialize for FindingKind {

@@ -208,7 +208,7 @@ fn what_nothing_uses_is_stale() {
         .allowing("driver", "src/postgres/query_only.rs")
         .finds(&[(StaleAllowance, "src/postgres/query_only.rs")]);
     for (old, new, stale) in [
-        (r#"above = ["wire"]"#, r#"above = ["wire", "contract"]"#, "client"),
+        (r#""secrets", "wire"]"#, r#""secrets", "wire", "contract"]"#, "client"),
         ("build = [", r#"build = ["cc", "#, "build cc"),
         ("readygate/serve.rs", "readygate/renamed.rs", "src/bin/readygate/renamed.rs"),
     ] {
@@ -237,9 +237,10 @@ fn a_new_package_dependency_program_or_area_is_unreviewed() {
 
 #[test]
 fn a_policy_with_a_cycle_or_without_a_reason_is_an_error() {
-    for (old, new, complaint) in
-        [("above = []", r#"above = ["audit"]"#, "is in a cycle"), ("\"logs in\"", "\"\"", "is allowed for no reason")]
-    {
+    for (old, new, complaint) in [
+        (r#"verdict"], above = []"#, r#"verdict"], above = ["audit"]"#, "is in a cycle"),
+        ("\"logs in\"", "\"\"", "is allowed for no reason"),
+    ] {
         let error = audit(Checkout::new().replacing(POLICY, old, new).0.path()).unwrap_err().to_string();
         assert!(error.contains(complaint), "{error}");
     }

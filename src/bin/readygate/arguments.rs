@@ -13,7 +13,7 @@ use readygate::{
 
 #[derive(Args)]
 pub struct Database {
-    /// postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with the hosts separated by commas if there are several
+    /// A URL or key=value pairs, as for psql, with every host. With no sslmode, a remote host gets verify-full
     #[arg(long, env = "READYGATE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: String,
     /// A file that holds the database password, read again at each login

@@ -31,7 +31,8 @@ use tokio::runtime::Builder;
     version,
     after_help = "\
 Examples:
-  readygate capture --database-url $URL --name shop --version 2 --schema shop --role runtime=shop_app --output shop.toml
+  readygate capture --database-url $URL --name shop --version 2 --schema shop \\
+      --role runtime=shop_app --output shop.toml
   readygate explain --database-url $URL --contract shop.toml
   readygate serve   --database-url $URL --contract shop.toml
   readygate watch   --server 127.0.0.1:7432 --contract shop@2
@@ -50,8 +51,8 @@ enum Command {
 Examples:
   readygate capture --database-url postgresql://shop_owner@localhost/shop \\
       --name shop --version 2 --schema shop --role runtime=shop_app --output shop.toml
-  readygate capture --database-url $URL --name shop --version 3 --schema shop --role runtime=shop_app \\
-      --serves contracts/shop-2.toml --output contracts/shop-3.toml")]
+  readygate capture --database-url $URL --name shop --version 3 --schema shop \\
+      --role runtime=shop_app --serves contracts/shop-2.toml --output contracts/shop-3.toml")]
     Capture(capture::Capture),
 
     /// Say whether the database is ready, by looking at it or by asking a server

@@ -27,7 +27,8 @@ impl Gate {
         let log = process.stderr();
         // In text or in JSON.
         let field = |name| {
-            let address = log.split_once(name).unwrap_or_else(|| panic!("{log}")).1.trim_start_matches(['=', '"', ':']);
+            let listening = log.split_once("listening").unwrap_or_else(|| panic!("{log}")).1;
+            let address = listening.split_once(name).unwrap().1.trim_start_matches(['=', '"', ':']);
             address.split([' ', '"']).next().unwrap().to_owned()
         };
         Self { grpc: field("grpc"), http: field("http"), process, contract }

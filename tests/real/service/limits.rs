@@ -82,11 +82,12 @@ fn subjects_past_the_limit_are_refused_and_those_already_audited_are_not() {
     rustix::process::setrlimit(Resource::Nofile, all_descriptors()).unwrap();
     let subscribe = |number| client::Gate::new([&gate.grpc], Subject::new(format!("invented@{number}"))).unwrap();
     let _crowd: Vec<_> = (0..MAX_SUBJECTS).map(subscribe).collect();
-    let all = MAX_SUBJECTS as f64;
-    eventually("all are followed", || gate.metric(r#"subscribers{contract="unknown",ready="false"}"#) >= all);
-
-    Finished::of(gate.grpcurl(CHECK, json!({ "contract": "shop@2", "role": "one_more" })))
-        .says(72, "already audits 1024");
+    // Until the last of the crowd has come, there is room.
+    let mut one_more = (0..).map(|number| json!({ "contract": "shop@2", "role": format!("role{number}") }));
+    eventually("one more is refused", || {
+        let reply = Finished::of(gate.grpcurl(CHECK, one_more.next().unwrap()));
+        reply.status == 72 && reply.stderr.contains("already audits 1024")
+    });
     assert_eq!(gate.check().code(), "ready");
     assert_served_for(&subscriber, Duration::ZERO);
     assert!(!gate.text("/metrics").1.contains("invented"));
@@ -95,6 +96,27 @@ fn subjects_past_the_limit_are_refused_and_those_already_audited_are_not() {
 fn all_descriptors() -> Rlimit {
     let Rlimit { maximum, .. } = rustix::process::getrlimit(Resource::Nofile);
     Rlimit { current: maximum, maximum }
+}
+
+#[test]
+fn health_checks_that_strangers_never_finish_are_bounded() {
+    let (shop, files) = (Shop::new(), Authority::new());
+    let token = files.file("token", "open");
+    let gate = Gate::serve("shop@2", &format!("{} --token-file {token}", shop.serve_arguments()));
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let _calls = runtime.block_on(async {
+        let (requests, connection) =
+            h2::client::handshake(tokio::net::TcpStream::connect(&gate.grpc).await.unwrap()).await.unwrap();
+        tokio::spawn(connection);
+        let mut calls = Vec::new();
+        for _ in 0..1025 {
+            let request = http::Request::post("http://localhost/grpc.health.v1.Health/Check").body(()).unwrap();
+            calls.push(requests.clone().ready().await.unwrap().send_request(request, false).unwrap());
+        }
+        calls
+    });
+    eventually("the last is refused", || gate.metric(r#"refusals_total{reason="health_checks"}"#) == 1.0);
+    assert_eq!(gate.run(&format!("check --json --contract shop@2 --token-file {token}")).code(), "ready");
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn a_transition_is_one_trace_whose_id_travels_in_the_verdict() {
     assert_eq!(children(root), ["observe", "audit", "broadcast"]);
     let gates = "contract connection version primary topology history capability schema role";
     assert_eq!(children(named(&spans, "audit")), Vec::from_iter(gates.split(' ').map(|gate| format!("gate {gate}"))));
-    for query in ["server", "fingerprint", "history", "capability", "objects", "definitions"] {
+    for query in ["server", "fingerprint", "history", "capability", "relations", "indexes"] {
         assert!(children(named(&spans, "observe")).contains(&format!("SELECT {query}").as_str()), "{query}");
     }
     for Span { raw, .. } in &spans {
