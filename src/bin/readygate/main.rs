@@ -88,6 +88,10 @@ The exit status is the command's, once it ends by itself or on a signal.")]
     #[command(hide = true)]
     RunGuard,
 
+    /// Becomes the command of `run`
+    #[command(hide = true)]
+    RunExec(run::Exec),
+
     /// Watch a database, and answer over gRPC and HTTP
     #[command(after_help = "\
 Examples:
@@ -170,6 +174,7 @@ fn run() -> anyhow::Result<ExitCode> {
             Command::Watch(watch) => watch.run().await,
             Command::Run(run) => run.run().await,
             Command::RunGuard => run::guard(),
+            Command::RunExec(exec) => exec.run(),
             Command::Serve(serve) => serve.run().await,
             Command::Diff(diff) => diff.run(),
             Command::Grants(grants) => grants.run(),

@@ -2,13 +2,14 @@
 
 use std::{
     ffi::OsString,
+    fs::File,
     io::{self, IsTerminal, Read, Write},
-    os::unix::process::ExitStatusExt,
+    os::unix::process::{CommandExt, ExitStatusExt, parent_id},
     process::{ExitCode, ExitStatus, Stdio},
     time::{Duration, SystemTime},
 };
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Args;
 use futures_util::{StreamExt, stream};
 use readygate::client::Activation;
@@ -113,20 +114,17 @@ struct Group {
 
 impl Group {
     fn start(command: &[OsString]) -> anyhow::Result<Self> {
-        let (program, arguments) = command.split_first().context("no command")?;
-        let (guards_end, mut lifeline) = io::pipe()?;
-        let guard = Command::new(std::env::current_exe()?)
-            .arg("run-guard")
-            .stdin(guards_end)
-            .stdout(Stdio::null())
-            .process_group(0)
-            .spawn()?;
+        let this = std::env::current_exe()?;
+        let (guards_end, lifeline) = io::pipe()?;
+        let guard =
+            Command::new(&this).arg("run-guard").stdin(guards_end).stdout(Stdio::null()).process_group(0).spawn()?;
+        let ids = [std::process::id(), guard.id().context("the guard has no process id")?].map(|id| id.to_string());
         // Outside the terminal's process group, a read from the terminal would stop the command.
         let input = if io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() };
-        let leader = Command::new(program).args(arguments).stdin(input).process_group(0).kill_on_drop(true).spawn();
-        let leader = leader.with_context(|| format!("cannot start {}", program.display()))?;
+        let mut leader = Command::new(this);
+        leader.arg("run-exec").args(ids).arg("--").args(command);
+        let leader = leader.stdin(input).process_group(0).kill_on_drop(true).spawn()?;
         let id = leader.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("the command has no process id")?;
-        write!(lifeline, "{}", id.as_raw_nonzero())?;
         Ok(Self { id, leader, guard, _lifeline: lifeline })
     }
 
@@ -154,4 +152,26 @@ pub fn guard() -> anyhow::Result<ExitCode> {
         kill_process_group(group, Signal::KILL)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Tells the guard its process id, and only then becomes the command. If `run` told it, `run` could die in between.
+#[derive(Args)]
+pub struct Exec {
+    run: u32,
+    guard: u32,
+    #[arg(last = true)]
+    command: Vec<OsString>,
+}
+
+impl Exec {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let (program, arguments) = self.command.split_first().context("no command")?;
+        let guards_input = format!("/proc/{}/fd/0", self.guard);
+        // If `run` lives once this is open, the guard is still reading, and will read on until the command starts.
+        let mut guard = File::options().write(true).open(guards_input).context("cannot reach the guard")?;
+        ensure!(parent_id() == self.run, "`run` has ended");
+        write!(guard, "{}", std::process::id())?;
+        let error = std::process::Command::new(program).args(arguments).exec();
+        Err(error).with_context(|| format!("cannot start {}", program.display()))
+    }
 }
