@@ -1,6 +1,6 @@
 //! `readygate run` and `readygate watch`.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use rustix::process::Signal;
 
@@ -78,6 +78,26 @@ fn the_command_does_not_outlive_a_killed_run() {
     assert!(!pids.split(' ').any(has_ended));
     running.signal(Signal::KILL);
     eventually("both have ended", || pids.split(' ').all(has_ended));
+}
+
+#[test]
+fn the_command_starts_afresh_after_an_upgrade_has_removed_the_running_binary() {
+    let shop = Shop::new();
+    let gate = shop.serve("");
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let installed = folder.path().join("readygate");
+    fs::hard_link(env!("CARGO_BIN_EXE_readygate"), &installed).unwrap();
+    let running = Running::of(
+        Command::new(&installed)
+            .args(["run", "--server", &gate.grpc.to_string(), "--contract", "shop@2", "--", "sh", "-c"])
+            .arg("trap 'echo stopped; exit' TERM; echo started; while :; do sleep 0.05; done"),
+    );
+    assert_eq!(running.line(), "started");
+    fs::remove_file(installed).unwrap();
+    for (change, expected) in [(DRIFT, "stopped"), (REPAIR, "started")] {
+        shop.server.sql(change);
+        assert_eq!(running.line(), expected);
+    }
 }
 
 #[test]

@@ -114,16 +114,12 @@ struct Group {
 
 impl Group {
     fn start(command: &[OsString]) -> anyhow::Result<Self> {
-        let this = std::env::current_exe()?;
         let (guards_end, lifeline) = io::pipe()?;
-        let guard =
-            Command::new(&this).arg("run-guard").stdin(guards_end).stdout(Stdio::null()).process_group(0).spawn()?;
+        let guard = helper("run-guard").stdin(guards_end).stdout(Stdio::null()).spawn()?;
         let ids = [std::process::id(), guard.id().context("the guard has no process id")?].map(|id| id.to_string());
         // Outside the terminal's process group, a read from the terminal would stop the command.
         let input = if io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() };
-        let mut leader = Command::new(this);
-        leader.arg("run-exec").args(ids).arg("--").args(command);
-        let leader = leader.stdin(input).process_group(0).kill_on_drop(true).spawn()?;
+        let leader = helper("run-exec").args(ids).arg("--").args(command).stdin(input).kill_on_drop(true).spawn()?;
         let id = leader.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("the command has no process id")?;
         Ok(Self { id, leader, guard, _lifeline: lifeline })
     }
@@ -142,6 +138,13 @@ impl Group {
         self.guard.kill().await?;
         self.leader.wait().await
     }
+}
+
+/// This very program, even after an upgrade has replaced its file, in a process group of its own.
+fn helper(subcommand: &str) -> Command {
+    let mut helper = Command::new("/proc/self/exe");
+    helper.arg0("readygate").arg(subcommand).process_group(0);
+    helper
 }
 
 /// Runs as a process of its own. Its input ends only if `run` has died, and a command must not go on with no gate.
