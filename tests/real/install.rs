@@ -17,14 +17,14 @@ fn cargo_install_from_the_packed_crate_and_from_git_gives_binaries_that_do_the_m
     let home = tempfile::tempdir().unwrap();
     let (home, package) = (home.path(), concat!("readygate-", env!("CARGO_PKG_VERSION")));
     let pack = format!("package --locked --no-verify --allow-dirty --target-dir {scratch}");
-    Finished::of(run(env!("CARGO"), checkout, &pack)).succeeded();
+    Finished::of(run("cargo", checkout, &pack)).succeeded();
     Finished::of(run("tar", home, &format!("--extract --touch --file {scratch}/package/{package}.crate"))).succeeded();
 
     for (root, source) in
         [("packed", format!("--path {package}")), ("git", format!("--git file://{} readygate", checkout.display()))]
     {
         let install = format!("install --locked --debug --target-dir {scratch}/installed --root {root} {source}");
-        Finished::of(run(env!("CARGO"), home, &install)).succeeded();
+        Finished::of(run("cargo", home, &install)).succeeded();
         let installed = |name: &str, arguments: &str| run(home.join(root).join("bin").join(name), home, arguments);
 
         let ControlCore { server } = &ControlCore::empty();
