@@ -96,7 +96,6 @@ pub(super) struct Door<'a, P> {
     hall: Arc<Hall<P>>,
 }
 
-/// What a listener's connections share. It is not a database hall.
 /// What a listener's connections share.
 struct Hall<P> {
     shared: Arc<Shared>,
