@@ -10,7 +10,7 @@ const CLOCK: ClockId = ClockId::Boottime;
 #[cfg(not(target_os = "linux"))]
 const CLOCK: ClockId = ClockId::Monotonic;
 
-/// Two clocks may differ in rate by one part in this many: twice what NTP will slew.
+/// Two clocks usually differ in rate by less than one part in this many. For times when they do not, see [`cap`].
 const DRIFT: i64 = 1000;
 
 pub(super) fn now() -> Moment {
@@ -24,6 +24,13 @@ pub(super) fn pin(time: u64, arrived: u64, sent: Moment) -> Moment {
     sent.saturating_add(since).saturating_sub((since / DRIFT).abs())
 }
 
+/// A pinned lease's two ends, given that its message has `arrived`. A server's clock that is being slewed can run far
+/// faster than [`DRIFT`] allows, and its times then lie in the future, but no observation began after news of it arrived.
+pub(super) fn cap([began, ends]: [Moment; 2], arrived: Moment) -> [Moment; 2] {
+    let ahead = began.saturating_sub(arrived).max(0);
+    [began, ends].map(|time| time.saturating_sub(ahead))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -32,5 +39,11 @@ mod tests {
     fn drift_moves_both_ends_of_a_lease_earlier() {
         assert_eq!(pin(15_000_000, 10_000_000, 0), 4_995_000);
         assert_eq!(pin(9_000_000, 10_000_000, 0), -1_001_000);
+    }
+
+    #[test]
+    fn no_lease_lasts_longer_than_its_length_from_its_arrival() {
+        assert_eq!(cap([38_000_000, 43_000_000], 35_000_000), [35_000_000, 40_000_000]);
+        assert_eq!(cap([34_000_000, 39_000_000], 35_000_000), [34_000_000, 39_000_000]);
     }
 }

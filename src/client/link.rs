@@ -158,8 +158,9 @@ impl Link {
     /// Passes a message to the gate, and says whether its lease had already ended.
     fn deliver(&self, reply: v1::WatchResponse, sent: Moment) -> bool {
         let lease = reply.lease.map(|lease| {
-            let [began, ends] =
+            let pinned =
                 [lease.began_micros, lease.ends_micros].map(|time| clock::pin(time, lease.request_micros, sent));
+            let [began, ends] = clock::cap(pinned, clock::now());
             Lease { began, ends }
         });
         if let Some(contract) = reply.contract {

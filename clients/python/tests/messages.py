@@ -1,5 +1,7 @@
 """Watch messages for tests. Times are seconds after the request."""
 
+import math
+
 from readygate._options import Endpoint
 from readygate._wire import Decoder
 from readygate.v1 import readiness_pb2 as pb
@@ -28,5 +30,5 @@ def not_ready(code="schema_contract_invalid", *, run=1, **fields):
     return pb.WatchResponse(verdict=pb.Verdict(ready=False, code=code, **fields), server_run=run)
 
 
-def decoded(response, sent=0.0):
-    return Decoder(sent).decode(response.SerializeToString())
+def decoded(response, sent=0.0, arrived=math.inf):
+    return Decoder(sent).decode(response.SerializeToString(), arrived)

@@ -11,6 +11,11 @@ def test_drift_makes_times_earlier_on_both_sides_of_the_request():
     assert (lease.began, lease.ends) == pytest.approx((97.998, 102.997), abs=1e-9)
 
 
+def test_a_lease_from_a_server_whose_clock_runs_fast_lasts_no_longer_than_its_length():
+    lease = decoded(ready(began=38), arrived=35).lease
+    assert (lease.began, lease.ends) == pytest.approx((35, 39.995), abs=1e-9)
+
+
 def without_lease():
     response = ready()
     response.ClearField("lease")
@@ -32,9 +37,10 @@ def test_a_code_outweighs_the_ready_flag():
 
 def test_the_contract_of_the_first_message_serves_the_whole_stream():
     decoder, heartbeat = Decoder(0), ready()
-    decoder.decode(heartbeat.SerializeToString())
+    decoder.decode(heartbeat.SerializeToString(), 0)
     heartbeat.ClearField("contract")
-    assert decoder.decode(heartbeat.SerializeToString()).lease.contract == Contract("shop", "2", "ab", ("0001", "0002"))
+    message = decoder.decode(heartbeat.SerializeToString(), 0)
+    assert message.lease.contract == Contract("shop", "2", "ab", ("0001", "0002"))
 
 
 def test_findings_reach_the_verdict():

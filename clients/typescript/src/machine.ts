@@ -99,7 +99,7 @@ export class Machine {
   }
 
   #apply(address: string, message: wire.WatchResponse, sent: number, now: number): void {
-    const reading = read(message, sent);
+    const reading = read(message, sent, now);
     const position: Position = {
       serverRun: message.serverRun,
       revision: BigInt(message.verdict?.revision ?? 0),
@@ -210,7 +210,7 @@ export class Machine {
 type Reading = { ready: true; verdict: Verdict; lease: LocalLease } | { ready: false; objection: GateVerdict };
 
 /** A message is ready only if every part of it says so. */
-function read({ verdict, lease }: wire.WatchResponse, sent: number): Reading {
+function read({ verdict, lease }: wire.WatchResponse, sent: number, now: number): Reading {
   if (verdict?.code) {
     const { code, findings, findingsOmitted, traceId, spanId } = verdict;
     return { ready: false, objection: { code, findings: findings.map(brief), findingsOmitted, traceId, spanId } };
@@ -220,7 +220,7 @@ function read({ verdict, lease }: wire.WatchResponse, sent: number): Reading {
   return {
     ready: true,
     verdict: { contract, database, roles, serverMajor, epoch, warnings: verdict.warnings.map(brief), traceId, spanId },
-    lease: localLease(lease, sent),
+    lease: localLease(lease, sent, now),
   };
 }
 

@@ -73,7 +73,7 @@ export class Subscription {
     this.#retryMs = FIRST_RETRY_MS;
 
     const slowStart = isFirst && now - sent > SLOW_START_MS;
-    const lateLease = message.lease !== undefined && localLease(message.lease, sent).ends <= now;
+    const lateLease = message.lease !== undefined && localLease(message.lease, sent, now).ends <= now;
     if (slowStart || lateLease) {
       this.#poor = true;
       this.#openWithin(this.#poorWaitMs);

@@ -34,7 +34,7 @@ class Bench {
 
 describe('time', () => {
   test('drift makes a time earlier on either side of the request, and 64-bit times are exact', () => {
-    assert.deepEqual(localLease(lease(-1000, 4000), 100), { began: 100 - 1001, ends: 100 + 3996 });
+    assert.deepEqual(localLease(lease(-1000, 4000), 100, 100), { began: 100 - 1001, ends: 100 + 3996 });
   });
 
   test('a lease counts from the request, however late it arrives', () => {
@@ -42,6 +42,13 @@ describe('time', () => {
     assert.deepEqual(bench.hear(4000, 'a', ready()), ['open']);
     assert.equal(bench.stateAt(4994), 'open');
     assert.equal(bench.stateAt(4995), 'lease_expired');
+  });
+
+  test('a lease from a server whose clock runs fast lasts no longer than its length', () => {
+    const bench = new Bench();
+    assert.deepEqual(bench.hear(35_000, 'a', ready(lease(38_000))), ['open']);
+    assert.equal(bench.stateAt(39_990), 'open');
+    assert.equal(bench.stateAt(40_000), 'lease_expired');
   });
 
   test('a lease that has ended on arrival opens nothing', () => {

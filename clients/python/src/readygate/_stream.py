@@ -147,8 +147,9 @@ class Stream:
         self.silent_at = self.sent + self._timing.first_message_timeout
         decoder = Decoder(self.sent)
         for body in self._start(channel, WATCH_METHOD, request):
-            self.silent_at = _clock.now() + self._timing.silence_timeout
-            self._report(Report(self, decoder.decode(body)))
+            arrived = _clock.now()
+            self.silent_at = arrived + self._timing.silence_timeout
+            self._report(Report(self, decoder.decode(body, arrived)))
 
     def _start(self, channel: grpc.Channel, method: str, request: Request) -> Iterator[bytes]:
         start: grpc.UnaryStreamMultiCallable[bytes, bytes] = channel.unary_stream(method)

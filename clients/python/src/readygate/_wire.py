@@ -38,8 +38,8 @@ class Decoder:
         self._sent = sent
         self._contract: Contract | None = None
 
-    def decode(self, body: bytes) -> Message:
-        """Reads the next message."""
+    def decode(self, body: bytes, arrived: float) -> Message:
+        """Reads the next message, which `arrived` at this time."""
         response = pb.WatchResponse.FromString(body)
         wire = response.verdict
         if self._contract is None:
@@ -68,7 +68,10 @@ class Decoder:
         if ready and epoch:
             began = self._on_our_clock(response.lease.began_micros - response.lease.request_micros)
             ends = self._on_our_clock(response.lease.ends_micros - response.lease.request_micros)
-            lease = Lease(verdict, epoch, self._contract, began, ends)
+            # A server's clock that is being slewed can run far faster than _DRIFT allows, but no observation began
+            # after the news of it arrived.
+            ahead = max(0.0, began - arrived)
+            lease = Lease(verdict, epoch, self._contract, min(began, arrived), ends - ahead)
         accepted = None
         if wire.HasField("accepted_timeline"):
             accepted = AcceptedTimeline(wire.accepted_timeline.id, wire.accepted_timeline.timeline)
