@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::lab::{Finished, Gate, Running, Shop, code_of, eventually, free_port, readygate};
 
@@ -78,6 +78,59 @@ fn the_command_does_not_outlive_a_killed_run() {
     assert!(!pids.split(' ').any(has_ended));
     running.signal(Signal::KILL);
     eventually("both have ended", || pids.split(' ').all(has_ended));
+}
+
+/// Prints the ids of processes that have left its group in each of the usual ways, one of them an orphan.
+const SCATTER: &str = "a=$(setsid sh -c 'trap \"\" TERM; sleep 600 >&2 & echo $!'); timeout 1h sleep 600 & b=$!
+    c=$(bash -c 'set -m; sleep 600 >&2 & echo $!'); echo $$ $a $b $c; wait";
+
+#[test]
+fn a_closing_stops_every_descendant_even_while_run_is_suspended() {
+    let shop = Shop::new();
+    let gate = shop.serve("");
+    let running = run(&gate, "--grace 200ms", SCATTER);
+    for suspends in [false, true] {
+        let pids = running.line();
+        assert_eq!(pids.split(' ').filter(|pid| !has_ended(pid)).count(), 4, "{pids}");
+        if suspends {
+            running.signal(Signal::STOP);
+        }
+        shop.server.sql(DRIFT);
+        eventually("all have ended", || pids.split(' ').all(has_ended));
+        shop.server.sql(REPAIR);
+    }
+}
+
+#[test]
+fn no_descendant_outlives_a_killed_run_or_a_killed_supervisor() {
+    let shop = Shop::new();
+    let gate = shop.serve("");
+    for kills_supervisor in [false, true] {
+        let mut running = run(&gate, "--grace 1h", &format!("echo $PPID; {SCATTER}"));
+        let (supervisor, pids) = (Pid::from_raw(running.line().parse().unwrap()).unwrap(), running.line());
+        if kills_supervisor {
+            kill_process(supervisor, Signal::KILL).unwrap();
+            assert_eq!(running.finish().status, 137);
+        } else {
+            running.signal(Signal::KILL);
+        }
+        eventually("all have ended", || pids.split(' ').all(has_ended));
+    }
+}
+
+#[test]
+fn a_closing_stops_the_command_although_nobody_reads_standard_error() {
+    let shop = Shop::new();
+    let gate = shop.serve("");
+    let pipe = shop.server.path("pipe");
+    let mut command = Command::new("sh");
+    command.args(["-c", r#"mkfifo "$0" && exec "$@" 2<>"$0""#]).arg(pipe).arg(env!("CARGO_BIN_EXE_readygate"));
+    command.args(["run", "--server", &gate.grpc, "--contract", "shop@2", "--", "sh", "-c"]);
+    let running = Running::of(command.arg("echo $$; exec cat /dev/zero >&2"));
+    let pid = running.line();
+    eventually("the pipe is full", || fs::read_to_string(format!("/proc/{pid}/stat")).unwrap().contains("(cat) S"));
+    shop.server.sql(DRIFT);
+    eventually("the command has ended", || has_ended(&pid));
 }
 
 #[test]

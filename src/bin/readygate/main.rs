@@ -84,13 +84,9 @@ Examples:
 The exit status is the command's, once it ends by itself or on a signal.")]
     Run(run::Run),
 
-    /// Kills a command's process group if `run` dies
+    /// Does the work of `run`, out of reach of the terminal
     #[command(hide = true)]
-    RunGuard,
-
-    /// Becomes the command of `run`
-    #[command(hide = true)]
-    RunExec(run::Exec),
+    RunSupervisor(run::Supervisor),
 
     /// Watch a database, and answer over gRPC and HTTP
     #[command(after_help = "\
@@ -172,9 +168,8 @@ fn run() -> anyhow::Result<ExitCode> {
             Command::Check(check) => check.run(check::Detail::Verdict, typed).await,
             Command::Explain(check) => check.run(check::Detail::Gates, typed).await,
             Command::Watch(watch) => watch.run().await,
-            Command::Run(run) => run.run().await,
-            Command::RunGuard => run::guard(),
-            Command::RunExec(exec) => exec.run(),
+            Command::Run(_) => run::run().await,
+            Command::RunSupervisor(supervisor) => supervisor.run().await,
             Command::Serve(serve) => serve.run().await,
             Command::Diff(diff) => diff.run(),
             Command::Grants(grants) => grants.run(),
