@@ -14,6 +14,7 @@ mod schema;
 mod settings;
 pub mod snapshot;
 mod standby_names;
+mod synchronous;
 mod topology;
 mod version;
 
@@ -122,8 +123,8 @@ pub fn audit_gate_by_gate(
         add(Gate::Primary, primary::judge(snapshot, host, server, settings.as_ref()));
         if primary.is_some() {
             add(Gate::Topology, topology::judge(snapshot, host, server, settings.as_ref()));
-            warnings.extend(topology::warning(host, server));
-            warnings.extend(catalog.and_then(|catalog| primary::warning(server, &catalog.authority)));
+            warnings.extend(topology::warnings(snapshot, host, server, settings.as_ref()));
+            warnings.extend(primary::warnings(host, server, catalog.map(|catalog| &catalog.authority)));
         }
         if let Some(contents) = &sighting.contents {
             add(

@@ -16,17 +16,27 @@ pub(super) struct Judgement {
     outcome: Outcome,
     summary: String,
     findings: Vec<Finding>,
+    /// What could not be told, beside what failed. It decides the gate if all that failed is waived.
+    doubts: Option<Vec<Finding>>,
 }
 
 impl Judgement {
     /// Passed if there are no findings, else failed.
     pub(super) fn of(findings: Vec<Finding>, summary: impl Into<String>) -> Self {
         let outcome = if findings.is_empty() { Outcome::Passed } else { Outcome::Failed };
-        Self { outcome, summary: summary.into(), findings }
+        Self { outcome, summary: summary.into(), findings, doubts: None }
     }
 
     pub(super) fn undecided(findings: Vec<Finding>, summary: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Undecided, summary: summary.into(), findings }
+        Self { outcome: Outcome::Undecided, summary: summary.into(), findings, doubts: None }
+    }
+
+    /// The same judgement, of something that could not be read in full. It can fail, but it cannot pass.
+    pub(super) fn with_doubts(self, doubts: Vec<Finding>) -> Self {
+        match self.outcome {
+            Outcome::Passed => Self::undecided(doubts, self.summary),
+            _ => Self { doubts: Some(doubts), ..self },
+        }
     }
 
     /// Takes out the findings that are waived, and gives them back as warnings.
@@ -42,13 +52,16 @@ impl Judgement {
                 }));
                 waiver.is_none()
             });
-            self.outcome = if self.findings.is_empty() { Outcome::Passed } else { Outcome::Failed };
+            if self.findings.is_empty() {
+                self.outcome = if self.doubts.is_some() { Outcome::Undecided } else { Outcome::Passed };
+                self.findings = self.doubts.take().unwrap_or_default();
+            }
         }
         waived
     }
 
     pub(super) fn not_reached() -> Self {
-        Self { outcome: Outcome::NotReached, summary: String::new(), findings: Vec::new() }
+        Self { outcome: Outcome::NotReached, summary: String::new(), findings: Vec::new(), doubts: None }
     }
 }
 
@@ -130,7 +143,7 @@ impl Audit {
     }
 }
 
-fn report((gate, Judgement { outcome, summary, mut findings }): (Gate, Judgement)) -> GateReport {
+fn report((gate, Judgement { outcome, summary, mut findings, .. }): (Gate, Judgement)) -> GateReport {
     findings.sort_by(|one, other| (one.kind.as_ref(), one).cmp(&(other.kind.as_ref(), other)));
     findings.dedup_by(|one, other| one.kind == other.kind && one.object == other.object);
     GateReport { gate, outcome, summary, findings, findings_omitted: 0 }

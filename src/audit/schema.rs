@@ -40,11 +40,8 @@ pub(super) fn judge(catalog: &Catalog, contract: &Contract, question: &Question,
 
     let (lacking, unread) = partitions::lacking(catalog, contract, question);
     findings.extend(lacking);
-    if findings.is_empty() && (incomplete || !unread.is_empty()) {
-        Judgement::undecided(unread, summary)
-    } else {
-        Judgement::of(findings, summary)
-    }
+    let judgement = Judgement::of(findings, summary);
+    if incomplete || !unread.is_empty() { judgement.with_doubts(unread) } else { judgement }
 }
 
 /// The only way in which who is audited bears on this gate.

@@ -19,6 +19,15 @@ pub(super) struct Session<'a> {
     pub(super) role: Oid,
 }
 
+/// What a commit waits for from the synchronous standbys.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum CommitWait {
+    Nothing,
+    #[default]
+    Receipt,
+    Replay,
+}
+
 impl<'a> Settings<'a> {
     pub(super) fn new(server: &'a Server, authority: &'a Authority, contract: &Contract, audited: &[Audited]) -> Self {
         let writing = audited
@@ -36,10 +45,14 @@ impl<'a> Settings<'a> {
         self.writers.iter().any(|session| session.read_only() && !session.has_own(Setting::DefaultTransactionReadOnly))
     }
 
-    /// Whether some writer's commits wait for synchronous standbys.
-    pub(super) fn commits_wait(&self) -> bool {
-        let waits = |value: &str| !value.eq_ignore_ascii_case("local") && !is_off(value);
-        self.writers.iter().any(|session| session.value(Setting::SynchronousCommit).is_none_or(waits))
+    /// The most that some writer's commits wait for.
+    pub(super) fn commit_wait(&self) -> CommitWait {
+        let wait = |session: &Session| match session.value(Setting::SynchronousCommit) {
+            Some(value) if value.eq_ignore_ascii_case("local") || is_off(value) => CommitWait::Nothing,
+            Some(value) if value.eq_ignore_ascii_case("remote_apply") => CommitWait::Replay,
+            _ => CommitWait::Receipt,
+        };
+        self.writers.iter().map(wait).max().unwrap_or_default()
     }
 }
 

@@ -4,13 +4,15 @@
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct StandbyNames {
     pub(super) required: usize,
+    /// Whether any will do, and not just the first that are connected.
+    pub(super) is_quorum: bool,
     names: Vec<String>,
 }
 
 impl StandbyNames {
-    /// `None` if commits wait for no standby. FIRST and ANY differ in which are awaited, not how many.
+    /// `None` if commits wait for no standby.
     pub(super) fn parse(setting: &str) -> Option<Self> {
-        let mut required = 1;
+        let (mut required, mut is_quorum) = (1, false);
         let mut names = Vec::new();
         let mut name = String::new();
         let mut letters = setting.chars().chain([',']).peekable();
@@ -21,6 +23,7 @@ impl StandbyNames {
                 '"' => quoted = !quoted,
                 _ if quoted => name.push(letter),
                 '(' => {
+                    is_quorum = name.starts_with(['a', 'A']);
                     required = std::mem::take(&mut name).trim_start_matches(char::is_alphabetic).parse().unwrap_or(1);
                 }
                 ',' | ')' if !name.is_empty() => names.push(std::mem::take(&mut name)),
@@ -29,7 +32,7 @@ impl StandbyNames {
                 _ => name.push(letter),
             }
         }
-        (!names.is_empty()).then_some(Self { required, names })
+        (!names.is_empty()).then_some(Self { required, is_quorum, names })
     }
 
     pub(super) fn accepts(&self, application_name: &str) -> bool {
@@ -52,7 +55,8 @@ mod tests {
             (r#"ANY 1 ("db-1 (east)", "say ""hi"", ok")"#, 1, vec!["db-1 (east)", r#"say "hi", ok"#]),
         ] {
             let names = names.into_iter().map(str::to_owned).collect();
-            assert_eq!(StandbyNames::parse(setting), Some(StandbyNames { required, names }), "{setting}");
+            let is_quorum = setting.to_lowercase().starts_with("any");
+            assert_eq!(StandbyNames::parse(setting), Some(StandbyNames { required, is_quorum, names }), "{setting}");
         }
         assert_eq!(StandbyNames::parse(" "), None);
     }

@@ -1,10 +1,10 @@
-//! One primary only, no older timeline than already seen, and enough synchronous standbys to commit.
+//! One primary only, which has lost no WAL that was seen before, and enough synchronous standbys to commit.
 
 use super::{
     report::Judgement,
     settings::Settings,
-    snapshot::{Host, Server, Snapshot},
-    standby_names::StandbyNames,
+    snapshot::{Host, Loss, Server, Snapshot},
+    synchronous::{Commits, commits},
 };
 use crate::{
     contract::{Acceptance, Overrides},
@@ -32,28 +32,37 @@ pub(super) fn judge(snapshot: &Snapshot, host: &Host, server: &Server, settings:
     if let Some(newest) = snapshot.newest_timelines.get(&server.epoch.system_identifier)
         && server.epoch.timeline.is_some_and(|timeline| timeline < *newest)
     {
-        let mut finding = Finding::new(FindingKind::TimelineBehind, host.label());
-        finding.remedy += &lines_to_accept(&server.epoch).unwrap_or_default();
+        let finding = acceptable(FindingKind::TimelineBehind, host, &server.epoch);
         findings.push(finding.expected(format!("timeline {newest} or later")).found(&summary));
+    } else if snapshot.wal.rewound.contains(&host.name) {
+        findings.push(acceptable(FindingKind::WalRewound, host, &server.epoch));
     }
 
     // A standby that restarts within a lease must not close the fleet, so its absence is only doubt.
-    match hanging_commits(host, server).filter(|_| settings.is_none_or(Settings::commits_wait)) {
-        Some(doubt) if findings.is_empty() => Judgement::undecided(vec![doubt], summary),
+    match commits(snapshot, host, server, settings.map(Settings::commit_wait).unwrap_or_default()) {
+        Commits::Hang(doubt) if findings.is_empty() => Judgement::undecided(vec![doubt], summary),
         _ => Judgement::of(findings, summary),
     }
 }
 
-/// The reason holds the start time, so that the lines for a second restore make a new acceptance.
-fn lines_to_accept(epoch: &Epoch) -> Option<String> {
-    let reason = format!("a backup was restored, and started at {}", epoch.started_unix_micros / 1_000_000);
-    let acceptance =
-        Acceptance { system_identifier: epoch.system_identifier.clone()?, timeline: epoch.timeline?, reason };
-    let lines = toml::to_string(&Overrides { accepted_timeline: Some(acceptance), ..Overrides::default() }).ok()?;
-    Some(format!(
-        "\nIf it is a backup restored on purpose, put this in the file given to `serve --overrides`:\n{}",
-        lines.trim_end()
-    ))
+/// A finding whose remedy ends with the lines that accept this primary. Their reason holds the start time, so that
+/// the lines for a second restore make a new acceptance.
+fn acceptable(kind: FindingKind, host: &Host, epoch: &Epoch) -> Finding {
+    let (occasion, what) = match kind {
+        FindingKind::CommitsLost => ("Once that is dealt with", "the primary was replaced"),
+        _ => ("If it is a backup restored on purpose", "a backup was restored"),
+    };
+    let mut finding = Finding::new(kind, host.label());
+    let Some((system_identifier, timeline)) = epoch.system_identifier.clone().zip(epoch.timeline) else {
+        return finding;
+    };
+    let reason = format!("{what}, and started at {}", epoch.started_unix_micros / 1_000_000);
+    let accepted_timeline = Some(Acceptance { system_identifier, timeline, reason });
+    if let Ok(lines) = toml::to_string(&Overrides { accepted_timeline, ..Overrides::default() }) {
+        finding.remedy +=
+            &format!("\n{occasion}, put this in the file given to `serve --overrides`:\n{}", lines.trim_end());
+    }
+    finding
 }
 
 pub(super) fn acceptance(snapshot: &Snapshot, server: &Server) -> Option<AcceptedTimeline> {
@@ -61,24 +70,23 @@ pub(super) fn acceptance(snapshot: &Snapshot, server: &Server) -> Option<Accepte
     (server.epoch.system_identifier.as_ref() == Some(&acceptance.system_identifier)).then(|| acceptance.accepted())
 }
 
-fn hanging_commits(host: &Host, server: &Server) -> Option<Finding> {
-    let names = StandbyNames::parse(&server.synchronous_standby_names)?;
-    let connected = server.standbys.iter().filter(|standby| names.accepts(standby)).count();
-    if connected < names.required {
-        let finding = Finding::new(FindingKind::SynchronousStandbyMissing, host.label());
-        Some(
-            finding
-                .expected(super::count(names.required, "synchronous standby connection"))
-                .found(connected.to_string()),
-        )
-    } else {
-        server.commits_stalled.then(|| Finding::new(FindingKind::SynchronousCommitStalled, host.label()))
+pub(super) fn warnings(snapshot: &Snapshot, host: &Host, server: &Server, settings: Option<&Settings>) -> Vec<Finding> {
+    let mut warnings = Vec::new();
+    if server.epoch.timeline.is_none() || server.epoch.system_identifier.is_none() {
+        warnings.push(Finding::new(FindingKind::TimelineUnknown, host.label()));
     }
-}
-
-pub(super) fn warning(host: &Host, server: &Server) -> Option<Finding> {
-    let unknown = server.epoch.timeline.is_none() || server.epoch.system_identifier.is_none();
-    unknown.then(|| Finding::new(FindingKind::TimelineUnknown, host.label()))
+    if let Some(loss) = snapshot.wal.loss {
+        warnings.push(acceptable(FindingKind::CommitsLost, host, &server.epoch).found(match loss {
+            Loss::ForkedEarly { timeline } => format!("a fork from before WAL that was seen on timeline {timeline}"),
+            Loss::ClusterReturned => "a cluster that another had replaced".to_owned(),
+        }));
+    }
+    if let Some(settings) = settings
+        && let Commits::CannotBeTold(warning) = commits(snapshot, host, server, settings.commit_wait())
+    {
+        warnings.push(warning);
+    }
+    warnings
 }
 
 fn timeline(server: &Server) -> String {

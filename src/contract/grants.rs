@@ -56,6 +56,10 @@ pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<
             lines.push(format!("GRANT USAGE ON SCHEMA {} TO {};", identifier(schema), identifier(auditor)));
         }
         lines.extend(tables.iter().map(|table| format!("GRANT SELECT ON TABLE {table} TO {};", identifier(auditor))));
+        if contract.bound_roles(bindings).all(|(_, role)| role != auditor) {
+            lines.push("-- readygate learns from its own session whether the server is read-only, so its login must not set that.".to_owned());
+            lines.push(reset_read_only(auditor));
+        }
     }
     script(&format!("The roles of {}.", contract.id()), &lines)
 }
@@ -138,6 +142,18 @@ fn revoke_from_each(tables: &str, actions: &str, role: &str) -> String {
     block(&format!(
         "DECLARE one regclass; BEGIN FOR one IN {tables}\n  LOOP EXECUTE format('REVOKE {actions} ON %s FROM %I', one, {}); END LOOP;\nEND;",
         literal(role)
+    ))
+}
+
+/// Whoever runs the script may have no right to alter the role, and the rest of it must not fail for that.
+fn reset_read_only(role: &str) -> String {
+    block(&format!(
+        "DECLARE reset text; BEGIN FOR reset IN SELECT format('ALTER ROLE %s%s RESET default_transaction_read_only',\n    \
+         setrole::regrole, ' IN DATABASE ' || quote_ident(datname))\n  \
+         FROM pg_catalog.pg_db_role_setting LEFT JOIN pg_catalog.pg_database d ON d.oid = setdatabase\n  \
+         WHERE setrole = {}::regrole AND coalesce(datname = current_database(), true) AND setconfig::text ~ 'default_transaction_read_only='\n  \
+         LOOP BEGIN EXECUTE reset; EXCEPTION WHEN insufficient_privilege THEN RAISE WARNING 'a superuser should run: %', reset; END; END LOOP;\nEND;",
+        literal(&identifier(role))
     ))
 }
 

@@ -1,11 +1,18 @@
 //! Joins the hosts' separate reports into snapshots, and remembers what no single report shows.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use tokio::time::Instant;
 
+use super::{lineage::Lineage, standbys::Standbys};
 use crate::{
-    audit::{Judged, snapshot::Snapshot},
+    audit::{
+        Judged,
+        snapshot::{Snapshot, WalEvidence},
+    },
     contract::{Acceptance, Overrides},
     postgres::Report,
     verdict::Finding,
@@ -36,6 +43,8 @@ pub(super) struct Cluster {
     /// Whether the snapshot must be made again even if no host has changed.
     outdated: bool,
     applied_acceptances: Vec<Acceptance>,
+    lineage: Lineage,
+    standbys: Standbys,
 }
 
 impl Cluster {
@@ -46,6 +55,8 @@ impl Cluster {
             judged: Arc::default(),
             outdated: false,
             applied_acceptances: Vec::new(),
+            lineage: Lineage::default(),
+            standbys: Standbys::default(),
         }
     }
 
@@ -60,6 +71,7 @@ impl Cluster {
             overrides.accepted_timeline.as_ref().filter(|acceptance| !self.applied_acceptances.contains(acceptance))
         {
             snapshot.newest_timelines.insert(Some(new.system_identifier.clone()), new.timeline);
+            self.lineage.accept(new);
             self.applied_acceptances.push(new.clone());
         }
         (snapshot.overrides, snapshot.notices) = (overrides, notices);
@@ -76,6 +88,9 @@ impl Cluster {
         let look = Arc::new(report);
         self.outdated |= self.reports[host].as_ref().is_none_or(|earlier| earlier.host != look.host);
         self.reports[host] = Some(look.clone());
+        if let Some(primary) = look.host.sighting.as_ref().ok().filter(|sighting| !sighting.server.in_recovery) {
+            self.lineage.note(&primary.server.epoch, &look.positions, look.began, look.ended);
+        }
         let reports: Vec<&Arc<Report>> = self.reports.iter().map(Option::as_ref).collect::<Option<_>>()?;
 
         // An unchanged snapshot keeps its allocation, by which subjects know not to audit it again.
@@ -96,11 +111,29 @@ impl Cluster {
         }
         let primary =
             self.snapshot.primary().and_then(|(host, _)| reports.iter().find(|report| report.host.name == host.name));
-        Some(Observation {
-            snapshot: self.snapshot.clone(),
-            judged: self.judged.clone(),
-            began: primary.map_or(look.began, |report| report.began),
-            look,
-        })
+        let began = primary.map_or(look.began, |report| report.began);
+        self.standbys.note(&look, primary.map(|report| &***report));
+        self.weigh_wal();
+        Some(Observation { snapshot: self.snapshot.clone(), judged: self.judged.clone(), began, look })
+    }
+
+    /// Positions move at every look, so only what follows from them goes into the snapshot.
+    fn weigh_wal(&mut self) {
+        let snapshot = &self.snapshot;
+        let clusters: BTreeSet<_> = snapshot.primaries().map(|(_, it)| &it.server.epoch.system_identifier).collect();
+        if let (Some(Some(only)), 1) = (clusters.first(), clusters.len()) {
+            self.lineage.note_cluster(only);
+        }
+        let rewound = snapshot.primaries().filter(|(_, primary)| self.lineage.is_rewound(&primary.server.epoch));
+        let wal = WalEvidence {
+            rewound: rewound.map(|(host, _)| host.name.clone()).collect(),
+            loss: snapshot.primary().and_then(|(_, primary)| self.lineage.loss(&primary.server.epoch)),
+            standbys: self.standbys.by_host(),
+            slots: self.standbys.by_slot(),
+        };
+        if wal != snapshot.wal {
+            self.snapshot = Arc::new(Snapshot { wal, ..(**snapshot).clone() });
+            self.judged = Arc::default();
+        }
     }
 }

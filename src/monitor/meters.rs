@@ -17,6 +17,8 @@ pub struct Meters {
     pub transitions: Family<Labels, Counter>,
     /// Seconds, by host.
     pub observations: Family<Labels, Histogram>,
+    /// By host, the changes that only a full reading found.
+    pub missed_changes: Family<Labels, Counter>,
 }
 
 /// The labels of one series.
@@ -30,6 +32,7 @@ impl Meters {
         Self {
             transitions: Family::default(),
             observations: Family::new_with_constructor(from_a_millisecond_to_8_seconds),
+            missed_changes: Family::default(),
         }
     }
 
@@ -37,7 +40,9 @@ impl Meters {
         self.transitions.get_or_create(&labels([("contract", &verdict.contract), ("code", verdict.standing())])).inc();
     }
 
-    pub(super) fn time_observation(&self, Report { host, began, ended, .. }: &Report) {
-        self.observations.get_or_create(&labels([("host", &host.name)])).observe((*ended - *began).as_secs_f64());
+    pub(super) fn count_look(&self, Report { host, began, ended, missed_change, .. }: &Report) {
+        let series = labels([("host", &host.name)]);
+        self.observations.get_or_create(&series).observe((*ended - *began).as_secs_f64());
+        self.missed_changes.get_or_create(&series).inc_by(u64::from(*missed_change));
     }
 }

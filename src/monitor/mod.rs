@@ -5,12 +5,15 @@ mod cluster;
 mod contracts;
 mod handle;
 mod keeper;
+mod lineage;
 mod meters;
 mod once;
 mod overview;
+mod pace;
 mod registry;
 #[cfg(test)]
 mod simulation;
+mod standbys;
 mod status;
 mod trace;
 mod tracker;

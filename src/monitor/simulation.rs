@@ -68,13 +68,7 @@ impl Truth {
             Self { down: true, .. } => Err(FindingKind::HostUnreachable.into()),
             _ => Ok(Arc::new(Sighting { server, contents, login_trouble: None })),
         };
-        Report {
-            host: Host { name: host.to_string(), sighting },
-            began,
-            ended: began,
-            queries: Vec::new(),
-            cost: Duration::ZERO,
-        }
+        Report::instant(Host { name: host.to_string(), sighting }, began)
     }
 }
 

@@ -12,6 +12,7 @@ use tokio::{
 use super::{
     Config, Contracts,
     cluster::{Cluster, Observation},
+    pace::Pace,
     registry::{Publisher, Registry},
     trace::Trace,
     tracker::Tracker,
@@ -21,11 +22,6 @@ use crate::{
     postgres::{Observer, Report},
     verdict::{Finding, FindingKind, Subject, Verdict},
 };
-
-const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
-const LONGEST_INTERVAL: Duration = Duration::from_secs(1);
-/// Resting this many times a probe's cost keeps PostgreSQL's load, with logins and rechecks, under 5% of a core.
-const REST_PER_COST: u32 = 28;
 
 struct Worker {
     config: Config,
@@ -82,7 +78,10 @@ pub(super) async fn run(config: Config, registry: Arc<Registry>, mut newcomers: 
 
 impl Worker {
     fn record(&mut self, host: usize, report: Report) {
-        self.registry.meters.time_observation(&report);
+        self.registry.meters.count_look(&report);
+        if report.missed_change {
+            tracing::warn!(host = report.host.name, "a full reading found a change that the fingerprint had missed");
+        }
         self.registry.forget_unwanted(report.ended);
         self.reload_contracts();
         self.reload_overrides();
@@ -182,16 +181,18 @@ async fn watch_host(
     lease: Duration,
     reporter: mpsc::Sender<(usize, Report)>,
 ) {
-    let longest = (lease / 4).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
-    let mut usual_cost = Duration::ZERO;
+    use FindingKind::{DatabaseUnknown, LoginRefused, PasswordRefused};
+    let mut pace = Pace::new(lease);
     loop {
         observer.set_scope(scope.borrow().clone());
         let report = observer.observe().await;
-        // An average, because a probe is several times dearer when some transaction has ended since the last.
-        usual_cost = (usual_cost * 7 + report.cost.min(longest / REST_PER_COST * 2)) / 8;
+        let rest = match report.host.sighting.as_ref().map_err(|trouble| &trouble.kind) {
+            Err(DatabaseUnknown | LoginRefused | PasswordRefused) => pace.rest_after_refusal(),
+            _ => pace.rest_after(report.cost),
+        };
         if reporter.send((host, report)).await.is_err() {
             return;
         }
-        observer.rest((usual_cost * REST_PER_COST).clamp(SHORTEST_INTERVAL, longest)).await;
+        observer.rest(rest).await;
     }
 }

@@ -5,7 +5,7 @@ use std::{net::IpAddr, path::PathBuf, sync::Arc};
 use tokio::{sync::Mutex, time::Instant};
 use tokio_postgres::Config;
 
-use super::{password::Password, tls::Tls};
+use super::{options::without_observed_settings, password::Password, tls::Tls};
 
 /// One host of a database URL, with the login.
 #[derive(Clone)]
@@ -22,6 +22,16 @@ pub struct Address {
     pub(super) reading_files: Arc<Mutex<()>>,
     /// Those of the name's addresses that have lately not answered, and when.
     pub(super) silent: Arc<Mutex<Vec<(IpAddr, Instant)>>>,
+}
+
+impl Address {
+    /// The same, for sessions whose settings are taken for the server's.
+    pub(super) fn for_observing(mut self) -> Self {
+        if let Some(options) = self.config.get_options() {
+            self.config.options(without_observed_settings(options));
+        }
+        self
+    }
 }
 
 /// Where the server is.

@@ -4,10 +4,10 @@ mod address;
 mod catalog;
 mod files;
 mod journal;
-mod known;
 mod ledger;
 mod login;
 mod observer;
+mod options;
 mod passfile;
 mod password;
 mod pool;
@@ -19,6 +19,7 @@ mod tls;
 mod transaction;
 mod trouble;
 mod url;
+mod wal;
 
 use std::time::Duration;
 
@@ -31,6 +32,7 @@ pub use query_only::QueryOnly;
 pub use session::Session;
 pub use trouble::trouble_with;
 pub use url::{UrlError, addresses};
+pub use wal::{Position, Positions};
 
 /// How long a step may take, other than a catalog query. A frozen server never answers, keepalives or not.
 pub const STEP_DEADLINE: Duration = Duration::from_secs(2);

@@ -8,9 +8,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Address, Session,
+    catalog::CatalogCache,
     journal::{self, Query, noted},
-    known::Known,
-    probe::{Probe, Refused, probe},
+    probe::{Probe, Prober},
+    wal::Positions,
 };
 use crate::{
     audit::snapshot::{Contents, Host, Scope, Sighting, Trouble},
@@ -27,14 +28,27 @@ const LOGIN_INTERVAL: Duration = Duration::from_secs(2);
 pub struct Report {
     /// What was seen.
     pub host: Host,
+    /// How far its WAL had got.
+    pub positions: Positions,
     /// Nothing in it was read before this.
     pub began: Instant,
     /// Nor after this.
     pub ended: Instant,
     /// What was asked.
     pub queries: Vec<Query>,
-    /// How long PostgreSQL worked on the probe.
+    /// How long PostgreSQL worked on it, and on any recheck that has ended since the last look.
     pub cost: Duration,
+    /// Whether a full reading has found a change that the fingerprint had not shown.
+    pub missed_change: bool,
+}
+
+#[cfg(test)]
+impl Report {
+    /// A look that took no time, and saw nothing but this.
+    pub(crate) fn instant(host: Host, at: Instant) -> Self {
+        let (positions, queries, cost) = Default::default();
+        Self { host, positions, began: at, ended: at, queries, cost, missed_change: false }
+    }
 }
 
 /// Looks at one host, again and again.
@@ -42,14 +56,14 @@ pub struct Observer {
     address: Address,
     scope: Arc<Scope>,
     link: Option<Link>,
-    known: Option<Known>,
+    prober: Prober,
+    cache: Option<CatalogCache>,
     woken_early: bool,
 }
 
 /// The probe's session, and the one that is to replace it.
 struct Link {
     session: Session,
-    refused: Refused,
     next_login: AbortOnDropHandle<Result<Session, Trouble>>,
     login_trouble: Option<Trouble>,
 }
@@ -57,7 +71,8 @@ struct Link {
 impl Observer {
     /// It connects at the first look.
     pub fn new(address: Address, scope: Arc<Scope>) -> Self {
-        Self { address, scope, link: None, known: None, woken_early: false }
+        let address = address.for_observing();
+        Self { address, scope, link: None, prober: Prober::default(), cache: None, woken_early: false }
     }
 
     /// Changes what is read, from the next look on. What has been read is kept.
@@ -74,15 +89,23 @@ impl Observer {
         {
             // An open connection would hold up a smart shutdown, and a stuck one is no use.
             self.link = None;
-            self.known.iter_mut().for_each(|known| known.abandon_connections(&self.address));
+            if let Some(cache) = &mut self.cache {
+                cache.abandon_connections(&self.address);
+            }
         }
-        let cost = seen.as_ref().map_or(Duration::ZERO, |(_, cost)| *cost);
+        let work = self.cache.as_mut().map(CatalogCache::take_work).unwrap_or_default();
+        let (sighting, positions, cost) = match seen {
+            Ok((sighting, positions, cost)) => (Ok(Arc::new(sighting)), positions, cost),
+            Err(trouble) => (Err(trouble), Positions::default(), Duration::ZERO),
+        };
         Report {
-            host: Host { name: self.address.name.clone(), sighting: seen.map(|(sighting, _)| Arc::new(sighting)) },
+            host: Host { name: self.address.name.clone(), sighting },
+            positions,
             began,
             ended: Instant::now(),
             queries,
-            cost,
+            cost: cost + work.cost,
+            missed_change: work.missed_change,
         }
     }
 
@@ -98,41 +121,44 @@ impl Observer {
         };
     }
 
-    async fn look(&mut self) -> Result<(Sighting, Duration), Trouble> {
+    /// What is there, and what the probes cost.
+    async fn look(&mut self) -> Result<(Sighting, Positions, Duration), Trouble> {
         let mut seen = self.probe().await?;
         let epoch = seen.server.epoch.clone();
-        self.known.take_if(|known| known.epoch != epoch || seen.ledgers.is_none());
+        self.cache.take_if(|cache| cache.epoch != epoch || seen.database.is_none());
         let (mut catalog, mut cost) = (None, Duration::ZERO);
-        if let Some(ledgers) = &seen.ledgers {
-            let known = self.known.get_or_insert_with(|| Known::new(epoch.clone(), &self.address));
-            let read = known.catalog(&self.scope.schemas, &ledgers.moment, &self.address).await;
-            cost = ledgers.cost + read.as_ref().map_or(Duration::ZERO, |read| read.cost);
+        if let Some(database) = &seen.database {
+            let origin = database.moment.origin;
+            let cache = self.cache.get_or_insert_with(|| CatalogCache::new(epoch.clone(), &self.address));
+            let read = cache.catalog(&self.scope.schemas, &database.moment, &self.address).await;
+            cost = database.cost;
             if read.as_ref().map_or(true, |read| read.is_new) {
                 // Again, so that the ledgers are no older than the catalog.
                 seen = self.probe().await?;
             }
-            let is_of_this_epoch = seen.server.epoch == epoch;
-            catalog = Some(if is_of_this_epoch {
+            let is_of_this_database =
+                seen.server.epoch == epoch && seen.database.as_ref().is_some_and(|it| it.moment.origin == origin);
+            catalog = Some(if is_of_this_database {
                 read.map(|read| read.catalog)
             } else {
                 Err(FindingKind::CatalogChanging.into())
             });
         }
-        let contents = seen.ledgers.zip(catalog).map(|(ledgers, catalog)| Contents {
+        let contents = seen.database.zip(catalog).map(|(database, catalog)| Contents {
             scope: self.scope.clone(),
-            histories: ledgers.histories,
-            capabilities: ledgers.capabilities,
+            histories: database.ledgers.histories,
+            capabilities: database.ledgers.capabilities,
             catalog,
         });
         let login_trouble = self.link.as_ref().and_then(|link| link.login_trouble.clone());
-        Ok((Sighting { server: seen.server, contents, login_trouble }, cost))
+        Ok((Sighting { server: seen.server, contents, login_trouble }, seen.positions, cost))
     }
 
     async fn probe(&mut self) -> Result<Probe, Trouble> {
         self.take_fresh_login();
         let session = match &mut self.link {
             None => noted("connect", Session::open(&self.address)).await?,
-            Some(link) => match probe(&link.session, &self.scope, &mut link.refused).await {
+            Some(link) => match self.prober.probe(&link.session, &self.scope).await {
                 // It may be only this session that was ended.
                 Err(lost) if lost.kind == FindingKind::ConnectionLost => {
                     timeout(RECONNECT_DEADLINE, noted("connect", Session::open(&self.address)))
@@ -143,7 +169,7 @@ impl Observer {
             },
         };
         let link = self.link.insert(Link::new(session, &self.address));
-        probe(&link.session, &self.scope, &mut link.refused).await
+        self.prober.probe(&link.session, &self.scope).await
     }
 
     fn take_fresh_login(&mut self) {
@@ -175,12 +201,7 @@ impl Observer {
 
 impl Link {
     fn new(session: Session, address: &Address) -> Self {
-        Self {
-            session,
-            refused: Refused::default(),
-            next_login: login_later(address, LOGIN_INTERVAL),
-            login_trouble: None,
-        }
+        Self { session, next_login: login_later(address, LOGIN_INTERVAL), login_trouble: None }
     }
 }
 

@@ -21,7 +21,7 @@ use crate::{
 /// Names are spelled in the usual way, whatever is set for the login.
 const QUERY: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SET LOCAL quote_all_identifiers = off";
 
-/// The primary. Every statement runs in a READ ONLY transaction that is then rolled back.
+/// The primary. Every statement runs in a READ ONLY transaction.
 pub struct Primary {
     host: String,
     server: Server,

@@ -13,9 +13,11 @@ use super::{
 use crate::audit::snapshot::Trouble;
 
 /// The timeouts see to it that readygate is never what a migration waits for. Row security is
-/// off so that it is an error, and not a way to hide history rows.
+/// off so that it is an error, and not a way to hide history rows. `statement_timeout` does not interrupt a backend
+/// that is blocked writing to a stalled link, with its locks held, but `tcp_user_timeout` does.
 const EVERY_TRANSACTION: &str = "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL lock_timeout = '100ms'; \
     SET LOCAL statement_timeout = '2s'; SET LOCAL idle_in_transaction_session_timeout = '5s'; \
+    SET LOCAL tcp_user_timeout = '5s'; \
     SET LOCAL row_security = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0";
 
 /// Each statement sees all that was committed before it. An older snapshot would read a table
@@ -42,11 +44,19 @@ pub(super) async fn read_only<T>(
     let (begun, result) = tokio::join!(biased; step(client.batch_execute(&begin)), body);
     let result = begun.and(result);
     if result.as_ref().is_err_and(|trouble| trouble.kind == crate::verdict::FindingKind::HostSilent) {
-        // The caller drops the connection. Waiting for a rollback would only double the deadline.
+        // The caller drops the connection. Waiting for the end would only double the deadline.
         return result;
     }
-    let ended = step(client.batch_execute("ROLLBACK")).await;
+    // Nothing was written, so this differs from a rollback only in the statistics that operators alert on.
+    let ended = step(client.batch_execute("COMMIT")).await;
     result.and_then(|value| ended.map(|()| value))
+}
+
+/// Bounds a transaction that locks a user's table, from PostgreSQL 17. This covers a Unix socket too, where
+/// `tcp_user_timeout` does nothing.
+pub(super) async fn limit_time(client: &Client) -> Result<(), Trouble> {
+    let sql = "SELECT set_config('transaction_timeout', '15s', true) WHERE current_setting('server_version_num')::int >= 170000";
+    step(client.batch_execute(sql)).await
 }
 
 /// A query that may fail without ending the transaction. Its locks are freed at once either way.

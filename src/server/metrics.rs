@@ -94,6 +94,8 @@ impl Shared {
         }
         let observations = self.monitor.meters().observations.clone();
         scrape.0.register("observation_duration_seconds", "How long a look at the host took", observations);
+        let missed = self.monitor.meters().missed_changes.clone();
+        scrape.0.register("missed_changes", "Changes of the catalog that only the periodic full reading found", missed);
     }
 
     fn load(&self, scrape: &mut Scrape, subjects: usize) {

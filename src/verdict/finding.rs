@@ -133,14 +133,19 @@ finding_kinds! {
 
     InRecovery => "This is a standby. Promote it, or add the primary to the database URL.",
     ReadOnly => "Turn default_transaction_read_only off. Some clouds turn it on when the disk is full.",
-    ReadOnlyHidden => "A setting for readygate's login hides the server's. RESET default_transaction_read_only on that role or database.",
+    ReadOnlyHidden => "A setting for readygate's login hides the server's, and protects nothing: every transaction of readygate's is READ ONLY. RESET default_transaction_read_only on that role.",
+    TransactionIdsExhausted => "PostgreSQL refuses every write, to prevent wraparound. End the old transactions, prepared transactions and replication slots that hold back freezing, then VACUUM the oldest database.",
+    WraparoundNear => "PostgreSQL will refuse writes when they run out. End the old transactions, prepared transactions and replication slots that hold back freezing, then VACUUM the oldest database.",
 
     SeveralPrimaries => "Stop the one on the older timeline, then bring it back as a standby with pg_rewind.",
     SeveralClusters => "The hosts in the database URL must all belong to one cluster. Remove the stranger.",
     TimelineBehind => "This primary was replaced by a promotion. Stop it and point readygate at the newer one.",
+    WalRewound => "This primary lacks WAL that was seen on its timeline, as when a snapshot is restored. Commits have been lost, whatever it has written since.",
+    CommitsLost => "Commits that the earlier primary made may not be on this one. If they matter, recover them from its disk or its WAL before it is rewound or removed.",
     TimelineUnknown => "An old primary cannot be told from a new one. Let readygate's login call pg_control_system, pg_current_wal_lsn and pg_walfile_name.",
     SynchronousStandbyMissing => "Commits hang until it is back. Start the standby, or change synchronous_standby_names.",
     SynchronousCommitStalled => "Commits are waiting for a standby that is connected but paused or cut off. Resume it.",
+    SynchronousStandbyUnseen => "A stuck standby could hang every commit unnoticed. List every standby in the database URL, give each a replication slot, or grant pg_read_all_stats to readygate's login.",
 
     HistoryTableMissing => "Run the migrations, and check that this is the right database.",
     HistoryUnreadable => "The history table is not as its tool wrote it. Restore its columns and rows.",

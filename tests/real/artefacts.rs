@@ -87,9 +87,10 @@ fn postgresql_logs_nothing_but_reads_from_serve() {
             let words = words(statement);
             match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
                 ["BEGIN", .., "READ", "ONLY"] => assert!(in_read_only.insert(session.clone()), "{entry}"),
-                ["ROLLBACK"] => assert!(in_read_only.remove(&session), "{entry}"),
+                ["COMMIT"] => assert!(in_read_only.remove(&session), "{entry}"),
                 [] | ["SAVEPOINT", _] | ["ROLLBACK", "TO", _] => {}
                 ["SET", "LOCAL", setting, ..] if !setting.starts_with("TRANSACTION") => {}
+                ["SELECT", "SET_CONFIG", ..] if statement.contains("('transaction_timeout', '15s', true)") => {}
                 ["SELECT" | "WITH", ref rest @ ..] => {
                     let writes = ["INSERT", "UPDATE", "DELETE", "MERGE", "INTO", "SET_CONFIG"];
                     assert!(

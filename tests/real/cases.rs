@@ -61,6 +61,9 @@ impl Case {
 
     fn watched(&self, shop: &Shop) -> Option<String> {
         let gate = shop.serve("");
+        // The change must be noticed for itself, and not because it is the first commit that the server has seen.
+        shop.server.sql("SELECT pg_current_xact_id()");
+        gate.assert_never_closes_within(Duration::ZERO);
         Some(self.applied(&shop.server, || {
             // A closing must rest on the first observation that begins after the change.
             let calm = if self.expect == "ready" {

@@ -166,3 +166,17 @@ fn a_client_subscribes_to_every_address_of_a_name() {
     drop(refusing);
     watch.json_until(|verdict| verdict["ready"] == true);
 }
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn an_alias_that_pgbouncer_moves_to_another_database_is_followed_in_session_mode() {
+    let shop = Shop::new();
+    shop.server.admin("CREATE DATABASE green TEMPLATE pristine");
+    shop.server.try_sql("postgres", "green", "DROP TABLE shop.order_events").succeeded();
+    let (pgbouncer, address) = pgbouncer(&shop.server, "pool_mode = session\ndefault_pool_size = 10");
+    let gate = serve_as_the_application(&shop, &address);
+    let file = shop.server.path("peer.conf");
+    fs::write(&file, fs::read_to_string(&file).unwrap().replace("shop = ", "shop = dbname=green ")).unwrap();
+    pgbouncer.signal(rustix::process::Signal::HUP);
+    assert_eq!(gate.wait_for("schema_contract_invalid")["database"], "green");
+}

@@ -10,7 +10,7 @@ use readygate::{
 };
 use tokio::runtime::Runtime;
 
-use crate::lab::Postgres;
+use crate::lab::{Postgres, USE_UP_OIDS};
 
 struct Reader(OneShot, Runtime);
 
@@ -131,8 +131,7 @@ const CHANGES: &str = "
 #[test]
 fn reading_only_what_changed_gives_the_catalog_that_reading_everything_does() {
     let server = Postgres::new();
-    let use_up_oids = "; SELECT count(lo_unlink(lo_create(0))) FROM generate_series(1, 512);";
-    server.sql(&OBJECTS.lines().map(|line| format!("{line}{use_up_oids}")).collect::<String>());
+    server.sql(&OBJECTS.lines().map(|line| format!("{line}; {USE_UP_OIDS};")).collect::<String>());
     let (mut follower, bystander) = (Reader::of(&server), |catalog: &Catalog| {
         let mut objects = catalog.schemas.values().flat_map(|schema| &schema.objects);
         objects.find(|(kind, name, _)| *kind == ObjectKind::Table && name.ends_with("bystander")).unwrap().2.clone()

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 
-use crate::lab::{Flow, Proxy, Shop, code_of, eventually};
+use crate::lab::{Flow, Gate, Proxy, Shop, code_of, eventually};
 
 const LEASE: Duration = Duration::from_secs(3);
 
@@ -98,4 +98,62 @@ fn a_paused_standby_is_given_away_by_the_commits_that_wait_for_it() {
     standby.sql("SELECT pg_wal_replay_resume()");
     writer.finish().succeeded();
     gate.wait_for("ready");
+}
+
+/// Has a commit hang until `resume`, and the gate close for it meanwhile.
+fn assert_a_hanging_commit_closes(shop: &Shop, gate: &Gate, resume: impl FnOnce()) {
+    let mut writer = shop.server.session("shop_app", "shop");
+    writer.send("UPDATE shop.orders SET note = 'waits';");
+    assert_eq!(code_of(&gate.wait_for_kind("synchronous_commit_stalled")), "topology_unsafe");
+    assert!(writer.is_running());
+    resume();
+    writer.finish().succeeded();
+    gate.wait_for("ready");
+}
+
+#[test]
+fn with_no_privilege_a_listed_standby_that_stops_receiving_or_replaying_closes_the_gate() {
+    let shop = Shop::new();
+    let standby = shop.server.standby("standby");
+    shop.server.set("synchronous_standby_names", "*");
+    let gate = shop.serve_through(&[shop.server.address(), standby.address()], "--lease 2s");
+    standby.sql("SELECT pg_wal_replay_pause()");
+    shop.server.sql("UPDATE shop.orders SET note = 'needs no replay'");
+    gate.assert_never_closes_within(Duration::from_secs(4));
+    assert!(gate.wait_for("ready")["warnings"].is_null());
+
+    shop.server.sql("SET synchronous_commit = local; ALTER ROLE shop_app SET synchronous_commit = remote_apply");
+    assert_a_hanging_commit_closes(&shop, &gate, || drop(standby.sql("SELECT pg_wal_replay_resume()")));
+
+    shop.server.sql("ALTER ROLE shop_app RESET synchronous_commit");
+    let receiver = Pid::from_raw(standby.sql("SELECT pid FROM pg_stat_wal_receiver").parse().unwrap()).unwrap();
+    kill_process(receiver, Signal::STOP).unwrap();
+    assert_a_hanging_commit_closes(&shop, &gate, || kill_process(receiver, Signal::CONT).unwrap());
+}
+
+#[test]
+fn a_standby_outside_the_url_is_a_warning_unless_its_slot_gives_it_away() {
+    let shop = Shop::new();
+    let standby = shop.server.standby("standby");
+    shop.server.set("synchronous_standby_names", "standby");
+    let gate = shop.serve("--lease 2s");
+    assert_eq!(code_of(&gate.wait_for_kind("synchronous_standby_unseen")), "ready");
+
+    shop.server.sql("SELECT pg_create_physical_replication_slot('standby')");
+    standby.set("primary_slot_name", "standby");
+    gate.watch().json_until(|reply| reply["verdict"]["ready"] == true && reply["verdict"]["warnings"].is_null());
+    standby.signal_all(Signal::STOP);
+    assert_a_hanging_commit_closes(&shop, &gate, || standby.signal_all(Signal::CONT));
+}
+
+#[test]
+fn one_frozen_standby_of_a_quorum_closes_nothing() {
+    let shop = Shop::new();
+    let [east, west] = ["east", "west"].map(|name| shop.server.standby(name));
+    shop.server.set("synchronous_standby_names", "ANY 1 (east, west)");
+    let gate = shop.serve_through(&[shop.server.address(), east.address(), west.address()], "--lease 2s");
+    let receiver = Pid::from_raw(east.sql("SELECT pid FROM pg_stat_wal_receiver").parse().unwrap()).unwrap();
+    kill_process(receiver, Signal::STOP).unwrap();
+    shop.server.sql("UPDATE shop.orders SET note = 'commits'");
+    gate.assert_never_closes_within(Duration::from_secs(4));
 }

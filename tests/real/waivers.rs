@@ -4,7 +4,7 @@ use std::{fs, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::lab::{Gate, Shop};
+use crate::lab::{Gate, Postgres, Shop};
 
 const INDEX: &str = "object_extra index shop.orders.rescue";
 
@@ -67,4 +67,21 @@ fn a_waiver_that_is_vague_or_covers_too_much_is_refused_with_its_line() {
         shop.run(&format!("serve --overrides {}", overrides.display())).says(2, message);
     }
     shop.run("serve --overrides /no/such/overrides.toml").says(2, "no such folder");
+}
+
+#[test]
+fn a_waiver_for_one_finding_does_not_excuse_a_partition_that_could_not_be_read() {
+    let each = "CREATE UNIQUE INDEX ON shop.readings_2025 ((value + 1)); CREATE UNIQUE INDEX own ON shop.readings_2026 ((value + 1))";
+    let shop = Shop::on(Postgres::new(), each);
+    let overrides = shop.server.path("overrides.toml");
+    fs::write(
+        &overrides,
+        format!("[[waiver]]\nfinding = '{INDEX}'\nreason = 'slow query'\nexpires = 2999-01-01T00:00:00Z"),
+    )
+    .unwrap();
+    shop.server.sql("CREATE INDEX rescue ON shop.orders (note); DROP INDEX shop.own; CREATE UNIQUE INDEX ON shop.readings_2026 ((value * 0))");
+    let _holder = shop.server.hold("LOCK shop.readings_2026");
+    let gate = Gate::serve("shop@2", &format!("{} --overrides {}", shop.serve_arguments(), overrides.display()));
+    assert_eq!(gate.wait_for_kind("waived")["ready"], false);
+    assert_eq!(gate.check().findings(), ["partition_lacks table shop.readings_2026"]);
 }

@@ -1,6 +1,7 @@
 //! What was read from PostgreSQL: plain data, and all that the audit knows.
 
 mod authority;
+mod replication;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -8,6 +9,7 @@ use std::{
 };
 
 pub use authority::{Authority, Grant, Membership, Oid, PUBLIC, Role, Route, Securable, Setting, SettingRule};
+pub use replication::{Following, Loss, WalEvidence, WalSender};
 
 use crate::{
     contract::{Contract, Definition, History, HistorySource, Object, ObjectKind, Overrides, sql::TableName},
@@ -54,6 +56,8 @@ pub struct Snapshot {
     pub last_primary: Option<String>,
     /// The highest timeline ever seen, by system identifier.
     pub newest_timelines: BTreeMap<Option<String>, u32>,
+    /// What the hosts' WAL positions have shown.
+    pub wal: WalEvidence,
     /// What an operator has overruled.
     pub overrides: Overrides,
     /// Warnings about the readygate server itself.
@@ -149,10 +153,39 @@ pub struct Server {
     pub settings: BTreeMap<Setting, String>,
     /// As configured.
     pub synchronous_standby_names: String,
-    /// The application names of the connected standbys, where some are to be synchronous.
-    pub standbys: Vec<String>,
+    /// Its replication connections. A primary's are read only if some are to be synchronous.
+    pub senders: Vec<WalSender>,
+    /// Whether it streams WAL from another server.
+    pub is_receiving: bool,
     /// Whether commits have been waiting on a standby. Seen only with `pg_read_all_stats`.
-    pub commits_stalled: bool,
+    pub commits_stalled: Option<bool>,
+    /// Every write needs one of these.
+    pub transaction_ids: Headroom,
+    /// A row that two transactions lock at once needs one of these.
+    pub multixact_ids: Headroom,
+}
+
+/// How many ids of some kind PostgreSQL will still give out, unless the oldest tables are vacuumed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Headroom {
+    /// Enough.
+    #[default]
+    Ample,
+    /// Fewer than 500 million, which is past the point where autovacuum's own failsafe should have helped.
+    Low,
+    /// None.
+    Exhausted,
+}
+
+impl Headroom {
+    /// From the age of the oldest id in use. PostgreSQL stops three million short of wrapping around.
+    pub fn at_age(age: i32) -> Self {
+        match (i32::MAX - 3_000_000).saturating_sub(age) {
+            ..=0 => Self::Exhausted,
+            1..500_000_000 => Self::Low,
+            _ => Self::Ample,
+        }
+    }
 }
 
 /// What a primary holds.

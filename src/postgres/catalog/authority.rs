@@ -2,66 +2,86 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use tokio_postgres::{
-    Client,
-    types::{Json, Type},
-};
+use tokio_postgres::{Client, types::Json};
 
-use super::query::{Argument, oids, rows};
+use super::{
+    mentions::{Mention, PG_NAMESPACE},
+    query::{Argument, names, oids, rows, with},
+};
 use crate::{
     audit::snapshot::{Authority, Oid, Route, Securable, Trouble},
     contract::sql::normalise,
     postgres::trouble::unexpected_reply,
 };
 
-const GRANTS: &str = concat!(include_str!("sql/grants.sql"), include_str!("sql/securables.sql"));
-const OTHER_GRANTS: &str =
-    concat!(include_str!("sql/members.sql"), include_str!("sql/other_grants.sql"), include_str!("sql/securables.sql"));
-const ROUTES: &str = concat!(include_str!("sql/routes.sql"), include_str!("sql/securables.sql"));
-const RELATIONS: &str = "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace \
-    WHERE n.nspname = ANY ($1::name[]) AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S')";
+const GRANTS: &str = with!("links", "grants", "securables");
+const OTHER_GRANTS: &str = with!("members", "other_grants", "securables");
+const ROUTES: &str = with!("links", "routes", "securables");
+const RELATIONS: &str = with!("links", "every_relation");
 
-/// The grants on these relations, and on their columns.
-pub(super) async fn of_relations(client: &Client, relations: &Vec<Oid>) -> Result<Vec<Securable>, Trouble> {
-    securables(client, "SELECT grants", GRANTS, oids(relations)).await
+/// A securable, and the catalog rows that it was read from.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Secured {
+    pub(super) securable: Securable,
+    pub(super) object: Mention,
+    pub(super) schema: Option<Mention>,
 }
 
-/// Who may do what, but for the grants on the schemas' own relations.
+/// The grants on these relations, and on their columns.
+pub(super) async fn of_relations(
+    client: &Client,
+    schemas: &Vec<&String>,
+    relations: &Vec<Oid>,
+) -> Result<Vec<Secured>, Trouble> {
+    securables(client, "SELECT grants", GRANTS, &[names(schemas), oids(relations)]).await
+}
+
+/// Who may do what, but for the grants on the slices' relations.
 #[derive(Clone, PartialEq)]
 pub(super) struct Rights {
-    /// Roles, and the grants on all but relations. These change only with the surroundings or the entangled slice.
-    settled: Arc<Authority>,
+    /// No change to a relation bears on these.
+    apart_from_relations: Arc<(Authority, Vec<Secured>)>,
     /// A change almost anywhere can open a way in, so these are read at each.
-    routes: Arc<[Securable]>,
+    routes: Arc<[Secured]>,
 }
 
 impl Rights {
-    /// `same` is an earlier reading whose settled part still holds.
+    /// `same` is an earlier reading, if nothing but relations has changed since.
     pub(super) async fn read(
         client: &Client,
         schemas: &BTreeSet<String>,
         same: Option<&Self>,
     ) -> Result<Self, Trouble> {
         let schemas: Vec<&String> = schemas.iter().collect();
-        let settled = async {
+        let arguments = [names(&schemas)];
+        let apart_from_relations = async {
             if let Some(same) = same {
-                return Ok(same.settled.clone());
+                return Ok(same.apart_from_relations.clone());
             }
-            let (mut roles, securables) = tokio::try_join!(
+            let (mut roles, grants) = tokio::try_join!(
                 biased;
                 rows(client, "SELECT roles", include_str!("sql/roles.sql"), &[], |row| row.try_get::<_, Json<Authority>>(0)),
-                securables(client, "SELECT other grants", OTHER_GRANTS, (&schemas, Type::TEXT_ARRAY)),
+                securables(client, "SELECT other grants", OTHER_GRANTS, &arguments),
             )?;
-            Ok(Arc::new(Authority { securables, ..roles.pop().ok_or_else(unexpected_reply)?.0 }))
+            Ok(Arc::new((roles.pop().ok_or_else(unexpected_reply)?.0, grants)))
         };
-        let (settled, routes) = tokio::try_join!(biased; settled, securables(client, "SELECT routes", ROUTES, (&schemas, Type::TEXT_ARRAY)))?;
-        Ok(Self { settled, routes: routes.into() })
+        let (apart_from_relations, routes) =
+            tokio::try_join!(biased; apart_from_relations, securables(client, "SELECT routes", ROUTES, &arguments))?;
+        Ok(Self { apart_from_relations, routes: routes.into() })
+    }
+
+    fn secured(&self) -> impl Iterator<Item = &Secured> {
+        self.apart_from_relations.1.iter().chain(&*self.routes)
+    }
+
+    /// The objects whose rows it was read from.
+    pub(super) fn objects(&self) -> impl Iterator<Item = Mention> {
+        self.secured().map(|secured| secured.object)
     }
 
     pub(super) fn with(&self, of_relations: impl IntoIterator<Item = Securable>) -> Authority {
-        let mut authority = (*self.settled).clone();
-        authority.securables.extend(self.routes.iter().cloned().chain(of_relations));
-        authority
+        let securables = self.secured().map(|secured| secured.securable.clone()).chain(of_relations).collect();
+        Authority { securables, ..self.apart_from_relations.0.clone() }
     }
 }
 
@@ -70,10 +90,10 @@ pub(in crate::postgres) async fn whole_authority(
     client: &Client,
     schemas: &BTreeSet<String>,
 ) -> Result<Authority, Trouble> {
-    let names: Vec<&String> = schemas.iter().collect();
-    let relations =
-        rows(client, "SELECT relations", RELATIONS, &[(&names, Type::TEXT_ARRAY)], |row| row.try_get(0)).await?;
-    Ok(Rights::read(client, schemas, None).await?.with(of_relations(client, &relations).await?))
+    let list: Vec<&String> = schemas.iter().collect();
+    let relations = rows(client, "SELECT relations", RELATIONS, &[names(&list)], |row| row.try_get(0)).await?;
+    let grants = of_relations(client, &list, &relations).await?;
+    Ok(Rights::read(client, schemas, None).await?.with(grants.into_iter().map(|grant| grant.securable)))
 }
 
 /// In an order that does not depend on the query's plan.
@@ -81,15 +101,21 @@ async fn securables(
     client: &Client,
     summary: &'static str,
     sql: &str,
-    argument: Argument<'_>,
-) -> Result<Vec<Securable>, Trouble> {
+    arguments: &[Argument<'_>],
+) -> Result<Vec<Secured>, Trouble> {
     let mut all = Vec::new();
-    rows(client, summary, sql, &[argument], |row| {
-        let (names, Json::<Securable>(mut alike)): (Vec<&str>, _) = (row.try_get(0)?, row.try_get(1)?);
+    rows(client, summary, sql, arguments, |row| {
+        let (names, objects): (Vec<&str>, Vec<Oid>) = (row.try_get(0)?, row.try_get(1)?);
+        let catalog = row.try_get(2)?;
+        let schema = row.try_get::<_, Option<Oid>>(3)?.map(|schema| Mention::of(PG_NAMESPACE, schema));
+        let Json::<Securable>(mut alike) = row.try_get(4)?;
         if let Route::Partition { root, .. } = &mut alike.route {
             *root = normalise(root);
         }
-        all.extend(names.into_iter().map(|name| Securable { name: normalise(name), ..alike.clone() }));
+        for (name, object) in names.into_iter().zip(objects) {
+            let securable = Securable { name: normalise(name), ..alike.clone() };
+            all.push(Secured { securable, object: Mention::of(catalog, object), schema });
+        }
         Ok(())
     })
     .await?;

@@ -6,7 +6,7 @@ use super::{
     columns::Columns,
     fact::{Expression, Fact},
     mentions::{Mention, Names, PG_CLASS, PG_CONSTRAINT},
-    query::{letter, oids, rows},
+    query::{letter, names, oids, rows, with},
 };
 use crate::{
     audit::snapshot::{Oid, Trouble},
@@ -28,14 +28,17 @@ pub(super) struct Constraint {
     on_update: u8,
     on_delete: u8,
     raw: Option<String>,
+    /// Whether a trigger that enforces it does not fire.
+    unenforced: bool,
 }
 
-pub(super) async fn read(client: &Client, hosts: &Vec<Oid>) -> Result<Vec<Constraint>, Trouble> {
-    rows(client, "SELECT constraints", include_str!("sql/constraints.sql"), &[oids(hosts)], Constraint::of).await
-}
-
-pub(super) async fn unenforced(client: &Client) -> Result<Vec<Oid>, Trouble> {
-    rows(client, "SELECT unenforced", include_str!("sql/unenforced.sql"), &[], |row| row.try_get(0)).await
+pub(super) async fn read(
+    client: &Client,
+    schemas: &Vec<&String>,
+    hosts: &Vec<Oid>,
+) -> Result<Vec<Constraint>, Trouble> {
+    let sql = with!("links", "constraints");
+    rows(client, "SELECT constraints", sql, &[names(schemas), oids(hosts)], Constraint::of).await
 }
 
 impl Constraint {
@@ -58,6 +61,7 @@ impl Constraint {
             on_update: letter(row, 11)?,
             on_delete: letter(row, 12)?,
             raw: row.try_get(13)?,
+            unenforced: row.try_get(14)?,
         })
     }
 
@@ -81,9 +85,9 @@ impl Constraint {
         &self.referenced
     }
 
-    pub(super) fn fact(&self, columns: &Columns, names: &Names, invalid: bool, unenforced: bool) -> Fact {
+    pub(super) fn fact(&self, columns: &Columns, names: &Names, invalid: bool) -> Fact {
         let flags =
-            [(Attribute::Invalid, Value::Flag(invalid)), (Attribute::TriggersDisabled, Value::Flag(unenforced))];
+            [(Attribute::Invalid, Value::Flag(invalid)), (Attribute::TriggersDisabled, Value::Flag(self.unenforced))];
         let plain = self.raw.is_none().then(|| self.plain_text(columns, names)).flatten();
         let expression =
             self.raw.as_ref().map(|raw| Expression::new(Attribute::Sql, Mention::of(PG_CONSTRAINT, self.oid), raw));

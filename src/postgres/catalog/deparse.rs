@@ -1,7 +1,7 @@
 //! The texts of expressions. Reading them takes locks, so each is kept under a key of all that it depends on.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -11,81 +11,172 @@ use tokio_postgres::{Client, Row};
 use super::{
     draft::Draft,
     fact::{Expression, Fact, Key},
+    fingerprint::SliceNumber,
+    mentions::Mention,
+    outline::Outline,
     query::{oids, rows},
-    reading::Slice,
+    reading::Reading,
 };
 use crate::{
-    audit::snapshot::Trouble,
+    audit::snapshot::{Oid, Trouble},
     contract::{
         Attribute, ObjectKind, PartKind, Value,
         sql::{normalise, normalise_index, normalise_statistics},
     },
-    postgres::transaction::{CATALOG, read_only},
+    postgres::transaction::{CATALOG, limit_time, read_only},
     verdict::FindingKind,
 };
 
-/// Expressions to a transaction. Deparsing a view keeps its locks until the transaction ends.
-const BATCH: usize = 500;
+/// The most expressions that are printed in one transaction.
+const MOST_EXPRESSIONS: usize = 500;
+/// The most relations that one transaction keeps locked, unless a single query has more. The lock table is shared by
+/// all sessions, and by default has room for this many for each.
+const MOST_LOCKS: usize = 64;
 
 /// The attributes that come from deparsing one expression.
 pub(super) type Text = Arc<[(Attribute, Value)]>;
 
+/// An exclusive lock on a relation, and the transaction that holds or awaits it.
+pub(super) type Lock = (Oid, String);
+
 /// The texts that could be had.
 pub(super) struct Texts {
     pub(super) known: HashMap<Key, Text>,
+    /// Those that were printed for this reading.
+    pub(super) printed: HashSet<Key>,
     /// What stood in the way of any others.
     pub(super) obstacle: Trouble,
+    /// The locks that have been waited for in vain. PostgreSQL logs each such wait as an error, so none is repeated.
+    pub(super) waited_for: BTreeSet<Lock>,
 }
 
 /// An expression, and what it is a part of.
-type Wanted<'a> = (ObjectKind, &'a Fact, &'a Expression);
+#[derive(Clone, Copy)]
+pub(super) struct Wanted<'a> {
+    pub(super) outline: &'a Outline,
+    pub(super) fact: &'a Fact,
+    pub(super) expression: &'a Expression,
+}
 
-/// The texts for a draft. Those of the slices that it replaces serve again, unless this is a recheck.
-pub(super) async fn texts<'a>(
-    client: &Client,
-    draft: &Draft,
-    replaced: impl Iterator<Item = &'a Slice>,
-    recheck: bool,
-) -> Result<Texts, Trouble> {
-    let known = replaced.flat_map(|slice| slice.texts.clone()).collect();
-    let mut texts = Texts { known, obstacle: FindingKind::CatalogChanging.into() };
-    let mut seen = HashSet::new();
-    let distinct = draft.expressions().filter(|(.., expression)| seen.insert(expression.key));
-    // Kept apart, so that a lock on something known cannot hold up something new.
-    let (mut due, missing): (Vec<Wanted>, Vec<Wanted>) =
-        distinct.partition(|(.., expression)| texts.known.contains_key(&expression.key));
-    due.retain(|_| recheck);
-    for batch in missing.chunks(BATCH).chain(due.chunks(BATCH)) {
-        match read_only(client, CATALOG, deparse(client, batch)).await {
-            Ok(read) => texts.known.extend(read),
-            Err(trouble) if matches!(trouble.kind, FindingKind::LockHeld | FindingKind::CatalogChanging) => {
-                texts.obstacle = trouble;
-            }
-            Err(trouble) => return Err(trouble),
+impl Wanted<'_> {
+    /// The relations that printing it may lock.
+    fn relations(&self) -> impl Iterator<Item = Oid> {
+        let all = self.fact.mentions.iter().filter_map(Mention::relation).chain(self.outline.host);
+        all.filter(|_| self.expression.attribute != Attribute::Default)
+    }
+}
+
+impl Texts {
+    /// Starts from what an earlier reading had.
+    pub(super) fn after(earlier: Option<&Reading>) -> Self {
+        let slices = earlier.into_iter().flat_map(|earlier| earlier.slices.values());
+        Self {
+            known: slices.flat_map(|slice| slice.texts.clone()).collect(),
+            printed: HashSet::new(),
+            obstacle: FindingKind::CatalogChanging.into(),
+            waited_for: earlier.map(|earlier| earlier.waited_for.clone()).unwrap_or_default(),
         }
     }
-    Ok(texts)
+
+    /// Prints the draft's expressions that are not known yet. Those of the `doubted` slices are printed again, unless
+    /// a lock is in the way.
+    pub(super) async fn complete(
+        &mut self,
+        client: &Client,
+        draft: &Draft,
+        doubted: &BTreeSet<SliceNumber>,
+    ) -> Result<(), Trouble> {
+        let is_due = |it: &Wanted| doubted.contains(&it.outline.slice) || !self.known.contains_key(&it.expression.key);
+        let due: Vec<Wanted> = draft.expressions().filter(is_due).collect();
+        if due.is_empty() {
+            return Ok(());
+        }
+        let locks = read_only(client, CATALOG, exclusive_locks(client)).await?;
+        self.waited_for.retain(|lock| locks.contains(lock));
+        let locked: HashSet<Oid> = locks.iter().map(|(relation, _)| *relation).collect();
+        // Kept apart, so that a lock on one table holds up the texts of no other.
+        let (mut blocked, free): (Vec<Wanted>, Vec<Wanted>) =
+            due.into_iter().partition(|it| it.relations().any(|relation| locked.contains(&relation)));
+        self.print(client, free).await?;
+
+        // These are tried too, since the lock may be brief, and not every kind of expression needs it.
+        blocked.retain(|it| !self.known.contains_key(&it.expression.key));
+        let needed: HashSet<Oid> = blocked.iter().flat_map(Wanted::relations).collect();
+        let in_the_way: BTreeSet<Lock> = locks.into_iter().filter(|(relation, _)| needed.contains(relation)).collect();
+        if !in_the_way.is_subset(&self.waited_for) {
+            self.print(client, blocked).await?;
+            self.waited_for.extend(in_the_way);
+        } else if !blocked.is_empty() {
+            self.obstacle = FindingKind::LockHeld.into();
+        }
+        Ok(())
+    }
+
+    async fn print(&mut self, client: &Client, mut wanted: Vec<Wanted<'_>>) -> Result<(), Trouble> {
+        let mut seen = HashSet::new();
+        wanted.retain(|it| seen.insert(it.expression.key));
+        for batch in batches(&wanted) {
+            match read_only(client, CATALOG, deparse(client, batch)).await {
+                Ok(read) => {
+                    self.printed.extend(read.iter().map(|(key, _)| *key));
+                    self.known.extend(read);
+                }
+                Err(trouble) if matches!(trouble.kind, FindingKind::LockHeld | FindingKind::CatalogChanging) => {
+                    self.obstacle = trouble;
+                }
+                Err(trouble) => return Err(trouble),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Splits the expressions into those for each transaction.
+fn batches<'a, 'b>(wanted: &'a [Wanted<'b>]) -> Vec<&'a [Wanted<'b>]> {
+    let (mut batches, mut start, mut held) = (Vec::new(), 0, HashSet::new());
+    for (at, next) in wanted.iter().enumerate() {
+        let kept: HashSet<Oid> = next.relations().filter(|_| next.expression.is_query()).collect();
+        let locks = held.len() + kept.difference(&held).count();
+        if at - start == MOST_EXPRESSIONS || (at > start && locks > MOST_LOCKS) {
+            batches.push(&wanted[start..at]);
+            start = at;
+            held.clear();
+        }
+        held.extend(kept);
+    }
+    if start < wanted.len() {
+        batches.push(&wanted[start..]);
+    }
+    batches
+}
+
+async fn exclusive_locks(client: &Client) -> Result<BTreeSet<Lock>, Trouble> {
+    let lock = |row: &Row| Ok((row.try_get(0)?, row.try_get(1)?));
+    Ok(rows(client, "SELECT locks", include_str!("sql/locks.sql"), &[], lock).await?.into_iter().collect())
 }
 
 async fn deparse(client: &Client, batch: &[Wanted<'_>]) -> Result<Vec<(Key, Text)>, Trouble> {
-    let (catalogs, objects) = batch.iter().map(|(.., it)| (it.source.catalog, it.source.oid)).unzip();
+    let (catalogs, objects) = batch.iter().map(|it| (it.expression.source.catalog, it.expression.source.oid)).unzip();
     let mut wanted = batch.iter();
     let read = |row: &Row| {
         let (text, with_check) = (row.try_get(0)?, row.try_get(1)?);
-        Ok(wanted.next().and_then(|wanted| Some((wanted.2.key, normalised(*wanted, text, with_check)?))))
+        Ok(wanted.next().and_then(|wanted| Some((wanted.expression.key, normalised(*wanted, text, with_check)?))))
     };
-    let texts =
-        rows(client, "SELECT definitions", include_str!("sql/deparse.sql"), &[oids(&catalogs), oids(&objects)], read)
-            .await?;
+    let ((), texts) = tokio::try_join!(
+        biased;
+        limit_time(client),
+        rows(client, "SELECT definitions", include_str!("sql/deparse.sql"), &[oids(&catalogs), oids(&objects)], read),
+    )?;
     Ok(texts.into_iter().flatten().collect())
 }
 
 /// `None` for something that has just been dropped.
-fn normalised((kind, fact, expression): Wanted, text: Option<&str>, with_check: Option<&str>) -> Option<Text> {
+fn normalised(wanted: Wanted, text: Option<&str>, with_check: Option<&str>) -> Option<Text> {
+    let Wanted { outline, fact, expression } = wanted;
     let canonical = |attribute, text| match (attribute, fact.part_kind) {
         (Attribute::Body, _) => hex::encode(Sha256::digest(normalise(text))),
         (_, Some(PartKind::Index | PartKind::Constraint)) => normalise_index(text),
-        _ if kind == ObjectKind::Statistics => normalise_statistics(text),
+        _ if outline.entry.kind == ObjectKind::Statistics => normalise_statistics(text),
         _ => normalise(text),
     };
     let both = [(expression.attribute, text), (Attribute::WithCheck, with_check)];

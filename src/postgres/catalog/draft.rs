@@ -6,39 +6,40 @@ use std::{
 };
 
 use futures_util::future::OptionFuture;
-use tokio_postgres::{Client, types::Type};
+use tokio_postgres::Client;
 
 use super::{
-    authority,
+    authority::{self, Secured},
     columns::Columns,
     constraints::{self, Constraint},
-    deparse::Texts,
-    fact::{Expression, Fact},
-    fingerprint::{ENTANGLED, SliceNumber, Version},
+    deparse::{Texts, Wanted},
+    fingerprint::{OBJECTS, SliceNumber, Version},
     indexes,
-    mentions::{Names, PG_CONSTRAINT, dependencies},
+    mentions::{Mention, Names, dependencies},
     outline::Outline,
-    query::{oids, rows},
-    reading::Slice,
+    query::{names, oids, rows, with},
     row::ObjectRow,
+    slice::Slice,
 };
 use crate::{
-    audit::snapshot::{Oid, Securable, Trouble},
-    contract::{Attribute, ObjectKind, Value},
+    audit::snapshot::{Oid, Route, Trouble},
+    contract::ObjectKind,
 };
 
-const RELATIONS: &str = include_str!("sql/relations.sql");
-const OBJECTS: &str = concat!(include_str!("sql/members.sql"), include_str!("sql/objects.sql"));
-const PARTITIONS: &str = include_str!("sql/partitions.sql");
+const SELECT_RELATIONS: &str = with!("links", "relations");
+const SELECT_PARTITIONS: &str = with!("links", "partitions");
+const SELECT_OBJECTS: &str = with!("members", "objects");
 
 #[derive(Default)]
 pub(super) struct Draft {
     versions: BTreeMap<SliceNumber, Version>,
+    /// The slice of each of their relations.
+    slice_of: BTreeMap<Oid, SliceNumber>,
     outlines: Vec<Outline>,
-    /// Places in `outlines`.
+    /// The place in `outlines` of each relation that is an object in its own right, as most partitions are not.
     by_host: HashMap<Oid, usize>,
-    /// The constraints with a trigger that does not fire.
-    unenforced: HashSet<Oid>,
+    /// The grants on their relations.
+    grants: Vec<(SliceNumber, Secured)>,
     names: Names,
 }
 
@@ -48,74 +49,63 @@ impl Draft {
         schemas: &BTreeSet<String>,
         versions: BTreeMap<SliceNumber, Version>,
     ) -> Result<Self, Trouble> {
-        let mut draft = Self { versions, ..Self::default() };
+        let placed = versions.iter().flat_map(|(number, version)| version.relations.iter().map(|oid| (*oid, *number)));
+        let mut draft = Self { slice_of: placed.collect(), versions, ..Self::default() };
         if draft.versions.is_empty() {
             return Ok(draft);
         }
-        draft.read_objects(client, schemas).await?;
-        let columns = draft.read_parts(client).await?;
+        let schemas: Vec<&String> = schemas.iter().collect();
+        draft.read_objects(client, &schemas).await?;
+        let columns = draft.read_parts(client, &schemas).await?;
 
         let sources: Vec<_> = draft.outlines.iter().flat_map(Outline::sources).collect();
         let mut found = dependencies(client, &sources).await?.into_iter();
         draft.outlines.iter_mut().for_each(|outline| outline.note_dependencies(&mut found));
-        let facts = draft.outlines.iter().flat_map(|outline| &outline.facts);
-        let mentions: Vec<_> = facts.flat_map(|fact| &fact.mentions).copied().collect();
+        let mentions: Vec<_> = draft.mentions().collect();
         draft.names.learn(client, mentions).await?;
         draft.outlines.iter_mut().for_each(|outline| outline.complete_keys(&columns, &draft.names));
         Ok(draft)
     }
 
-    async fn read_objects(&mut self, client: &Client, schemas: &BTreeSet<String>) -> Result<(), Trouble> {
-        let placed =
-            self.versions.iter().flat_map(|(number, version)| version.relations.iter().map(|oid| (*oid, *number)));
-        let slice_of: BTreeMap<Oid, SliceNumber> = placed.collect();
-        let (relations, schemas): (_, Vec<&String>) = (slice_of.keys().copied().collect(), schemas.iter().collect());
-        let arguments = [oids(&relations), (&schemas as _, Type::TEXT_ARRAY)];
-        let others = || rows(client, "SELECT objects", OBJECTS, &arguments[1..], ObjectRow::of);
-        let (relations, others, unenforced) = tokio::join!(
+    async fn read_objects(&mut self, client: &Client, schemas: &Vec<&String>) -> Result<(), Trouble> {
+        let relations = self.slice_of.keys().copied().collect();
+        let arguments = [names(schemas), oids(&relations)];
+        let others = || rows(client, "SELECT objects", SELECT_OBJECTS, &arguments[..1], ObjectRow::of);
+        let (relations, partitions, others) = tokio::join!(
             biased;
-            rows(client, "SELECT relations", RELATIONS, &arguments, ObjectRow::of),
-            OptionFuture::from(self.versions.contains_key(&ENTANGLED).then(others)),
-            constraints::unenforced(client),
+            rows(client, "SELECT relations", SELECT_RELATIONS, &arguments, ObjectRow::of),
+            rows(client, "SELECT partitions", SELECT_PARTITIONS, &arguments, ObjectRow::of),
+            OptionFuture::from(self.versions.contains_key(&OBJECTS).then(others)),
         );
-        let mut all = relations?;
-        let is_root = |row: &&ObjectRow| row.deparsed == Some(Attribute::PartitionBy) && row.root_schema.is_none();
-        let roots: Vec<Oid> = all.iter().filter(is_root).filter_map(|row| row.host).collect();
-        all.extend(others.transpose()?.into_iter().flatten());
-        self.unenforced.extend(unenforced?);
-        if !roots.is_empty() {
-            all.extend(rows(client, "SELECT partitions", PARTITIONS, &[oids(&roots)], ObjectRow::of).await?);
-        }
 
         let mut places = HashMap::new();
-        for row in all {
-            let at = *places.entry((row.kind, row.name.clone())).or_insert(self.outlines.len());
+        for row in relations?.into_iter().chain(partitions?).chain(others.transpose()?.into_iter().flatten()) {
+            let at = *places.entry((row.kind, row.name.clone(), row.leaf.clone())).or_insert(self.outlines.len());
             if at == self.outlines.len() {
-                let slice = row.host.and_then(|host| slice_of.get(&host)).copied().unwrap_or(ENTANGLED);
+                let slice = row.host.and_then(|host| self.slice_of.get(&host)).copied().unwrap_or(OBJECTS);
                 self.outlines.push(Outline::new(slice, &row));
             }
-            let mut definition = row.definition();
-            if row.source.is_some_and(|source| source.catalog == PG_CONSTRAINT && self.unenforced.contains(&source.oid))
-            {
-                definition.set(Attribute::TriggersDisabled, Value::Flag(true));
-            }
-            self.outlines[at].add(row, definition);
+            self.outlines[at].add(row);
         }
-        self.by_host = self.outlines.iter().enumerate().filter_map(|(at, outline)| Some((outline.host?, at))).collect();
+        let objects = self.outlines.iter().enumerate().filter(|(_, outline)| outline.leaf.is_none());
+        self.by_host = objects.filter_map(|(at, outline)| Some((outline.host?, at))).collect();
         Ok(())
     }
 
     /// Columns, indexes, constraints and grants. They are most of a catalog, so each has a lean query of its own.
-    async fn read_parts(&mut self, client: &Client) -> Result<Columns, Trouble> {
-        let hosts_but =
-            |kind| self.outlines.iter().filter(|it| it.entry.kind != kind).filter_map(|it| it.host).collect();
+    async fn read_parts(&mut self, client: &Client, schemas: &Vec<&String>) -> Result<Columns, Trouble> {
+        let hosts_but = |kind| {
+            let hosts = self.by_host.iter().filter(|(_, at)| self.outlines[**at].entry.kind != kind);
+            hosts.map(|(host, _)| *host).collect()
+        };
+        let with_partitions = self.slice_of.keys().copied().collect();
         let (with_columns, relations) = (hosts_but(ObjectKind::Sequence), hosts_but(ObjectKind::Type));
-        let (columns, indexes, constraints, securables) = tokio::try_join!(
+        let (columns, indexes, constraints, grants) = tokio::try_join!(
             biased;
             Columns::read(client, &with_columns),
             indexes::read(client, &relations),
-            constraints::read(client, &relations),
-            authority::of_relations(client, &relations),
+            constraints::read(client, schemas, &relations),
+            authority::of_relations(client, schemas, &with_partitions),
         )?;
         let listed = || constraints.iter().filter(|constraint| constraint.is_listed());
         self.names.learn(client, listed().flat_map(Constraint::mentions).copied().collect()).await?;
@@ -125,7 +115,7 @@ impl Draft {
         let invalid: HashSet<Oid> = indexes.iter().filter(|index| !index.valid).map(|index| index.oid).collect();
         let constraint_fact = |it: &Constraint| {
             let invalid = it.own_index().is_some_and(|index| invalid.contains(&index));
-            (it.host, it.fact(&columns, &self.names, invalid, self.unenforced.contains(&it.oid)))
+            (it.host, it.fact(&columns, &self.names, invalid))
         };
         let facts = columns
             .facts(|host, number| unvalidated.contains(&(host, number)))
@@ -136,24 +126,26 @@ impl Draft {
                 self.outlines[*at].facts.push(fact);
             }
         }
-        self.add_securables(securables);
+        for grant in grants {
+            let is_judged = self.by_host.contains_key(&grant.object.oid)
+                || matches!(grant.securable.route, Route::Partition { .. });
+            if is_judged && let Some(slice) = self.slice_of.get(&grant.object.oid) {
+                self.grants.push((*slice, grant));
+            }
+        }
         Ok(columns)
     }
 
-    fn add_securables(&mut self, securables: Vec<Securable>) {
-        let relations = self.by_host.values().map(|at| (self.outlines[*at].entry.name.clone(), *at));
-        let by_name: HashMap<String, usize> = relations.collect();
-        for securable in securables {
-            if let Some(at) = by_name.get(&securable.name) {
-                self.outlines[*at].securables.push(securable);
-            }
-        }
+    /// All that it names.
+    pub(super) fn mentions(&self) -> impl Iterator<Item = Mention> {
+        let facts = self.outlines.iter().flat_map(|outline| &outline.facts);
+        let schemas = self.grants.iter().filter_map(|(_, grant)| grant.schema);
+        facts.flat_map(|fact| &fact.mentions).copied().chain(schemas)
     }
 
-    pub(super) fn expressions(&self) -> impl Iterator<Item = (ObjectKind, &Fact, &Expression)> {
-        let facts =
-            self.outlines.iter().flat_map(|outline| outline.facts.iter().map(|fact| (outline.entry.kind, fact)));
-        facts.filter_map(|(kind, fact)| Some((kind, fact, fact.expression.as_ref()?)))
+    pub(super) fn expressions(&self) -> impl Iterator<Item = Wanted<'_>> {
+        let facts = self.outlines.iter().flat_map(|outline| outline.facts.iter().map(move |fact| (outline, fact)));
+        facts.filter_map(|(outline, fact)| Some(Wanted { outline, fact, expression: fact.expression.as_ref()? }))
     }
 
     pub(super) fn finish(self, texts: &Texts) -> impl Iterator<Item = (SliceNumber, Arc<Slice>)> + use<> {
@@ -163,9 +155,13 @@ impl Draft {
             let slice = slices.entry(outline.slice).or_default();
             outline.finish(slice, texts, &self.names);
         }
+        for (number, Secured { securable, schema, .. }) in self.grants {
+            let slice = slices.entry(number).or_default();
+            slice.securables.push(securable);
+            slice.mentions.extend(schema.map(|schema| (schema, self.names.of(schema).clone())));
+        }
         slices.into_iter().map(|(number, mut slice)| {
-            slice.entries.sort_unstable_by(|one, other| (one.kind, &one.name).cmp(&(other.kind, &other.name)));
-            slice.securables.sort_unstable();
+            slice.sort();
             (number, Arc::new(slice))
         })
     }

@@ -2,11 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
-use super::mentions::Mention;
-use crate::{
-    audit::snapshot::Oid,
-    contract::{Attribute, Definition, PartKind},
-};
+use super::mentions::{Mention, PG_POLICY, PG_PROC, PG_REWRITE};
+use crate::contract::{Attribute, Definition, PartKind};
 
 /// Changes exactly when a text can. It never rests on `xmin`, which VACUUM FULL moves just when a table is locked.
 pub(super) type Key = [u8; 32];
@@ -14,8 +11,6 @@ pub(super) type Key = [u8; 32];
 pub(super) struct Fact {
     pub(super) part_kind: Option<PartKind>,
     pub(super) part: Option<String>,
-    /// The partition's name and oid.
-    pub(super) leaf: Option<(String, Oid)>,
     pub(super) definition: Definition,
     pub(super) expression: Option<Expression>,
     /// The catalog rows, besides its expression's, whose dependencies it names.
@@ -35,7 +30,7 @@ pub(super) struct Expression {
 impl Fact {
     pub(super) fn part(kind: PartKind, name: String, definition: Definition, expression: Option<Expression>) -> Self {
         let (sources, mentions) = Default::default();
-        Self { part_kind: Some(kind), part: Some(name), leaf: None, definition, expression, sources, mentions }
+        Self { part_kind: Some(kind), part: Some(name), definition, expression, sources, mentions }
     }
 
     /// The catalog rows whose dependencies it names.
@@ -47,5 +42,11 @@ impl Fact {
 impl Expression {
     pub(super) fn new(attribute: Attribute, source: Mention, raw: impl AsRef<[u8]>) -> Self {
         Self { attribute, source, key: Sha256::digest(raw).into() }
+    }
+
+    /// Whether it can hold a query, as a view, a rule, a policy or a function's body can. Printing a query keeps a lock on
+    /// each relation in it until the transaction ends, and its text can depend on columns that it does not use.
+    pub(super) fn is_query(&self) -> bool {
+        matches!(self.source.catalog, PG_REWRITE | PG_POLICY | PG_PROC)
     }
 }

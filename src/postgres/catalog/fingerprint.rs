@@ -1,105 +1,181 @@
-//! Whether the catalog has changed, and in which slices.
+//! Whether the catalog has changed, and in which parts.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
     time::Duration,
 };
 
-use tokio::time::timeout;
-use tokio_postgres::{Client, Error, Row, types::Type};
+use tokio_postgres::{Client, Error, Row};
 
-use super::query::{oids, rows};
-use crate::{
-    audit::snapshot::{Oid, Trouble},
-    postgres::{STEP_DEADLINE, trouble::unexpected_reply},
-    verdict::FindingKind,
+use super::{
+    mentions::Mention,
+    moment::Moment,
+    query::{names, rows, with},
+    slice::Slice,
+    watch::Watch,
 };
+use crate::audit::snapshot::{Oid, Trouble};
 
-const MOMENT: &str = include_str!("sql/moment.sql");
+const FINGERPRINT: &str = with!("links", "members", "fingerprint");
 const SINCE_BEGIN: &str = "SELECT extract(epoch FROM clock_timestamp() - now())::float8";
 
 pub(super) type SliceNumber = i32;
 
-/// The slice of inheritance, and of all that is not a relation.
-pub(super) const ENTANGLED: SliceNumber = -1;
+/// The slice of all that is not a relation.
+pub(super) const OBJECTS: SliceNumber = -1;
 
-/// The state of some schemas at one moment.
+/// The state of some schemas, and of all that bears on them, in one snapshot.
 #[derive(Debug, Clone)]
-pub(in crate::postgres) struct Fingerprint {
-    pub(in crate::postgres) schemas: Arc<BTreeSet<String>>,
-    pub(in crate::postgres) moment: Moment,
+pub(super) struct Fingerprint {
+    pub(super) schemas: Arc<BTreeSet<String>>,
+    pub(super) moment: Moment,
     /// How long PostgreSQL worked on it, by its own clock.
-    pub(in crate::postgres) cost: Duration,
+    pub(super) cost: Duration,
     pub(super) slices: Arc<BTreeMap<SliceNumber, Version>>,
-    /// What is in no slice, and may change a name that one mentions, or who may do what.
-    pub(super) surroundings: Version,
+    /// What is built in, and the kinds of object that are hardly ever made. Any text may rest on these.
+    foundation: Version,
+    /// Roles, schemas, and whatever could become a way in.
+    surroundings: Version,
+    /// What the slices name, other than each other's relations.
+    pub(super) named: Watch,
+    /// What the rights were read from, other than the slices.
+    pub(super) secured: Watch,
 }
 
-/// The state of one slice.
+/// The state of one part.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Version {
     pub(super) relations: Vec<Oid>,
     digests: Vec<String>,
 }
 
-/// What a reading mentions, and no slice or other digest covers.
-#[derive(Default)]
-pub(super) struct Outside {
-    pub(super) relations: Vec<Oid>,
-    pub(super) types: Vec<Oid>,
-}
-
-/// While it stays the same, no catalog has changed. It costs next to nothing to read.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(in crate::postgres) struct Moment {
-    transactions: String,
-    pub(in crate::postgres) server_started: i64,
-}
-
-impl Moment {
-    pub(in crate::postgres) async fn now(client: &Client) -> Result<Self, Trouble> {
-        let moment = |row: &Row| Ok(Self { transactions: row.try_get(0)?, server_started: row.try_get(1)? });
-        // It comes before any longer query, and so tells a frozen server from a slow one.
-        let read = timeout(STEP_DEADLINE, rows(client, "SELECT moment", MOMENT, &[], moment)).await;
-        read.map_err(|_| FindingKind::HostSilent)??.pop().ok_or_else(unexpected_reply)
-    }
-}
-
 impl Fingerprint {
-    /// It must be the first thing in a transaction with one snapshot.
-    pub(super) async fn take(client: &Client, schemas: &BTreeSet<String>, outside: &Outside) -> Result<Self, Trouble> {
-        let (mut slices, mut surroundings) = (BTreeMap::from([(ENTANGLED, Version::default())]), Version::default());
+    /// It must be the first thing in a transaction with one snapshot. It watches the objects that `earlier` did.
+    pub(super) async fn take(
+        client: &Client,
+        schemas: &BTreeSet<String>,
+        earlier: Option<&Self>,
+    ) -> Result<Self, Trouble> {
+        // Other schemas have other members, even if they were made in the same transaction.
+        let objects = Version { relations: Vec::new(), digests: schemas.iter().cloned().collect() };
+        let mut slices = BTreeMap::from([(OBJECTS, objects)]);
+        let (mut foundation, mut surroundings) = (Version::default(), Version::default());
         let add = |row: &Row| -> Result<(), Error> {
-            let number: Option<SliceNumber> = row.try_get(0)?;
-            let version = number.map_or(&mut surroundings, |number| slices.entry(number).or_default());
-            version.relations.extend(row.try_get::<_, Vec<Oid>>(1)?);
-            version.digests.push(row.try_get(2)?);
+            let version = match row.try_get(0)? {
+                "foundation" => &mut foundation,
+                "surroundings" => &mut surroundings,
+                "objects" => slices.entry(OBJECTS).or_default(),
+                _ => slices.entry(row.try_get(1)?).or_default(),
+            };
+            version.relations.extend(row.try_get::<_, Vec<Oid>>(2)?);
+            version.digests.push(row.try_get(3)?);
             Ok(())
         };
-        let names: Vec<&String> = schemas.iter().collect();
-        let (moment, _, seconds) = tokio::try_join!(
+        let again = async |watch: Option<&Watch>| match watch {
+            Some(watch) => watch.now(client).await,
+            None => Ok(Watch::default()),
+        };
+        let list: Vec<&String> = schemas.iter().collect();
+        let (moment, _, named, secured, seconds) = tokio::try_join!(
             biased;
             Moment::now(client),
-            rows(client, "SELECT fingerprint", include_str!("sql/fingerprint.sql"), &[(&names, Type::TEXT_ARRAY), oids(&outside.relations), oids(&outside.types)], add),
+            rows(client, "SELECT fingerprint", FINGERPRINT, &[names(&list)], add),
+            again(earlier.map(|earlier| &earlier.named)),
+            again(earlier.map(|earlier| &earlier.secured)),
             rows(client, "SELECT clock", SINCE_BEGIN, &[], |row| row.try_get::<_, f64>(0)),
         )?;
-        // Digests of different things say nothing of each other.
-        surroundings.relations.extend(outside.relations.iter().chain(&outside.types));
-        // Other schemas have other members, even if they were made in the same transaction.
-        slices.entry(ENTANGLED).or_default().digests.extend(schemas.iter().cloned());
-        for version in slices.values_mut().chain([&mut surroundings]) {
+        // The objects' slice has the rare kinds of object, whose rows are in the foundation.
+        slices.entry(OBJECTS).or_default().digests.extend(foundation.digests.iter().cloned());
+        for version in slices.values_mut().chain([&mut foundation, &mut surroundings]) {
             version.relations.sort_unstable();
             version.digests.sort_unstable();
         }
         let cost = Duration::try_from_secs_f64(seconds.iter().sum()).unwrap_or_default();
-        Ok(Self { schemas: schemas.clone().into(), moment, cost, slices: slices.into(), surroundings })
+        let (schemas, slices) = (schemas.clone().into(), slices.into());
+        Ok(Self { schemas, moment, cost, slices, foundation, surroundings, named, secured })
     }
 
-    /// Whether both are of one catalog, unchanged. Two servers of a cluster have the same rows.
-    pub(super) fn is_like(&self, other: &Self) -> bool {
-        self.moment.server_started == other.moment.server_started
-            && self.surroundings == other.surroundings
-            && self.slices == other.slices
+    /// The relations of every slice.
+    pub(super) fn relations(&self) -> HashSet<Oid> {
+        self.slices.values().flat_map(|version| &version.relations).copied().collect()
+    }
+}
+
+/// Where two fingerprints of one database differ.
+pub(super) struct Change {
+    pub(super) any: bool,
+    /// Whether something that the slices name, other than each other's relations, can have been renamed.
+    pub(super) names: bool,
+    /// Whether anything but a relation can have changed who may do what.
+    pub(super) rights: bool,
+    /// Whether something that the rights name can have been renamed.
+    pub(super) names_in_rights: bool,
+    foundation: bool,
+    /// Those of every slice that has changed.
+    relations: HashSet<Oid>,
+}
+
+impl Change {
+    pub(super) fn between(before: &Fingerprint, after: &Fingerprint) -> Self {
+        let foundation = before.foundation != after.foundation;
+        let names = foundation || before.named != after.named;
+        let names_in_rights = foundation || before.secured != after.secured;
+        let rights = names_in_rights
+            || before.surroundings != after.surroundings
+            || before.slices.get(&OBJECTS) != after.slices.get(&OBJECTS);
+        let changed = before.slices.iter().filter(|(number, version)| after.slices.get(number) != Some(version));
+        let relations = changed.flat_map(|(_, version)| &version.relations).copied().collect();
+        Self {
+            any: names || rights || before.slices != after.slices,
+            names,
+            rights,
+            names_in_rights,
+            foundation,
+            relations,
+        }
+    }
+
+    /// Whether it touches anything that the slice's names and texts rest on, other than the slice's own rows.
+    pub(super) fn disturbs(&self, slice: &Slice) -> bool {
+        self.names || slice.mentions.keys().filter_map(Mention::relation).any(|oid| self.relations.contains(&oid))
+    }
+
+    /// Whether it can change the slice's texts even if all that they mention keeps its name.
+    pub(super) fn may_change_texts(&self, slice: &Slice) -> bool {
+        self.foundation || (slice.has_queries && self.disturbs(slice))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, path::Path};
+
+    use super::*;
+
+    /// Each of these is written only together with a row that is watched.
+    const WRITTEN_WITH_ANOTHER_ROW: [(&str, &str); 2] =
+        [("pg_attrdef", "its column's row in pg_attribute"), ("pg_shdepend", "the row of the object that is owned")];
+
+    /// The tables that some SQL selects from. A function's name is followed by a bracket.
+    fn catalogs(sql: &str) -> BTreeSet<&str> {
+        let words: Vec<&str> = sql.split_whitespace().collect();
+        let sources = words.windows(2).filter(|pair| matches!(pair[0], "FROM" | "JOIN")).map(|pair| pair[1]);
+        sources
+            .filter(|name| name.starts_with("pg_") && !name.contains('('))
+            .map(|name| name.trim_end_matches([')', ',']))
+            .collect()
+    }
+
+    #[test]
+    fn every_catalog_that_a_reader_selects_from_is_watched() {
+        let mut watched = catalogs(FINGERPRINT);
+        watched.extend(WRITTEN_WITH_ANOTHER_ROW.map(|(catalog, _)| catalog));
+        let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("src/postgres/catalog/sql")).unwrap();
+        let readers = files.map(|file| file.unwrap().path()).filter(|path| !path.ends_with("locks.sql"));
+        let sql: String = readers.map(|path| fs::read_to_string(path).unwrap()).collect();
+        let read = catalogs(&sql);
+        assert!(read.len() > 30, "{read:?}");
+        assert_eq!(&read - &watched, BTreeSet::new());
     }
 }

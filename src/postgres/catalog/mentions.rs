@@ -9,10 +9,14 @@ use crate::audit::snapshot::{Oid, Trouble};
 
 // These are the same in every version.
 pub(super) const PG_TYPE: Oid = 1247;
+pub(super) const PG_PROC: Oid = 1255;
 pub(super) const PG_CLASS: Oid = 1259;
 pub(super) const PG_AUTHID: Oid = 1260;
 pub(super) const PG_ATTRDEF: Oid = 2604;
 pub(super) const PG_CONSTRAINT: Oid = 2606;
+pub(super) const PG_NAMESPACE: Oid = 2615;
+pub(super) const PG_REWRITE: Oid = 2618;
+pub(super) const PG_POLICY: Oid = 3256;
 
 /// A row of a catalog, or a column of a relation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,6 +29,11 @@ pub(super) struct Mention {
 impl Mention {
     pub(super) fn of(catalog: Oid, oid: Oid) -> Self {
         Self { catalog, oid, column: 0 }
+    }
+
+    /// The relation that it is, or is a column of.
+    pub(super) fn relation(&self) -> Option<Oid> {
+        (self.catalog == PG_CLASS).then_some(self.oid)
     }
 }
 

@@ -10,13 +10,13 @@ use super::{
     fact::{Expression, Fact},
     fingerprint::SliceNumber,
     mentions::{Mention, Names, PG_AUTHID, PG_CLASS},
-    reading::{Entry, Slice},
     row::ObjectRow,
+    slice::{Entry, Partition, Slice},
 };
 use crate::{
-    audit::snapshot::{Grant, Oid, Route, Securable},
+    audit::snapshot::{Grant, Leaf, Oid, Route, Securable},
     contract::{
-        Action, Attribute, Definition, SecurableKind,
+        Action, Attribute, SecurableKind,
         sql::{identifier, normalise},
     },
 };
@@ -26,6 +26,8 @@ pub(super) struct Outline {
     pub(super) entry: Entry,
     /// The relation that holds its columns.
     pub(super) host: Option<Oid>,
+    /// The name of the partition, if this is about one of the entry's partitions and not the entry itself.
+    pub(super) leaf: Option<String>,
     pub(super) facts: Vec<Fact>,
     pub(super) securables: Vec<Securable>,
 }
@@ -33,27 +35,27 @@ pub(super) struct Outline {
 impl Outline {
     /// Of the object that the row is about.
     pub(super) fn new(slice: SliceNumber, row: &ObjectRow) -> Self {
-        let (root_schema, object, mentioned, leaves) = Default::default();
+        let (root_schema, object, mentioned) = Default::default();
         let (schema, name) = (row.schema.clone(), normalise(&row.name));
-        let entry = Entry { schema, kind: row.kind, name, root_schema, object, mentioned, leaves };
-        Self { slice, entry, host: None, facts: Vec::new(), securables: Vec::new() }
+        let entry = Entry { schema, kind: row.kind, name, root_schema, object, mentioned };
+        let leaf = row.leaf.as_deref().map(normalise);
+        Self { slice, entry, host: None, leaf, facts: Vec::new(), securables: Vec::new() }
     }
 
-    pub(super) fn add(&mut self, row: ObjectRow, definition: Definition) {
-        let ObjectRow { part_kind, part, root_schema, leaf, roles, deparsed, source, host, raw, .. } = row;
+    pub(super) fn add(&mut self, row: ObjectRow) {
+        let definition = row.definition();
+        let ObjectRow { part_kind, part, root_schema, roles, deparsed, source, host, raw, .. } = row;
         let mut sources = Vec::new();
         if part_kind.is_none() {
             sources.extend(host.map(|host| Mention::of(PG_CLASS, host)));
             sources.extend(source.filter(|source| deparsed.is_none() && source.catalog != PG_CLASS));
-        }
-        if part_kind.is_none() && leaf.is_none() {
-            (self.host, self.entry.root_schema) = (host, root_schema);
+            self.host = host;
+            self.entry.root_schema = root_schema;
         }
         self.securables.extend(part.as_ref().zip(roles.as_ref()).map(|(name, roles)| policy(&self.entry, name, roles)));
         self.facts.push(Fact {
             part_kind,
             part,
-            leaf: leaf.map(|leaf| normalise(&leaf)).zip(host),
             definition,
             expression: deparsed.zip(source).map(|(attribute, source)| Expression::new(attribute, source, raw)),
             sources,
@@ -63,10 +65,7 @@ impl Outline {
 
     /// Each catalog row whose dependencies it names, with the table that the row is on.
     pub(super) fn sources(&self) -> impl Iterator<Item = (Mention, Oid)> {
-        self.facts.iter().flat_map(|fact| {
-            let host = fact.leaf.as_ref().map(|(_, leaf)| *leaf).or(self.host).unwrap_or(0);
-            fact.all_sources().map(move |source| (source, host))
-        })
+        self.facts.iter().flat_map(Fact::all_sources).map(|source| (source, self.host.unwrap_or(0)))
     }
 
     /// Takes the dependencies of each of [`Outline::sources`].
@@ -94,19 +93,17 @@ impl Outline {
     }
 
     pub(super) fn finish(self, slice: &mut Slice, texts: &Texts, names: &Names) {
-        let Self { mut entry, facts, securables, .. } = self;
+        let Self { mut entry, leaf: leaf_name, facts, securables, .. } = self;
         let object = Arc::make_mut(&mut entry.object);
-        for Fact { part_kind, part, leaf, mut definition, expression, mentions, .. } in facts {
-            let text = expression.map(|Expression { key, .. }| Some((key, texts.known.get(&key)?.clone())));
-            let attributes = text.iter().flatten().flat_map(|(_, text)| text.iter().cloned());
-            attributes.for_each(|(attribute, value)| definition.set(attribute, value));
-            let unread = text == Some(None);
-            slice.texts.extend(text.flatten());
+        let mut leaf = Leaf::default();
+        for Fact { part_kind, part, mut definition, expression, mentions, .. } in facts {
+            let is_read = expression.is_none_or(|expression| slice.take_text(&expression, texts, &mut definition));
             slice.mentions.extend(mentions.iter().map(|mention| (*mention, names.of(*mention).clone())));
-            if let Some((leaf, _)) = leaf {
-                let leaf = entry.leaves.entry(leaf).or_default();
-                leaf.unread |= unread;
-                leaf.own.extend((part_kind.is_some() && !unread).then_some(definition));
+            if leaf_name.is_some() {
+                leaf.unread |= !is_read;
+                if part_kind.is_some() && is_read {
+                    leaf.own.insert(definition);
+                }
                 continue;
             }
             match part_kind.zip(part) {
@@ -114,11 +111,16 @@ impl Outline {
                 None => object.definition = definition,
             }
             entry.mentioned.extend(mentions);
-            slice.unread.extend(unread.then(|| (entry.schema.clone(), texts.obstacle.clone())));
+            if !is_read {
+                slice.unread.insert(entry.schema.clone(), texts.obstacle.clone());
+            }
         }
         entry.mentioned.sort_unstable();
         slice.securables.extend(securables);
-        slice.entries.push(entry);
+        match leaf_name {
+            Some(name) => slice.partitions.push(Partition { schema: entry.schema, table: entry.name, name, leaf }),
+            None => slice.entries.push(entry),
+        }
     }
 }
 

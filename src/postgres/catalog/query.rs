@@ -25,6 +25,18 @@ pub(super) fn oids(oids: &Vec<Oid>) -> Argument<'_> {
     (oids, Type::OID_ARRAY)
 }
 
+pub(super) fn names<'a>(names: &'a Vec<&String>) -> Argument<'a> {
+    (names, Type::TEXT_ARRAY)
+}
+
+/// One statement from several files of `sql/`. All but the last are lists of common table expressions.
+macro_rules! with {
+    ($($file:literal),+) => {
+        concat!("WITH RECURSIVE\n", $(include_str!(concat!("sql/", $file, ".sql"))),+)
+    };
+}
+pub(super) use with;
+
 /// Reads each row as it comes. It is boxed, since dozens are joined and nested.
 pub(super) fn rows<'a, T: Send + 'a>(
     client: &'a Client,

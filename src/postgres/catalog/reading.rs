@@ -1,149 +1,120 @@
-//! What has been read, slice by slice, and how that becomes a snapshot's catalog.
+//! What has been read, slice by slice, how far each slice is trusted, and how they become a snapshot's catalog.
+//!
+//! Names and texts come from functions that ignore the snapshot, so a slice earns trust in two steps. It is *settled*
+//! once a later snapshot shows that nothing it rests on changed while it was read. It is *confirmed* once a second
+//! reading, made when every backend's caches have caught up, has found the same.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
 };
 
 use super::{
     authority::Rights,
-    deparse::Text,
-    fact::Key,
-    fingerprint::{Fingerprint, Outside, SliceNumber, Version},
-    mentions::{Mention, PG_CLASS, PG_TYPE},
+    deparse::Lock,
+    fingerprint::{Change, Fingerprint, SliceNumber},
+    moment::Moment,
+    slice::{Entry, Partition, Slice},
 };
 use crate::{
-    audit::snapshot::{Catalog, Leaf, Oid, Route, Schema, Securable, Trouble},
-    contract::{Object, ObjectKind, SecurableKind},
+    audit::snapshot::{Catalog, Route, Schema, Securable},
+    contract::SecurableKind,
 };
+
+pub(super) type Slices = BTreeMap<SliceNumber, Arc<Slice>>;
 
 /// A catalog, and the fingerprint that it had.
 #[derive(Clone)]
-pub(in crate::postgres) struct Reading {
-    pub(in crate::postgres) fingerprint: Fingerprint,
-    pub(in crate::postgres) catalog: Arc<Catalog>,
-    pub(super) slices: BTreeMap<SliceNumber, Arc<Slice>>,
+pub(super) struct Reading {
+    pub(super) fingerprint: Fingerprint,
+    pub(super) catalog: Arc<Catalog>,
+    pub(super) slices: Slices,
     pub(super) rights: Rights,
-    pub(super) outside: Arc<Outside>,
+    /// The slices that were read in this fingerprint's snapshot, with no later one to settle them.
+    pub(super) unsettled: BTreeSet<SliceNumber>,
+    /// The slices that await a second reading.
+    pub(super) unconfirmed: BTreeSet<SliceNumber>,
+    /// Whether a recheck has found something else, so that this must be brought up to date before it is used.
+    pub(super) is_contradicted: bool,
+    /// How many times the fingerprint has moved since the first reading.
+    pub(super) changes: u64,
+    /// Whether a name that was looked up for it may have come from a cache that lagged a commit.
+    pub(super) has_new_names: bool,
+    /// The locks that printing has already waited for.
+    pub(super) waited_for: BTreeSet<Lock>,
 }
 
-/// Some of the objects, which are read again together when any of them changes.
-#[derive(Default)]
-pub(super) struct Slice {
-    pub(super) version: Version,
-    /// Whether it has been read again, some time after its last change.
-    pub(super) confirmed: AtomicBool,
-    pub(super) entries: Vec<Entry>,
-    pub(super) securables: Vec<Securable>,
-    /// What its texts name, and what each of those was called.
-    pub(super) mentions: HashMap<Mention, Arc<str>>,
-    pub(super) texts: HashMap<Key, Text>,
-    /// By schema, why some expressions are missing.
-    pub(super) unread: BTreeMap<String, Trouble>,
-}
-
-/// One object.
-#[derive(PartialEq)]
-pub(super) struct Entry {
-    pub(super) schema: String,
-    pub(super) kind: ObjectKind,
-    pub(super) name: String,
-    pub(super) root_schema: Option<String>,
-    pub(super) object: Arc<Object>,
-    /// What it names, its partitions aside.
-    pub(super) mentioned: Vec<Mention>,
-    pub(super) leaves: BTreeMap<String, Leaf>,
-}
-
-impl Slice {
-    pub(super) fn is_whole(&self) -> bool {
-        self.unread.is_empty() && !self.entries.iter().flat_map(|entry| entry.leaves.values()).any(|leaf| leaf.unread)
+/// Joins the slices and the rights.
+pub(super) fn catalog(schemas: &BTreeSet<String>, slices: &Slices, rights: &Rights) -> Catalog {
+    let authority = rights.with(slices.values().flat_map(|slice| &slice.securables).cloned());
+    let existing = authority.securables.iter().filter(|securable| securable.kind == Some(SecurableKind::Schema));
+    let names = existing.filter_map(|schema| schema.schema.clone()).filter(|name| schemas.contains(name));
+    let mut catalog = Catalog { schemas: names.map(|name| (name, Schema::default())).collect(), authority };
+    for slice in slices.values() {
+        for Entry { schema, kind, name, root_schema, object, .. } in &slice.entries {
+            let Some(into) = catalog.schemas.get_mut(schema) else { continue };
+            into.objects.push((*kind, name.clone(), object.clone()));
+            if let Some(root_schema) = root_schema {
+                into.partitions.insert(name.clone(), root_schema.clone());
+            }
+            into.unread = into.unread.take().or_else(|| slice.unread.get(schema).cloned());
+        }
+        for Partition { schema, table, name, leaf } in &slice.partitions {
+            let Some(into) = catalog.schemas.get_mut(schema) else { continue };
+            into.leaves.entry(table.clone()).or_default().insert(name.clone(), leaf.clone());
+        }
     }
-}
-
-impl Entry {
-    fn without_partitions(&self) -> impl PartialEq + '_ {
-        (&self.name, self.kind, &self.mentioned, &self.object)
+    for schema in catalog.schemas.values_mut() {
+        schema.objects.sort_unstable_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
     }
+    catalog
 }
 
 impl Reading {
-    pub(super) fn new(fingerprint: Fingerprint, slices: BTreeMap<SliceNumber, Arc<Slice>>, rights: Rights) -> Self {
-        let authority = rights.with(slices.values().flat_map(|slice| &slice.securables).cloned());
-        let schemas = authority.securables.iter().filter(|securable| securable.kind == Some(SecurableKind::Schema));
-        let names =
-            schemas.filter_map(|schema| schema.schema.clone()).filter(|name| fingerprint.schemas.contains(name));
-        let mut catalog = Catalog { schemas: names.map(|name| (name, Schema::default())).collect(), authority };
-        for slice in slices.values() {
-            for Entry { schema, kind, name, root_schema, object, leaves, .. } in &slice.entries {
-                let Some(into) = catalog.schemas.get_mut(schema) else { continue };
-                into.objects.push((*kind, name.clone(), object.clone()));
-                into.partitions.extend(root_schema.clone().map(|root_schema| (name.clone(), root_schema)));
-                into.leaves.extend((!leaves.is_empty()).then(|| (name.clone(), leaves.clone())));
-                into.unread = into.unread.take().or_else(|| slice.unread.get(schema).cloned());
-            }
-        }
-        for schema in catalog.schemas.values_mut() {
-            schema.objects.sort_unstable_by(|one, other| (one.0, &one.1).cmp(&(other.0, &other.1)));
-        }
-        Self { fingerprint, catalog: catalog.into(), outside: outside(&slices).into(), slices, rights }
+    /// Whether it can stand for the catalog at `moment`, with no further query.
+    pub(super) fn is_current(&self, schemas: &BTreeSet<String>, moment: &Moment) -> bool {
+        self.fingerprint.moment == *moment
+            && *self.fingerprint.schemas == *schemas
+            && !self.is_contradicted
+            && self.slices.values().all(|slice| slice.is_whole())
     }
 
-    /// The same, at a later moment at which nothing had changed.
-    pub(super) fn at(&self, fingerprint: Fingerprint) -> Self {
-        Self { fingerprint, ..self.clone() }
-    }
-
-    /// Whether every expression has its text.
-    pub(in crate::postgres) fn is_whole(&self) -> bool {
-        self.slices.values().all(|slice| slice.is_whole())
-    }
-
-    /// Whether this reading is not torn, given the one before. Names are looked up outside the snapshot.
-    /// If the same things had the same names before it and after, those were their names in it.
-    /// Partitions, grants and other schemas may never stop changing, and need no such check.
+    /// Whether this reading can be used although it is not settled, given the one before. If the same things had the
+    /// same names before it and after, those were their names in it. Partitions, grants and other schemas may never
+    /// stop changing, and need no such check.
     pub(super) fn agrees_with(&self, earlier: &Self) -> bool {
-        let [ours, theirs] = [self, earlier]
-            .map(|it| it.slices.values().flat_map(|slice| &slice.entries).map(Entry::without_partitions));
+        let [ours, theirs] = [self, earlier].map(|it| it.slices.values().flat_map(|slice| &slice.entries));
         let was_dropped = |securable: &Securable| {
             !matches!(securable.route, Route::Partition { .. }) && securable.name.parse::<u32>().is_ok()
         };
         ours.eq(theirs) && !self.catalog.authority.securables.iter().any(was_dropped)
     }
 
-    /// Takes what a recheck has found, wherever no change has overtaken it. Nearly always that is nothing new.
-    pub(in crate::postgres) fn adopt(&mut self, recheck: Self) {
-        let is_current = recheck.fingerprint.is_like(&self.fingerprint);
-        let mut differs = is_current && recheck.rights != self.rights;
-        if differs {
-            self.rights = recheck.rights;
+    /// Holds this reading to a recheck, which began from `start`. True if the recheck contradicts what was trusted,
+    /// although the fingerprint showed no change.
+    ///
+    /// Nothing is taken from a recheck, since it can be torn like any reading. It only confirms a slice, or has it read again.
+    pub(super) fn hold_to(&mut self, start: &Self, recheck: &Self) -> bool {
+        if recheck.fingerprint.moment.origin != self.fingerprint.moment.origin {
+            return false;
         }
-        for (number, new) in recheck.slices.into_iter().filter(|(_, new)| new.is_whole()) {
-            let Some(old) = self.slices.get_mut(&number) else { continue };
-            if old.version != new.version || (old.mentions != new.mentions && !is_current) {
+        let unseen = Change::between(&recheck.fingerprint, &self.fingerprint);
+        let mut contradicts_trusted = recheck.rights != start.rights;
+        self.is_contradicted |= contradicts_trusted && recheck.rights != self.rights;
+        for (number, theirs) in &recheck.slices {
+            let Some((ours, was)) = self.slices.get_mut(number).zip(start.slices.get(number)) else { continue };
+            let is_comparable = Arc::ptr_eq(ours, was) && !Arc::ptr_eq(ours, theirs) && ours.version == theirs.version;
+            if !is_comparable || !ours.is_whole() || !theirs.is_whole() {
                 continue;
             }
-            if (&old.entries, &old.securables, &old.mentions) != (&new.entries, &new.securables, &new.mentions) {
-                (*old, differs) = (new, true);
+            if !ours.agrees_with(theirs) {
+                *ours = Arc::new(ours.contradicted_by(theirs));
+                self.is_contradicted = true;
+                contradicts_trusted |= !start.unconfirmed.contains(number);
+            } else if !theirs.has_old_texts && !recheck.unsettled.contains(number) && !unseen.may_change_texts(ours) {
+                self.unconfirmed.remove(number);
             }
-            old.confirmed.store(true, Relaxed);
         }
-        if differs {
-            *self = Self::new(self.fingerprint.clone(), std::mem::take(&mut self.slices), self.rights.clone());
-        }
+        contradicts_trusted && recheck.changes == start.changes && !start.has_new_names
     }
-}
-
-fn outside(slices: &BTreeMap<SliceNumber, Arc<Slice>>) -> Outside {
-    let inside: HashSet<&Oid> = slices.values().flat_map(|slice| &slice.version.relations).collect();
-    let mentioned = |catalog| {
-        let all = slices.values().flat_map(|slice| slice.mentions.keys());
-        let distinct: BTreeSet<Oid> =
-            all.filter(|it| it.catalog == catalog && !inside.contains(&it.oid)).map(|it| it.oid).collect();
-        distinct.into_iter().collect()
-    };
-    Outside { relations: mentioned(PG_CLASS), types: mentioned(PG_TYPE) }
 }

@@ -1,8 +1,13 @@
--- The standbys that could acknowledge a commit, and whether commits are stuck all the same.
--- Without pg_read_all_stats only the names are visible, and every other column is null.
-SELECT ARRAY(SELECT coalesce(application_name, '')
-             FROM pg_stat_replication
-             WHERE state IS NULL OR state IN ('streaming', 'stopping')
-             ORDER BY 1),
-       EXISTS (SELECT FROM pg_stat_activity
-               WHERE wait_event = 'SyncRep' AND query_start < now() - interval '1 second')
+-- The connections that this server sends WAL to, whether it receives any itself, and whether commits are stuck.
+-- Without pg_read_all_stats a connection shows only its name, but its slot, if it has one, shows how far it has confirmed.
+SELECT ARRAY(SELECT jsonb_build_object(
+                      'pid', r.pid,
+                      'name', coalesce(r.application_name, ''),
+                      'is_logical', s.slot_type IS NOT DISTINCT FROM 'logical',
+                      'confirmed', CASE WHEN s.slot_type = 'physical' THEN (s.restart_lsn - '0/0')::int8 END)
+             FROM pg_stat_replication r LEFT JOIN pg_replication_slots s ON s.active_pid = r.pid
+             WHERE r.state IS NULL OR r.state IN ('streaming', 'stopping')
+             ORDER BY r.pid),
+       EXISTS (SELECT FROM pg_stat_wal_receiver),
+       CASE WHEN pg_has_role('pg_read_all_stats', 'USAGE') THEN EXISTS (
+         SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query_start < now() - interval '1 second') END

@@ -9,9 +9,12 @@ SELECT current_setting('server_version_num'),
        -- pg_settings is slow, so it is asked only when some value is unusual.
        CASE WHEN current_setting('default_transaction_read_only') = 'on'
               OR current_setting('session_replication_role') = 'replica'
-              OR current_setting('synchronous_commit') IN ('off', 'local')
+              OR current_setting('synchronous_commit') <> 'on'
             THEN (SELECT jsonb_object_agg(name, setting)
                   FROM pg_show_all_settings()
                   WHERE name IN ('default_transaction_read_only', 'session_replication_role', 'synchronous_commit')
                     AND source IN ('configuration file', 'command line', 'environment variable'))
-       END
+       END,
+       -- The oldest database holds back the whole cluster, unless it is half dropped.
+       (SELECT max(age(datfrozenxid)) FROM pg_database WHERE datconnlimit <> -2),
+       (SELECT max(mxid_age(datminmxid)) FROM pg_database WHERE datconnlimit <> -2)

@@ -23,11 +23,14 @@ pub use gate::Gate;
 pub use patroni::{Etcd, Patroni};
 pub use postgres::Postgres;
 pub use process::{Finished, Running, code_of, migrate, readygate};
-pub use proxy::{Flow, Proxy};
+pub use proxy::{Flow, Proxy, Tripwire};
 pub use shop::{ControlCore, Shop};
 
 /// How long anything may take before a test gives up. No test passes by being quick.
 pub const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Puts what is made next in another slice of the catalog.
+pub const USE_UP_OIDS: &str = "SELECT count(lo_unlink(lo_create(0))) FROM generate_series(1, 512)";
 
 /// A path that `scripts/test` provides.
 pub fn provided(variable: &str) -> PathBuf {

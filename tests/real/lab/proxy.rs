@@ -1,8 +1,12 @@
 //! A TCP proxy that a test controls.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering},
+        mpsc,
+    },
+    time::Duration,
 };
 
 use tokio::{
@@ -12,7 +16,7 @@ use tokio::{
         tcp::{OwnedReadHalf, OwnedWriteHalf},
     },
     runtime::Runtime,
-    sync::watch,
+    sync::{oneshot, watch},
 };
 
 /// What becomes of the bytes.
@@ -38,6 +42,7 @@ pub struct Proxy {
     flow: watch::Sender<Flow>,
     target: watch::Sender<String>,
     counts: Arc<Counts>,
+    traps: Traps,
     _runtime: Runtime,
 }
 
@@ -45,6 +50,43 @@ pub struct Proxy {
 struct Counts {
     accepted: AtomicUsize,
     open: AtomicUsize,
+}
+
+/// Holds up one client just as it sends some text, until this is dropped.
+pub struct Tripwire {
+    reached: mpsc::Receiver<()>,
+    _release: oneshot::Sender<()>,
+}
+
+impl Tripwire {
+    pub fn is_reached_within(&self, time: Duration) -> bool {
+        self.reached.recv_timeout(time).is_ok()
+    }
+}
+
+/// The proxy's end of a tripwire.
+struct Trap {
+    text: &'static str,
+    to_let_pass: usize,
+    reached: mpsc::Sender<()>,
+    released: oneshot::Receiver<()>,
+}
+
+#[derive(Clone, Default)]
+struct Traps(Arc<Mutex<Option<Trap>>>);
+
+impl Traps {
+    /// The trap that these bytes spring, and where.
+    fn sprung_by(&self, bytes: &[u8]) -> Option<(Trap, usize)> {
+        let mut set = self.0.lock().unwrap();
+        let trap = set.as_mut()?;
+        let at = bytes.windows(trap.text.len()).position(|window| window == trap.text.as_bytes())?;
+        if trap.to_let_pass > 0 {
+            trap.to_let_pass -= 1;
+            return None;
+        }
+        Some((set.take()?, at))
+    }
 }
 
 /// In what units the server's bytes are handled.
@@ -71,18 +113,33 @@ impl Proxy {
         let address = listener.local_addr().unwrap().to_string();
         let ((flow, flows), (target, targets)) = (watch::channel(Flow::Pass), watch::channel(target.to_owned()));
         let counts = Arc::<Counts>::default();
-        let counted = counts.clone();
+        let traps = Traps::default();
+        let (counted, trapped) = (counts.clone(), traps.clone());
         runtime.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 counted.accepted.fetch_add(1, Ordering::Relaxed);
-                tokio::spawn(relay(client, targets.borrow().clone(), flows.clone(), unit, counted.clone()));
+                tokio::spawn(relay(
+                    client,
+                    targets.borrow().clone(),
+                    flows.clone(),
+                    unit,
+                    counted.clone(),
+                    trapped.clone(),
+                ));
             }
         });
-        Self { address, flow, target, counts, _runtime: runtime }
+        Self { address, flow, target, counts, traps, _runtime: runtime }
     }
 
     pub fn set(&self, flow: Flow) {
         self.flow.send_replace(flow);
+    }
+
+    /// Waits for a client to send this text, after `earlier` other times. It replaces any tripwire not yet reached.
+    pub fn tripwire(&self, text: &'static str, earlier: usize) -> Tripwire {
+        let ((tell, reached), (release, released)) = (mpsc::channel(), oneshot::channel());
+        *self.traps.0.lock().unwrap() = Some(Trap { text, to_let_pass: earlier, reached: tell, released });
+        Tripwire { reached, _release: release }
     }
 
     /// New connections go there. Old ones stay where they are.
@@ -108,15 +165,22 @@ impl Proxy {
     }
 }
 
-async fn relay(client: TcpStream, target: String, mut flows: watch::Receiver<Flow>, unit: Unit, counts: Arc<Counts>) {
+async fn relay(
+    client: TcpStream,
+    target: String,
+    mut flows: watch::Receiver<Flow>,
+    unit: Unit,
+    counts: Arc<Counts>,
+    traps: Traps,
+) {
     let Ok(server) = TcpStream::connect(target).await else { return };
     client.set_nodelay(true).and(server.set_nodelay(true)).unwrap();
     let ((from_client, to_client), (from_server, to_server)) = (client.into_split(), server.into_split());
     counts.open.fetch_add(1, Ordering::Relaxed);
     tokio::select! {
         biased;
-        _ = pump(from_client, to_server, flows.clone(), None) => {}
-        _ = pump(from_server, to_client, flows.clone(), Some(unit)) => {}
+        _ = pump(from_client, to_server, flows.clone(), None, traps) => {}
+        _ = pump(from_server, to_client, flows.clone(), Some(unit), Traps::default()) => {}
         _ = flows.wait_for(|flow| *flow == Flow::Cut) => {}
     }
     counts.open.fetch_sub(1, Ordering::Relaxed);
@@ -128,6 +192,7 @@ async fn pump(
     mut to: OwnedWriteHalf,
     mut flows: watch::Receiver<Flow>,
     servers: Option<Unit>,
+    traps: Traps,
 ) -> Option<()> {
     loop {
         let mut bytes = read(&mut from, servers.unwrap_or(Unit::Read)).await.unwrap_or_default();
@@ -152,6 +217,11 @@ async fn pump(
         }
         if bytes.is_empty() {
             return None;
+        }
+        if let Some((trap, at)) = traps.sprung_by(&bytes) {
+            to.write_all(bytes.drain(..at).as_slice()).await.ok()?;
+            let _ = trap.reached.send(());
+            let _ = trap.released.await;
         }
         to.write_all(&bytes).await.ok()?;
     }

@@ -1,5 +1,4 @@
--- The start of objects.sql and other_grants.sql: what is in the schemas $1, other than relations, by catalog and oid.
-WITH RECURSIVE
+-- What is in the schemas $1, other than relations, by catalog and oid. The readers and fingerprint.sql both start from it.
 member AS MATERIALIZED (
   SELECT d.classid, d.objid, n.nspname::text AS schema
   FROM pg_namespace n

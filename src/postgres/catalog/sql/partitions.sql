@@ -1,12 +1,8 @@
--- A row for each partition of the tables $1 that holds rows, and for what it has of its own: see row.rs.
--- These go by the table's name and not by their own, so that all of its partitions share their texts.
-WITH RECURSIVE
-descendant (oid, root) AS (
-  SELECT inhrelid, inhparent FROM pg_inherits WHERE inhparent = ANY ($1)
-  UNION ALL SELECT inhrelid, d.root FROM descendant d JOIN pg_inherits ON inhparent = d.oid),
+-- Follows links.sql. A row for each of the relations $2 that is a partition and holds rows, and one for each thing that it
+-- has of its own: see row.rs. These go by the table's name, so that all of its partitions share their texts.
 leaf AS MATERIALIZED (
-  SELECT d.oid, d.oid::regclass::text AS name, d.root
-  FROM descendant d WHERE (SELECT relkind FROM pg_class WHERE oid = d.oid) = 'r')
+  SELECT p.oid, p.oid::regclass::text AS name, p.root_name, p.root_schema
+  FROM partition p JOIN pg_class c USING (oid) WHERE c.oid = ANY ($2) AND c.relkind = 'r' AND p.is_contracted)
 
 SELECT row_to_json(row), found.catalog::oid, found.oid, l.oid,
        sha256(convert_to(found.raw || ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = l.oid AND attnum > 0 ORDER BY attnum)::text, 'UTF8'))
@@ -24,7 +20,8 @@ LATERAL (
   WHERE i.indisvalid
     AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = l.oid AND conindid = i.indexrelid AND contype IN ('p', 'u', 'x'))
   UNION ALL
-  SELECT 'constraint', '{"form": "constraint"}', 'pg_constraint', k.oid,
+  SELECT 'constraint', jsonb_build_object('form', 'constraint', 'triggers_disabled', k.oid IN (SELECT oid FROM unenforced)),
+         'pg_constraint', k.oid,
          concat(to_jsonb(k) - '{oid,conname,connamespace,conrelid,conindid}'::text[],
                 (SELECT shape FROM index WHERE indexrelid = k.conindid AND k.contype <> 'f'))
   FROM pg_constraint k
@@ -37,6 +34,5 @@ LATERAL (
       JOIN pg_attribute ON attrelid = inhparent AND attnum = ANY (partattrs) WHERE inhrelid = l.oid))
 ) found (part_kind, attributes, catalog, oid, raw),
 LATERAL (
-  SELECT (SELECT nspname FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid WHERE c.oid = l.root) AS schema,
-         'table' AS kind, l.root::regclass::text AS name, l.name AS leaf, found.part_kind, found.attributes,
+  SELECT l.root_schema AS schema, 'table' AS kind, l.root_name AS name, l.name AS leaf, found.part_kind, found.attributes,
          CASE WHEN found.oid IS NOT NULL THEN 'sql' END AS deparsed) row

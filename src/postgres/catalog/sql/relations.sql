@@ -1,31 +1,17 @@
--- A row for each of the relations $1, and one for each of its triggers, policies and rules: see row.rs.
+-- Follows links.sql. A row for each of the relations $2, and one for each of its triggers, policies and rules: see row.rs.
 -- Like every query here but deparse.sql, it locks no user table.
-WITH RECURSIVE
 relation AS MATERIALIZED (
   SELECT c.oid, c.relkind, c.relpersistence, c.relam, c.relreplident, c.relrowsecurity, c.relforcerowsecurity,
          c.relispopulated, c.relispartition, c.reloptions, c.relowner, c.oid::regclass::text AS name, n.nspname::text AS schema,
          CASE c.relkind WHEN 'S' THEN 'sequence' WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized_view'
                         WHEN 'f' THEN 'foreign_table' ELSE 'table' END AS kind,
-         CASE WHEN c.relispartition THEN (
-           WITH RECURSIVE ancestor (oid) AS (
-             SELECT c.oid UNION SELECT inhparent FROM pg_inherits JOIN ancestor ON inhrelid = ancestor.oid)
-           SELECT (SELECT nspname::text FROM pg_namespace WHERE oid = top.relnamespace)
-           FROM ancestor JOIN pg_class top USING (oid) WHERE NOT top.relispartition) END AS root_schema
-  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-  WHERE c.oid = ANY ($1) AND n.nspname = ANY ($2::name[]) AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S')
+         p.root_schema
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace LEFT JOIN partition p ON p.oid = c.oid
+  WHERE c.oid = ANY ($2) AND n.nspname = ANY ($1::name[]) AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S')
     -- An extension's members are its own. Partitions are data, and so are their sequences.
-    AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE refclassid = 'pg_extension'::regclass AND classid = 'pg_class'::regclass
-                                                    AND deptype = 'e')
-    AND (c.relkind <> 'S' OR NOT EXISTS (
-      SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND refclassid = 'pg_class'::regclass
-        AND deptype IN ('a', 'i') AND (SELECT relispartition FROM pg_class WHERE oid = refobjid)
-      OFFSET 0))),
+    AND c.oid NOT IN (SELECT oid FROM extension_member) AND c.oid NOT IN (SELECT oid FROM partition_sequence)),
 -- Whether a partition in another schema than its table is data depends on the contract.
 listed AS NOT MATERIALIZED (SELECT * FROM relation WHERE root_schema IS DISTINCT FROM schema),
--- Triggers with a copy, on any partition, that does not fire.
-silenced (oid) AS (
-  SELECT tgparentid FROM pg_trigger WHERE tgparentid <> 0 AND tgenabled NOT IN ('O', 'A')
-  UNION SELECT tgparentid FROM pg_trigger JOIN silenced USING (oid)),
 firing (state, fires) AS (VALUES ('D'::"char", 'never'), ('R', 'on replicas'), ('A', 'always')),
 
 found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, raw, host, root_schema, roles) AS (

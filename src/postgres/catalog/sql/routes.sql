@@ -1,6 +1,5 @@
--- Followed by securables.sql. The ways into the schemas $1 other than a grant on one of their own objects:
--- partitions, views, rules, parents, cascades and definer functions, wherever they are.
-WITH RECURSIVE
+-- Follows links.sql, and is followed by securables.sql. The ways into the schemas $1 other than a grant on one of
+-- their own objects or partitions: views, rules, parents, cascades and definer functions, wherever they are.
 -- An aggregate calls its functions by its owner's right, so one that calls a definer is as good as one.
 definer AS MATERIALIZED (
   SELECT p.oid FROM pg_proc p
@@ -30,27 +29,20 @@ step (outer_oid, inner_oid) AS MATERIALIZED (
 cascade AS MATERIALIZED (
   SELECT conrelid, confrelid FROM pg_constraint WHERE confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd')),
 -- Always looked up by oid, from the few relations that something leads to.
-own AS NOT MATERIALIZED (
+contracted AS NOT MATERIALIZED (
   SELECT c.oid, c.relkind, c.relispartition, n.nspname::text AS schema
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-  WHERE n.nspname = ANY ($1::name[]) AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S')
-    AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE refclassid = 'pg_extension'::regclass AND classid = 'pg_class'::regclass
-                                                    AND deptype = 'e')),
-partition (oid, root, root_schema) AS (
-  SELECT inhrelid, own.oid, own.schema
-  FROM pg_partitioned_table, LATERAL (SELECT * FROM own WHERE oid = partrelid AND NOT relispartition OFFSET 0) own
-  JOIN pg_inherits ON inhparent = own.oid
-  UNION ALL SELECT i.inhrelid, p.root, p.root_schema FROM partition p JOIN pg_inherits i ON i.inhparent = p.oid),
+  WHERE n.nspname = ANY ($1::name[]) AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S') AND c.oid NOT IN (SELECT oid FROM extension_member)),
 -- As arrays, since the planner would expect too many rows to hash.
-partitions AS MATERIALIZED (SELECT array_agg(oid) AS oids, array_agg(root) AS roots FROM partition),
-reached AS MATERIALIZED (SELECT * FROM own WHERE oid = ANY (ARRAY(SELECT inner_oid FROM step))),
+partitions AS MATERIALIZED (SELECT array_agg(oid) AS oids, array_agg(root) AS roots FROM partition WHERE is_contracted),
+reached AS MATERIALIZED (SELECT * FROM contracted WHERE oid = ANY (ARRAY(SELECT inner_oid FROM step))),
 -- Relations that lead to a schema's tables, or (with no schema) to a definer function.
 door (oid, reaches, route) AS (
   (SELECT oid, schema, 'own' FROM reached
-   UNION SELECT oid, root_schema, 'own' FROM partition
+   UNION SELECT oid, root_schema, 'own' FROM partition WHERE is_contracted
    UNION SELECT objid, NULL, 'definer' FROM uses
          WHERE lends AND refclassid = 'pg_proc'::regclass AND refobjid IN (SELECT oid FROM definer)
-   UNION SELECT confrelid, own.schema, 'cascade' FROM cascade, LATERAL (SELECT schema FROM own WHERE oid = conrelid OFFSET 0) own)
+   UNION SELECT confrelid, c.schema, 'cascade' FROM cascade, LATERAL (SELECT schema FROM contracted WHERE oid = conrelid OFFSET 0) c)
   UNION
   SELECT step.outer_oid, door.reaches, CASE door.route WHEN 'own' THEN 'door' ELSE door.route END
   FROM door JOIN step ON step.inner_oid = door.oid),
@@ -70,26 +62,26 @@ entrance (classid, oid, route, namespace) AS (
 relation (oid, route, namespace) AS (
   SELECT oid, '{"route": "direct"}'::jsonb, NULL::oid FROM reached WHERE relispartition AND oid NOT IN (SELECT unnest(oids) FROM partitions)
   UNION ALL
-  SELECT oid, jsonb_build_object('route', 'partition', 'root', root::regclass::text, 'root_schema', root_schema), NULL FROM partition
-  UNION ALL
   SELECT oid, route, namespace FROM entrance WHERE classid = 'pg_class'::regclass),
-securable (route, kind, name, column_name, namespace, owner, acl, initial) AS (
-  SELECT r.route, CASE c.relkind WHEN 'S' THEN 'sequence' ELSE 'table' END, c.oid::regclass::text, NULL::text,
+securable (route, kind, catalog, oid, name, column_name, namespace, owner, acl, initial) AS (
+  SELECT r.route, CASE c.relkind WHEN 'S' THEN 'sequence' ELSE 'table' END, c.tableoid, c.oid, c.oid::regclass::text, NULL::text,
          coalesce(r.namespace, c.relnamespace),
          -- A view runs with its owner's rights. A parent, or a table that cascades, does not: its owner's grants count.
-         CASE WHEN c.relkind IN ('v', 'm') OR r.route ->> 'route' IN ('direct', 'partition') THEN c.relowner END,
+         CASE WHEN c.relkind IN ('v', 'm') OR r.route ->> 'route' = 'direct' THEN c.relowner END,
          coalesce(c.relacl, acldefault(CASE c.relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", c.relowner)), NULL::aclitem[]
   FROM relation r JOIN pg_class c USING (oid)
   UNION ALL
-  SELECT r.route, 'column', c.oid::regclass::text, a.attname, coalesce(r.namespace, c.relnamespace), NULL, a.attacl, NULL
+  SELECT r.route, 'column', c.tableoid, c.oid, c.oid::regclass::text, a.attname, coalesce(r.namespace, c.relnamespace), NULL, a.attacl, NULL
   FROM relation r JOIN pg_class c USING (oid) JOIN pg_attribute a ON a.attrelid = c.oid
   WHERE a.attacl IS NOT NULL AND NOT a.attisdropped
   UNION ALL
-  SELECT r.route, 'routine', p.oid::regprocedure::text, NULL, coalesce(r.namespace, p.pronamespace), p.proowner,
+  SELECT r.route, 'routine', p.tableoid, p.oid, p.oid::regprocedure::text, NULL, coalesce(r.namespace, p.pronamespace), p.proowner,
          coalesce(p.proacl, acldefault('f', p.proowner)), NULL
   FROM entrance r JOIN pg_proc p ON r.classid = 'pg_proc'::regclass AND p.oid = r.oid
   -- The owner of a schema can drop the partitions in it.
   UNION ALL
-  SELECT DISTINCT r.route, NULL, format('schema %I', n.nspname), NULL, n.oid, n.nspowner, NULL::aclitem[], NULL::aclitem[]
-  FROM relation r JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
-  WHERE r.route ->> 'route' = 'partition'),
+  SELECT jsonb_build_object('route', 'partition', 'root', root_name, 'root_schema', root_schema), NULL, n.tableoid, n.oid,
+         format('schema %I', n.nspname), NULL, n.oid, n.nspowner, NULL, NULL
+  FROM (SELECT DISTINCT root_name, root_schema, (SELECT relnamespace FROM pg_class WHERE oid = partition.oid) AS namespace
+        FROM partition WHERE is_contracted) holder
+  JOIN pg_namespace n ON n.oid = holder.namespace),

@@ -1,10 +1,11 @@
 -- The end of grants.sql, other_grants.sql and routes.sql. Most tables have the same grants, so a row names all that are alike.
+-- It also says which objects those are, and in which schema, so that their rows can be watched.
 -- It reads catalog columns only: has_table_privilege and its kin miss routes and ignore the snapshot.
 alike AS MATERIALIZED (
-  SELECT array_agg(name) AS names, route, kind, column_name, namespace, owner, acl, initial
-  FROM securable GROUP BY route, kind, column_name, namespace, owner, acl, initial)
+  SELECT array_agg(name) AS names, array_agg(oid) AS oids, route, kind, catalog, column_name, namespace, owner, acl, initial
+  FROM securable GROUP BY route, kind, catalog, column_name, namespace, owner, acl, initial)
 
-SELECT names, route || jsonb_build_object(
+SELECT names, oids, catalog, namespace, route || jsonb_build_object(
   'kind', kind, 'column', column_name, 'owner', owner::int8,
   'schema', (SELECT nspname FROM pg_namespace WHERE oid = namespace),
   'grants', ARRAY(

@@ -1,0 +1,185 @@
+//! Whether enough synchronous standbys answer for a commit to finish.
+
+use std::collections::BTreeMap;
+
+use super::{
+    settings::CommitWait,
+    snapshot::{Following, Host, Server, Snapshot, WalSender},
+    standby_names::StandbyNames,
+};
+use crate::verdict::{Finding, FindingKind};
+
+/// What becomes of a commit that waits for standbys.
+pub(super) enum Commits {
+    Finish,
+    Hang(Finding),
+    /// A standby could be stuck, and readygate's login would not see it.
+    CannotBeTold(Finding),
+}
+
+pub(super) fn commits(snapshot: &Snapshot, host: &Host, server: &Server, wait: CommitWait) -> Commits {
+    let names = StandbyNames::parse(&server.synchronous_standby_names);
+    let Some(names) = names.filter(|_| wait != CommitWait::Nothing) else { return Commits::Finish };
+    let about = |kind| Finding::new(kind, host.label());
+    let candidates: Vec<&WalSender> = server.senders.iter().filter(|sender| names.accepts(&sender.name)).collect();
+    if candidates.len() < names.required {
+        let expected = super::count(names.required, "synchronous standby connection");
+        let missing = about(FindingKind::SynchronousStandbyMissing);
+        return Commits::Hang(missing.expected(expected).found(candidates.len().to_string()));
+    }
+    if server.commits_stalled == Some(true) {
+        return Commits::Hang(about(FindingKind::SynchronousCommitStalled));
+    }
+
+    let by_hosts = Tally::of_hosts(snapshot, server, &names, wait);
+    let by_slots = Tally::of_slots(snapshot, &candidates, wait);
+    let at_most = by_hosts.most_that_advance().min(by_slots.most_that_advance());
+    if at_most < names.required {
+        let expected = format!("{} advancing", super::count(names.required, "synchronous standby"));
+        return Commits::Hang(
+            about(FindingKind::SynchronousCommitStalled).expected(expected).found(at_most.to_string()),
+        );
+    }
+    // Under FIRST, commits wait for particular standbys, and only a privileged login is told which.
+    let every_one_advances = by_hosts.all_advance() || by_slots.all_advance();
+    let others = by_hosts.total() - candidates.len().min(by_hosts.total());
+    let enough_advance = by_slots.advancing.max(by_hosts.advancing.saturating_sub(others)) >= names.required;
+    if server.commits_stalled.is_some() || every_one_advances || (names.is_quorum && enough_advance) {
+        Commits::Finish
+    } else {
+        Commits::CannotBeTold(about(FindingKind::SynchronousStandbyUnseen))
+    }
+}
+
+/// Some of the primary's standbys, by what is known of each.
+#[derive(Default)]
+struct Tally {
+    advancing: usize,
+    stuck: usize,
+    unseen: usize,
+}
+
+impl Tally {
+    /// All that could be a host of the URL or a synchronous standby. Which host is which sender cannot be told.
+    fn of_hosts(snapshot: &Snapshot, primary: &Server, names: &StandbyNames, wait: CommitWait) -> Self {
+        // One server may be listed under two names. Its start time tells.
+        let listed: BTreeMap<i64, (&Server, Following)> = snapshot
+            .sightings()
+            .filter_map(|(host, sighting)| Some((&sighting.server, *snapshot.wal.standbys.get(&host.name)?)))
+            .map(|(server, following)| (server.epoch.started_unix_micros, (server, following)))
+            .collect();
+        let mut tally = Self::default();
+        for (_, following) in listed.values() {
+            tally.add(Some(*following), wait);
+        }
+        // A standby that streams from another standby is none of the primary's.
+        let cascaded = listed.values().flat_map(|(server, _)| &server.senders).filter(|it| !it.is_logical).count();
+        let (logical, physical): (Vec<_>, Vec<_>) = primary.senders.iter().partition(|sender| sender.is_logical);
+        tally.unseen = physical.len().saturating_sub(listed.len().saturating_sub(cascaded))
+            + logical.iter().filter(|sender| names.accepts(&sender.name)).count();
+        tally
+    }
+
+    /// The candidates, each by its slot.
+    fn of_slots(snapshot: &Snapshot, candidates: &[&WalSender], wait: CommitWait) -> Self {
+        let mut tally = Self::default();
+        for sender in candidates {
+            let following = snapshot.wal.slots.get(&sender.pid).copied();
+            tally.add(following.filter(|it| wait != CommitWait::Replay || *it != Following::Advancing), wait);
+        }
+        tally
+    }
+
+    fn add(&mut self, following: Option<Following>, wait: CommitWait) {
+        match following {
+            None => self.unseen += 1,
+            Some(Following::NotReceiving) => self.stuck += 1,
+            Some(Following::NotReplaying) if wait == CommitWait::Replay => self.stuck += 1,
+            Some(Following::Advancing | Following::NotReplaying) => self.advancing += 1,
+        }
+    }
+
+    fn total(&self) -> usize {
+        self.advancing + self.stuck + self.unseen
+    }
+
+    fn most_that_advance(&self) -> usize {
+        self.advancing + self.unseen
+    }
+
+    fn all_advance(&self) -> bool {
+        self.stuck + self.unseen == 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::{audit::snapshot::Sighting, verdict::Epoch};
+
+    /// `senders` are the primary's, by name: one in capitals is logical, and a sign gives the state of its slot.
+    /// `listed` has a sign for each standby of the URL: `+` advances, `-` is stuck, `~` does not replay, and `>`
+    /// advances and feeds another.
+    fn outcome(names: &str, senders: &str, listed: &str, wait: CommitWait) -> &'static str {
+        let following = |sign| match sign {
+            '+' | '>' => Some(Following::Advancing),
+            '~' => Some(Following::NotReplaying),
+            '-' => Some(Following::NotReceiving),
+            _ => None,
+        };
+        let sender = |pid, name: &str| WalSender { pid, name: name[..1].to_owned(), is_logical: name < "a" };
+        let mut snapshot = Snapshot::default();
+        let mut primary = Server { synchronous_standby_names: names.to_owned(), ..Server::default() };
+        for (pid, name) in (0..).zip(senders.split(' ')) {
+            primary.senders.push(sender(pid, name));
+            snapshot.wal.slots.extend(name.chars().last().and_then(following).map(|state| (pid, state)));
+        }
+        for (started, sign) in (1..).zip(listed.chars()) {
+            let epoch = Epoch { started_unix_micros: started, ..Epoch::default() };
+            let senders = if sign == '>' { vec![sender(0, "z")] } else { Vec::new() };
+            let server = Server { in_recovery: true, epoch, senders, ..Server::default() };
+            let sighting = Ok(Arc::new(Sighting { server, contents: None, login_trouble: None }));
+            snapshot.hosts.push(Host { name: started.to_string(), sighting });
+            snapshot.wal.standbys.insert(started.to_string(), following(sign).unwrap());
+        }
+        let host = Host { name: "primary".to_owned(), sighting: Err(FindingKind::HostSilent.into()) };
+        match commits(&snapshot, &host, &primary, wait) {
+            Commits::Finish => "finish",
+            Commits::Hang(_) => "hang",
+            Commits::CannotBeTold(_) => "unknown",
+        }
+    }
+
+    #[test]
+    fn commits_are_said_to_hang_only_when_too_few_standbys_can_be_advancing() {
+        for (names, senders, listed, expected) in [
+            ("*", "a", "+", "finish"),
+            ("*", "a", "-", "hang"),
+            ("*", "a", "~", "finish"),
+            ("*", "a", "", "unknown"),
+            ("*", "a b", "-", "unknown"),
+            ("*", "a b", "--", "hang"),
+            ("a, b", "a b", "-+", "unknown"),
+            ("ANY 1 (a, b)", "a b", "-+", "finish"),
+            ("ANY 1 (a, b)", "a b", "+", "finish"),
+            ("ANY 2 (a, b, c)", "a b c", "--", "hang"),
+            ("ANY 1 (a)", "a b", "-+", "unknown"),
+            ("a", "a D", "-", "hang"),
+            ("*", "a D", "-", "unknown"),
+            ("ANY 1 (*)", "a b", ">-", "finish"),
+            ("a", "a- b+", "", "hang"),
+            ("a", "a+ b-", "+-", "finish"),
+        ] {
+            assert_eq!(outcome(names, senders, listed, CommitWait::Receipt), expected, "{names}: {senders}: {listed}");
+        }
+    }
+
+    #[test]
+    fn replay_matters_only_to_commits_that_wait_for_it() {
+        assert_eq!(outcome("*", "a", "~", CommitWait::Replay), "hang");
+        assert_eq!(outcome("*", "a+", "", CommitWait::Replay), "unknown");
+        assert_eq!(outcome("*", "a-", "-", CommitWait::Nothing), "finish");
+    }
+}

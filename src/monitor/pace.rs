@@ -1,0 +1,62 @@
+//! How long to rest between looks at a host, so that all the work that they cause stays within a budget.
+
+use std::time::Duration;
+
+const SHORTEST_REST: Duration = Duration::from_millis(100);
+const LONGEST_REST: Duration = Duration::from_secs(1);
+/// Resting this many times the cost of the work keeps PostgreSQL's load, with logins, under 5% of a core.
+const REST_PER_COST: u32 = 28;
+/// What is owed is spread over this many rests, so that one reading does not delay the next look by much.
+const SPREAD: u32 = 16;
+/// Work from long ago is forgiven, since a slower pace would no longer relieve anything.
+const MOST_OWED: Duration = Duration::from_secs(60);
+
+pub(super) struct Pace {
+    longest: Duration,
+    owed: Duration,
+}
+
+impl Pace {
+    /// No rest is so long that it puts the lease at risk, whatever the budget.
+    pub(super) fn new(lease: Duration) -> Self {
+        Self { longest: (lease / 4).clamp(SHORTEST_REST, LONGEST_REST), owed: Duration::ZERO }
+    }
+
+    /// The rest after a look that cost PostgreSQL this much.
+    pub(super) fn rest_after(&mut self, cost: Duration) -> Duration {
+        self.owed = (self.owed + cost * REST_PER_COST).min(MOST_OWED);
+        let rest = (self.owed / SPREAD).clamp(SHORTEST_REST, self.longest);
+        self.owed = self.owed.saturating_sub(rest);
+        rest
+    }
+
+    /// The rest after a login that PostgreSQL refused. It logs each one, and the cause is seldom gone in a moment.
+    pub(super) fn rest_after_refusal(&self) -> Duration {
+        self.longest
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LEASE: Duration = Duration::from_secs(5);
+
+    #[test]
+    fn rare_large_readings_count_against_the_budget_as_small_frequent_ones_do() {
+        for (every, millis) in [(1, 10), (10, 100), (100, 1000)] {
+            let (mut pace, cost) = (Pace::new(LEASE), Duration::from_millis(millis));
+            let costs = (0..10_000).map(|look| if look % every == 0 { cost } else { Duration::ZERO });
+            let rested: Duration = costs.map(|cost| pace.rest_after(cost)).sum();
+            let share = (cost * (10_000 / every)).div_duration_f64(rested);
+            assert!((0.03..0.04).contains(&share), "{millis} ms in every {every} looks took {share}");
+        }
+    }
+
+    #[test]
+    fn no_cost_makes_a_rest_longer_than_a_quarter_of_the_lease_and_the_pace_recovers() {
+        let mut pace = Pace::new(Duration::from_secs(2));
+        assert_eq!(pace.rest_after(Duration::from_secs(3600)), Duration::from_millis(500));
+        assert_eq!((0..200).map(|_| pace.rest_after(Duration::ZERO)).last(), Some(SHORTEST_REST));
+    }
+}

@@ -1,0 +1,180 @@
+//! What has been read of one epoch's catalog, and the rechecks that run beside the probe.
+
+use std::{collections::BTreeSet, mem, sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+use tokio::time::{Instant, sleep};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    moment::Moment,
+    reader::{CatalogReader, Depth},
+    reading::Reading,
+};
+use crate::{
+    audit::snapshot::{Catalog, Trouble},
+    postgres::Address,
+    verdict::{Epoch, FindingKind},
+};
+
+/// Names and texts come from per-backend caches, which can lag a commit, so they are read again after this delay.
+const CONFIRM_DELAY: Duration = Duration::from_millis(300);
+/// Second readings may take one part in this many of the time.
+const CONFIRM_SHARE: u32 = 50;
+/// How far ahead of that share they may get, so that those for one migration are not held up.
+const CONFIRM_ALLOWANCE: Duration = Duration::from_secs(50);
+/// Leaves a large catalog time to be read again within the minute.
+const FULL_INTERVAL: Duration = Duration::from_secs(55);
+/// How long a full reading that is due waits for a pause in the changes.
+const FULL_GRACE: Duration = Duration::from_secs(5);
+/// Full readings may take one part in this many of the time.
+const FULL_SHARE: u32 = 100;
+
+pub(in crate::postgres) struct CatalogCache {
+    pub(in crate::postgres) epoch: Epoch,
+    reader: CatalogReader,
+    reading: Option<Reading>,
+    recheck: Option<Recheck>,
+    /// When the second readings so far will have had their share of rest.
+    confirms_rested_at: Instant,
+    full_due_at: Instant,
+    work: Work,
+}
+
+/// A reading in the background, which no verdict waits on.
+struct Recheck {
+    depth: Depth,
+    start: Reading,
+    task: AbortOnDropHandle<(Result<Reading, Trouble>, Duration)>,
+}
+
+/// What the cache has done since it was last asked.
+#[derive(Default)]
+pub(in crate::postgres) struct Work {
+    /// How long PostgreSQL worked, at most. The first reading, which is made once, is left out.
+    pub(in crate::postgres) cost: Duration,
+    /// Whether a full reading found a change that the fingerprint had not shown.
+    pub(in crate::postgres) missed_change: bool,
+}
+
+pub(in crate::postgres) struct Seen {
+    pub(in crate::postgres) catalog: Arc<Catalog>,
+    /// Whether any of it had to be read.
+    pub(in crate::postgres) is_new: bool,
+}
+
+impl CatalogCache {
+    pub(in crate::postgres) fn new(epoch: Epoch, address: &Address) -> Self {
+        let now = Instant::now();
+        Self {
+            epoch,
+            reader: CatalogReader::new(address),
+            reading: None,
+            recheck: None,
+            confirms_rested_at: now,
+            full_due_at: now + FULL_INTERVAL,
+            work: Work::default(),
+        }
+    }
+
+    /// The catalog at `moment`, or later.
+    pub(in crate::postgres) async fn catalog(
+        &mut self,
+        schemas: &BTreeSet<String>,
+        moment: &Moment,
+        address: &Address,
+    ) -> Result<Seen, Trouble> {
+        self.finish_recheck();
+        let seen = match self.reading.as_ref().filter(|reading| reading.is_current(schemas, moment)) {
+            Some(current) => Seen { catalog: current.catalog.clone(), is_new: false },
+            None => self.read(schemas, moment, address).await?,
+        };
+        self.start_recheck();
+        Ok(seen)
+    }
+
+    pub(in crate::postgres) fn take_work(&mut self) -> Work {
+        mem::take(&mut self.work)
+    }
+
+    /// Replaces the pool: after a timeout its connections may never answer.
+    pub(in crate::postgres) fn abandon_connections(&mut self, address: &Address) {
+        if let Some((recheck, reading)) = self.recheck.take().zip(self.reading.as_mut()) {
+            reading.has_new_names |= recheck.start.has_new_names;
+        }
+        self.reader = CatalogReader::new(address);
+    }
+
+    async fn read(&mut self, schemas: &BTreeSet<String>, moment: &Moment, address: &Address) -> Result<Seen, Trouble> {
+        let (earlier, began) = (self.reading.as_ref(), Instant::now());
+        let read = match Box::pin(self.reader.read(schemas, earlier, Depth::Unread)).await {
+            // The pool leads to another server or database than the probe: a proxy or a pooler has switched.
+            Ok(reading) if reading.fingerprint.moment.origin != moment.origin => Err(FindingKind::HostSilent.into()),
+            // Whether the server is gone is for the probe to say.
+            Err(trouble) if trouble.kind == FindingKind::ConnectionLost => Err(FindingKind::HostSilent.into()),
+            read => read,
+        };
+        let reading = match read {
+            Ok(reading) => reading,
+            Err(trouble) if trouble.kind == FindingKind::HostSilent => {
+                self.abandon_connections(address);
+                return Err(trouble);
+            }
+            Err(trouble) => {
+                self.work.cost += began.elapsed();
+                return Err(trouble);
+            }
+        };
+        let is_new = earlier.is_none_or(|earlier| !Arc::ptr_eq(&earlier.catalog, &reading.catalog));
+        if let Some(earlier) = earlier {
+            // A fingerprint alone is timed by PostgreSQL's clock, so that a distant server does not seem a slow one.
+            let has_read = is_new || reading.changes != earlier.changes;
+            self.work.cost += if has_read { began.elapsed() } else { reading.fingerprint.cost };
+        }
+        Ok(Seen { catalog: self.reading.insert(reading).catalog.clone(), is_new })
+    }
+
+    fn start_recheck(&mut self) {
+        let Some(reading) = self.reading.as_mut().filter(|_| self.recheck.is_none()) else { return };
+        let now = Instant::now();
+        let awaits_confirmation = reading.has_new_names || !reading.unconfirmed.is_empty();
+        // A full reading can tell a missed change from a lagging name only once the names have been confirmed.
+        let grace = if reading.has_new_names { FULL_GRACE } else { Duration::ZERO };
+        let depth = if now >= self.full_due_at + grace {
+            Depth::Everything
+        } else if awaits_confirmation && now + CONFIRM_ALLOWANCE >= self.confirms_rested_at {
+            Depth::Unconfirmed
+        } else {
+            return;
+        };
+        let start = reading.clone();
+        reading.has_new_names = false;
+        let (reader, earlier) = (self.reader.clone(), start.clone());
+        let task = tokio::spawn(async move {
+            if awaits_confirmation {
+                sleep(CONFIRM_DELAY).await;
+            }
+            let began = Instant::now();
+            (reader.read(&earlier.fingerprint.schemas, Some(&earlier), depth).await, began.elapsed())
+        });
+        self.recheck = Some(Recheck { depth, start, task: AbortOnDropHandle::new(task) });
+    }
+
+    fn finish_recheck(&mut self) {
+        let Some(Recheck { depth, start, task }) = self.recheck.take_if(|recheck| recheck.task.is_finished()) else {
+            return;
+        };
+        let Some((Ok((found, cost)), reading)) = task.now_or_never().zip(self.reading.as_mut()) else { return };
+        match found {
+            Ok(found) => self.work.missed_change |= reading.hold_to(&start, &found),
+            Err(_) => reading.has_new_names |= start.has_new_names,
+        }
+        let now = Instant::now();
+        self.work.cost += cost;
+        if depth == Depth::Everything {
+            self.full_due_at = now + FULL_INTERVAL.max(cost * FULL_SHARE);
+        } else {
+            self.confirms_rested_at = self.confirms_rested_at.max(now) + cost * CONFIRM_SHARE;
+        }
+    }
+}

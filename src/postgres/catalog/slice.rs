@@ -1,0 +1,97 @@
+//! Some of the objects, which are read again together when any of them changes.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use super::{
+    deparse::{Text, Texts},
+    fact::{Expression, Key},
+    fingerprint::Version,
+    mentions::Mention,
+};
+use crate::{
+    audit::snapshot::{Leaf, Securable, Trouble},
+    contract::{Definition, Object, ObjectKind},
+};
+
+#[derive(Default)]
+pub(super) struct Slice {
+    pub(super) version: Version,
+    pub(super) entries: Vec<Entry>,
+    pub(super) partitions: Vec<Partition>,
+    pub(super) securables: Vec<Securable>,
+    /// What it names, and what each of those was called.
+    pub(super) mentions: HashMap<Mention, Arc<str>>,
+    pub(super) texts: HashMap<Key, Text>,
+    /// Whether some text is that of a [query](Expression::is_query).
+    pub(super) has_queries: bool,
+    /// Whether some text was taken from an earlier reading, and not printed for this one.
+    pub(super) has_old_texts: bool,
+    /// By schema, why some expressions are missing.
+    pub(super) unread: BTreeMap<String, Trouble>,
+}
+
+/// One object.
+#[derive(PartialEq)]
+pub(super) struct Entry {
+    pub(super) schema: String,
+    pub(super) kind: ObjectKind,
+    pub(super) name: String,
+    pub(super) root_schema: Option<String>,
+    pub(super) object: Arc<Object>,
+    pub(super) mentioned: Vec<Mention>,
+}
+
+/// A partition that holds rows. Its table is usually in another slice.
+#[derive(PartialEq)]
+pub(super) struct Partition {
+    /// The table's schema.
+    pub(super) schema: String,
+    pub(super) table: String,
+    pub(super) name: String,
+    pub(super) leaf: Leaf,
+}
+
+impl Slice {
+    /// Whether every expression has its text.
+    pub(super) fn is_whole(&self) -> bool {
+        self.unread.is_empty() && !self.partitions.iter().any(|partition| partition.leaf.unread)
+    }
+
+    /// Whether two readings of one slice found the same.
+    pub(super) fn agrees_with(&self, other: &Self) -> bool {
+        self.entries == other.entries
+            && self.partitions == other.partitions
+            && self.securables == other.securables
+            && self.mentions == other.mentions
+    }
+
+    /// What is left of it once `other` has contradicted it. This matches no version, so the slice is read again. The
+    /// texts that both agree on are kept, since a lock might prevent printing them.
+    pub(super) fn contradicted_by(&self, other: &Self) -> Self {
+        let mut texts = self.texts.clone();
+        texts.retain(|key, text| other.texts.get(key).is_none_or(|theirs| theirs == text));
+        Self { texts, ..Self::default() }
+    }
+
+    /// Adds the expression's text to its definition, and keeps it. False if the text could not be had.
+    pub(super) fn take_text(&mut self, expression: &Expression, texts: &Texts, definition: &mut Definition) -> bool {
+        self.has_queries |= expression.is_query();
+        let Some(text) = texts.known.get(&expression.key) else { return false };
+        for (attribute, value) in text.iter() {
+            definition.set(*attribute, value.clone());
+        }
+        self.has_old_texts |= !texts.printed.contains(&expression.key);
+        self.texts.insert(expression.key, text.clone());
+        true
+    }
+
+    /// Puts it in an order that does not depend on any query's plan.
+    pub(super) fn sort(&mut self) {
+        self.entries.sort_unstable_by(|one, other| (one.kind, &one.name).cmp(&(other.kind, &other.name)));
+        self.partitions.sort_unstable_by(|one, other| one.name.cmp(&other.name));
+        self.securables.sort_unstable();
+    }
+}

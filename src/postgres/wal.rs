@@ -1,0 +1,133 @@
+//! What a server says of its write-ahead log: its cluster, its timeline and how far it has got.
+//!
+//! Some clouds revoke these functions, or have them raise an error. PostgreSQL logs every call that fails, so none is
+//! made without the privilege, and one that failed is not made again until the function or the server is another.
+
+use std::collections::{BTreeMap, HashMap};
+
+use futures_util::future::try_join_all;
+use tokio_postgres::{Client, Error, Row, types::Type};
+
+use super::{
+    journal::noted,
+    transaction::attempt,
+    trouble::{step, trouble_with, unexpected_reply},
+};
+use crate::audit::snapshot::{Server, Trouble};
+
+/// A place in the log, in bytes from its start.
+pub type Position = u64;
+
+/// How far a host had got at one look. These move all the time, so they are kept out of snapshots.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Positions {
+    /// What a primary has flushed, or a standby has received and flushed.
+    pub flushed: Option<Position>,
+    /// What a standby has replayed. On a primary, where its last recovery ended, as at a promotion.
+    pub replayed: Option<Position>,
+    /// What each standby with a slot has confirmed, by the process that sends to it.
+    pub confirmed: BTreeMap<i32, Position>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Question {
+    summary: &'static str,
+    functions: &'static [&'static str],
+    sql: &'static str,
+}
+
+const SYSTEM_IDENTIFIER: Question = Question {
+    summary: "SELECT system identifier",
+    functions: &["pg_control_system"],
+    sql: "SELECT system_identifier::text FROM pg_control_system()",
+};
+/// The checkpoint's timeline lags a promotion, but the name of the current WAL file does not.
+const TIMELINE: Question = Question {
+    summary: "SELECT timeline",
+    functions: &["pg_walfile_name", "pg_current_wal_lsn"],
+    sql: "SELECT left(pg_walfile_name(pg_current_wal_lsn()), 8)",
+};
+const FLUSHED: Question = Question {
+    summary: "SELECT flushed position",
+    functions: &["pg_current_wal_flush_lsn"],
+    sql: "SELECT (pg_current_wal_flush_lsn() - '0/0')::text",
+};
+const RECEIVED: Question = Question {
+    summary: "SELECT received position",
+    functions: &["pg_last_wal_receive_lsn"],
+    sql: "SELECT (pg_last_wal_receive_lsn() - '0/0')::text",
+};
+const REPLAYED: Question = Question {
+    summary: "SELECT replayed position",
+    functions: &["pg_last_wal_replay_lsn"],
+    sql: "SELECT (pg_last_wal_replay_lsn() - '0/0')::text",
+};
+
+/// The functions that the login may call, each with the version of its row.
+pub(super) struct Callable(HashMap<String, String>);
+
+impl Callable {
+    pub(super) async fn read(client: &Client) -> Result<Self, Trouble> {
+        let all = [SYSTEM_IDENTIFIER, TIMELINE, FLUSHED, RECEIVED, REPLAYED];
+        let names: Vec<&str> = all.iter().flat_map(|question| question.functions).copied().collect();
+        let read = step(async {
+            let rows = client.query_typed(include_str!("sql/callable.sql"), &[(&names, Type::TEXT_ARRAY)]).await?;
+            rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+        });
+        noted("SELECT callable", read).await.map(Self)
+    }
+}
+
+/// A run of a server, and the versions of some functions in it.
+type Circumstances = (i64, Vec<String>);
+
+/// Asks one host at each probe.
+#[derive(Default)]
+pub(super) struct WalReader {
+    failed: HashMap<Question, Circumstances>,
+}
+
+impl WalReader {
+    /// Completes the server's epoch, and gives its positions.
+    pub(super) async fn read(
+        &mut self,
+        client: &Client,
+        callable: &Callable,
+        server: &mut Server,
+    ) -> Result<Positions, Trouble> {
+        let questions: &[Question] = match server.in_recovery {
+            true => &[SYSTEM_IDENTIFIER, RECEIVED, REPLAYED],
+            false => &[SYSTEM_IDENTIFIER, TIMELINE, FLUSHED, REPLAYED],
+        };
+        let worthwhile = |question: &Question| {
+            let versions = question.functions.iter().map(|name| callable.0.get(*name).cloned());
+            let circumstances = (server.epoch.started_unix_micros, versions.collect::<Option<_>>()?);
+            (self.failed.get(question) != Some(&circumstances)).then_some((*question, circumstances))
+        };
+        let asked: Vec<(Question, Circumstances)> = questions.iter().filter_map(worthwhile).collect();
+        let replies = try_join_all(asked.iter().map(|(it, _)| attempt(client, it.summary, it.sql))).await?;
+
+        let mut answers = HashMap::new();
+        for ((question, circumstances), reply) in asked.into_iter().zip(replies) {
+            match reply {
+                Ok(rows) => answers.extend(only_value(&rows)?.map(|answer| (question, answer))),
+                Err(error) if is_passing(&error) => return Err(trouble_with(&error)),
+                Err(_) => drop(self.failed.insert(question, circumstances)),
+            }
+        }
+        server.epoch.system_identifier = answers.remove(&SYSTEM_IDENTIFIER);
+        server.epoch.timeline = answers.get(&TIMELINE).and_then(|digits| u32::from_str_radix(digits, 16).ok());
+        let position = |question| answers.get(&question)?.parse().ok();
+        let flushed = position(FLUSHED).or(position(RECEIVED));
+        Ok(Positions { flushed, replayed: position(REPLAYED), confirmed: BTreeMap::new() })
+    }
+}
+
+/// A lock, a cancellation or a shortage says nothing of the function, and must not make the epoch seem to change.
+fn is_passing(error: &Error) -> bool {
+    error.code().is_none_or(|state| ["55P03", "40", "53", "57"].iter().any(|start| state.code().starts_with(start)))
+}
+
+fn only_value(rows: &[Row]) -> Result<Option<String>, Trouble> {
+    rows.first().and_then(|row| row.try_get(0).ok()).ok_or_else(unexpected_reply)
+}

@@ -1,0 +1,31 @@
+-- What shop.sql and zoo.sql lack for changes.sql: objects that rest on others, in other slices and other schemas.
+-- The tests use up oids after each line, so that each is in a slice of its own.
+SET search_path = shop; CREATE SCHEMA ext; CREATE SCHEMA attic; GRANT USAGE ON SCHEMA ext, attic TO shop_app; CREATE ROLE reader;
+CREATE TYPE ext.mood AS ENUM ('low'); CREATE TYPE ext.pair AS (a int); CREATE DOMAIN ext.code AS text; CREATE TYPE ext.argument AS ENUM ();
+CREATE COLLATION ext.bytes FROM "C"; CREATE FUNCTION ext.f(int) RETURNS int IMMUTABLE RETURN 1; CREATE SEQUENCE ext.numbers;
+CREATE FUNCTION ext.fire() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN END'; CREATE TABLE ext.source (id int, note text);
+CREATE FUNCTION ext.every_source() RETURNS SETOF ext.source LANGUAGE sql AS 'TABLE ext.source';
+CREATE FUNCTION ext.mighty(ext.argument) RETURNS int SECURITY DEFINER RETURN 1; REVOKE EXECUTE ON FUNCTION ext.mighty FROM PUBLIC;
+CREATE FUNCTION ext.meek() RETURNS int LANGUAGE sql AS 'SELECT 1';
+CREATE TABLE ext.base (id int); CREATE TABLE ext.users (PRIMARY KEY (id)) INHERITS (ext.base); CREATE TABLE ext.stranger ();
+CREATE TABLE ext.teams (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE ext.teams_1 PARTITION OF ext.teams FOR VALUES IN (1);
+CREATE TABLE carts (who int REFERENCES ext.users ON DELETE CASCADE, team int REFERENCES ext.teams_1 ON DELETE SET NULL);
+CREATE TABLE typed (mood ext.mood DEFAULT 'low', pairs ext.pair[], code ext.code, c text COLLATE ext.bytes, n int DEFAULT nextval('ext.numbers'));
+CREATE TABLE ruled (a int CHECK (ext.f(a) > 0), p ext.pair CHECK (p <> ROW(1)::ext.pair)); CREATE POLICY p ON ruled TO reader USING (a IN (SELECT id FROM ext.source));
+CREATE TABLE fired (a int); CREATE TRIGGER g AFTER INSERT ON fired EXECUTE FUNCTION ext.fire(); CREATE INDEX fired_idx ON fired (ext.f(a));
+CREATE VIEW sourced AS SELECT id FROM ext.every_source();
+CREATE VIEW joined AS SELECT note FROM (ext.source JOIN ext.users USING (id)) both_outside, (fired CROSS JOIN typed) both_inside;
+CREATE VIEW ext.window WITH (security_invoker) AS SELECT a FROM fired; GRANT SELECT ON ext.window TO shop_app;
+CREATE VIEW ext.door AS SELECT a FROM fired; CREATE TABLE ext.heir () INHERITS (fired);
+CREATE TABLE events (k int NOT NULL, n int, who int REFERENCES ext.users) PARTITION BY LIST (k); CREATE TRIGGER g AFTER INSERT ON events FOR EACH ROW EXECUTE FUNCTION ext.fire();
+CREATE TABLE events_1 PARTITION OF events FOR VALUES IN (1); CREATE UNIQUE INDEX events_1_idx ON events_1 (ext.f(n));
+CREATE TABLE attic.events_old PARTITION OF events FOR VALUES IN (2, 3) PARTITION BY LIST (k);
+CREATE TABLE attic.events_2 PARTITION OF attic.events_old FOR VALUES IN (2); CREATE UNIQUE INDEX events_2_idx ON attic.events_2 (ext.f(n));
+CREATE TABLE loose (k int NOT NULL, n int, who int); CREATE STATISTICS loose_stats ON k, n FROM loose;
+CREATE SEQUENCE loose_numbers OWNED BY loose.n;
+CREATE TABLE ext.logs (k int) PARTITION BY LIST (k); CREATE TABLE ext.logs_some PARTITION OF ext.logs FOR VALUES IN (1) PARTITION BY LIST (k);
+CREATE TABLE logs_1 PARTITION OF ext.logs_some FOR VALUES IN (1);
+CREATE TYPE span AS RANGE (subtype = int, multirange_type_name = ext.spans);
+CREATE OPERATOR ext.=== (leftarg = int, rightarg = bigint, function = int48eq); CREATE OPERATOR === (leftarg = bigint, rightarg = int, function = int84eq, commutator = OPERATOR(ext.===));
+CREATE FUNCTION ext.compare(bigint, bigint) RETURNS int RETURN 0; ALTER OPERATOR FAMILY backwards USING btree ADD FUNCTION 1 ext.compare(bigint, bigint);
+CREATE ROLE installer SUPERUSER; SET ROLE installer; CREATE EXTENSION tsm_system_rows SCHEMA shop; RESET ROLE;
