@@ -10,6 +10,7 @@ mod cases;
 mod clients;
 mod connections;
 mod control_core;
+mod demo;
 mod deploy;
 mod diff;
 mod differential;
