@@ -33,7 +33,8 @@ pub(super) fn commits(snapshot: &Snapshot, host: &Host, server: &Server, wait: C
 
     let by_hosts = Tally::of_hosts(snapshot, server, &names, wait);
     let by_slots = Tally::of_slots(snapshot, &candidates, wait);
-    let at_most = by_hosts.most_that_advance().min(by_slots.most_that_advance());
+    // A slot names its standby, so it outweighs a mere count of hosts.
+    let at_most = by_hosts.most_that_advance().max(by_slots.advancing).min(by_slots.most_that_advance());
     if at_most < names.required {
         let expected = format!("{} advancing", super::count(names.required, "synchronous standby"));
         return Commits::Hang(
@@ -171,6 +172,7 @@ mod tests {
             ("ANY 1 (*)", "a b", ">-", "finish"),
             ("a", "a- b+", "", "hang"),
             ("a", "a+ b-", "+-", "finish"),
+            ("a", "a+", "-", "finish"),
         ] {
             assert_eq!(outcome(names, senders, listed, CommitWait::Receipt), expected, "{names}: {senders}: {listed}");
         }

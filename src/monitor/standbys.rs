@@ -1,6 +1,9 @@
 //! Tells which standbys have stopped following the primary, from WAL positions, which need no privilege.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use tokio::time::Instant;
 
@@ -19,6 +22,8 @@ pub(super) struct Standbys {
     hosts: BTreeMap<String, (Mark, Mark)>,
     /// By the primary's sender, what its slot has confirmed.
     slots: BTreeMap<i32, Mark>,
+    /// The primary's physical senders, at the latest look.
+    senders: BTreeSet<i32>,
 }
 
 /// One position that ought to follow the primary's.
@@ -28,6 +33,9 @@ struct Mark {
     /// Since when it has stood here although there was more to get.
     behind_since: Option<Instant>,
     is_stuck: bool,
+    /// Whether the primary has dropped a connection since this got stuck. If it was this one's, the standby may not have
+    /// noticed, and it must not be taken for one of the connections that are left.
+    may_be_dropped: bool,
 }
 
 impl Mark {
@@ -49,10 +57,7 @@ impl Standbys {
             return;
         };
         if look.host.name == primary.host.name {
-            self.slots.retain(|pid, _| look.positions.confirmed.contains_key(pid));
-            for (pid, confirmed) in &look.positions.confirmed {
-                self.slots.entry(*pid).or_default().note(*confirmed, *confirmed < goal, look);
-            }
+            return self.note_primary(look, goal);
         }
         let is_streaming = look.host.sighting.as_ref().is_ok_and(|it| it.server.in_recovery && it.server.is_receiving);
         let Some((received, replayed)) = look.positions.flushed.zip(look.positions.replayed).filter(|_| is_streaming)
@@ -68,13 +73,30 @@ impl Standbys {
         replaying.note(replayed, replayed < goal && ends_a_record(goal), look);
     }
 
+    fn note_primary(&mut self, look: &Report, goal: Position) {
+        self.hosts.remove(&look.host.name);
+        self.slots.retain(|pid, _| look.positions.confirmed.contains_key(pid));
+        for (pid, confirmed) in &look.positions.confirmed {
+            self.slots.entry(*pid).or_default().note(*confirmed, *confirmed < goal, look);
+        }
+        let all = look.host.sighting.iter().flat_map(|sighting| &sighting.server.senders);
+        let senders: BTreeSet<i32> = all.filter(|sender| !sender.is_logical).map(|sender| sender.pid).collect();
+        if !self.senders.is_subset(&senders) {
+            for (receiving, _) in self.hosts.values_mut() {
+                receiving.may_be_dropped |= receiving.behind_since.is_some();
+            }
+        }
+        self.senders = senders;
+    }
+
     pub(super) fn by_host(&self) -> BTreeMap<String, Following> {
         let following = |(receiving, replaying): &(Mark, Mark)| match (receiving.is_stuck, replaying.is_stuck) {
             (true, _) => Following::NotReceiving,
             (false, true) => Following::NotReplaying,
             (false, false) => Following::Advancing,
         };
-        self.hosts.iter().map(|(host, marks)| (host.clone(), following(marks))).collect()
+        let connected = self.hosts.iter().filter(|(_, (receiving, _))| !receiving.may_be_dropped);
+        connected.map(|(host, marks)| (host.clone(), following(marks))).collect()
     }
 
     pub(super) fn by_slot(&self) -> BTreeMap<i32, Following> {

@@ -209,6 +209,10 @@ fn a_running_server_agrees_with_a_fresh_look_after_every_random_change() {
         step += 1;
     }
     println!("{steps} steps, and {} commits inside readings", run.tripped);
+    // A long run ends with a quiet minute, in which a full reading checks all that the steps have left in the cache.
+    if steps >= 1000 {
+        sleep(Duration::from_secs(65));
+    }
     assert!(run.tripped as u64 > steps / 10, "only {} commits landed inside a reading", run.tripped);
     assert_eq!(run.gate.metric(&format!("missed_changes_total{{host=\"{}\"}}", run.proxy.address)), 0.0);
 }
@@ -270,6 +274,19 @@ fn every_kind_of_change_and_its_undoing_gives_the_catalog_that_a_fresh_reading_d
         let fresh = contents(&Follower::of(&shop).look());
         follower.look_until(undo, |report| contents(report) == fresh);
     }
+}
+
+#[test]
+fn a_schema_that_comes_to_be_contracted_is_read_although_its_partitions_were_known() {
+    let shop = shop();
+    let (mut follower, mut fresh) = (Follower::of(&shop), Follower::of(&shop));
+    follower.look();
+    for reader in [&mut follower, &mut fresh] {
+        reader
+            .observer
+            .set_scope(Scope { schemas: ["shop", "attic"].map(str::to_owned).into(), ..Scope::default() }.into());
+    }
+    assert_eq!(follower.look().host, fresh.look().host);
 }
 
 #[test]

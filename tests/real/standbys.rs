@@ -157,3 +157,17 @@ fn one_frozen_standby_of_a_quorum_closes_nothing() {
     shop.server.sql("UPDATE shop.orders SET note = 'commits'");
     gate.assert_never_closes_within(Duration::from_secs(4));
 }
+
+#[test]
+fn a_frozen_standby_that_the_primary_has_dropped_is_not_taken_for_the_synchronous_one() {
+    let shop = Shop::new();
+    let [_unlisted, listed] = ["unlisted", "listed"].map(|name| shop.server.standby(name));
+    shop.server.set("synchronous_standby_names", "unlisted");
+    shop.server.set("wal_sender_timeout", "3s");
+    let gate = shop.serve_through(&[shop.server.address(), listed.address()], "--lease 2s");
+    let receiver = Pid::from_raw(listed.sql("SELECT pid FROM pg_stat_wal_receiver").parse().unwrap()).unwrap();
+    kill_process(receiver, Signal::STOP).unwrap();
+    shop.server.sql("UPDATE shop.orders SET note = 'commits'");
+    shop.server.wait_for("(SELECT count(*) FROM pg_stat_replication) = 1");
+    gate.assert_never_closes_within(Duration::from_secs(4));
+}

@@ -30,7 +30,7 @@ pub(super) struct Secured {
 /// The grants on these relations, and on their columns.
 pub(super) async fn of_relations(
     client: &Client,
-    schemas: &Vec<&String>,
+    schemas: &Vec<String>,
     relations: &Vec<Oid>,
 ) -> Result<Vec<Secured>, Trouble> {
     securables(client, "SELECT grants", GRANTS, &[names(schemas), oids(relations)]).await
@@ -52,7 +52,7 @@ impl Rights {
         schemas: &BTreeSet<String>,
         same: Option<&Self>,
     ) -> Result<Self, Trouble> {
-        let schemas: Vec<&String> = schemas.iter().collect();
+        let schemas: Vec<String> = schemas.iter().cloned().collect();
         let arguments = [names(&schemas)];
         let apart_from_relations = async {
             if let Some(same) = same {
@@ -90,7 +90,7 @@ pub(in crate::postgres) async fn whole_authority(
     client: &Client,
     schemas: &BTreeSet<String>,
 ) -> Result<Authority, Trouble> {
-    let list: Vec<&String> = schemas.iter().collect();
+    let list: Vec<String> = schemas.iter().cloned().collect();
     let relations = rows(client, "SELECT relations", RELATIONS, &[names(&list)], |row| row.try_get(0)).await?;
     let grants = of_relations(client, &list, &relations).await?;
     Ok(Rights::read(client, schemas, None).await?.with(grants.into_iter().map(|grant| grant.securable)))

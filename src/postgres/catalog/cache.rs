@@ -23,7 +23,7 @@ const CONFIRM_DELAY: Duration = Duration::from_millis(300);
 const CONFIRM_SHARE: u32 = 50;
 /// How far ahead of that share they may get, so that those for one migration are not held up.
 const CONFIRM_ALLOWANCE: Duration = Duration::from_secs(50);
-/// Leaves a large catalog time to be read again within the minute.
+/// A full reading is a safety net under the fingerprint, and should find nothing.
 const FULL_INTERVAL: Duration = Duration::from_secs(55);
 /// How long a full reading that is due waits for a pause in the changes.
 const FULL_GRACE: Duration = Duration::from_secs(5);
@@ -38,6 +38,7 @@ pub(in crate::postgres) struct CatalogCache {
     /// When the second readings so far will have had their share of rest.
     confirms_rested_at: Instant,
     full_due_at: Instant,
+    has_rechecked: bool,
     work: Work,
 }
 
@@ -51,7 +52,7 @@ struct Recheck {
 /// What the cache has done since it was last asked.
 #[derive(Default)]
 pub(in crate::postgres) struct Work {
-    /// How long PostgreSQL worked, at most. The first reading, which is made once, is left out.
+    /// How long PostgreSQL worked, at most. The first reading and its recheck, which are made once, are left out.
     pub(in crate::postgres) cost: Duration,
     /// Whether a full reading found a change that the fingerprint had not shown.
     pub(in crate::postgres) missed_change: bool,
@@ -73,6 +74,7 @@ impl CatalogCache {
             recheck: None,
             confirms_rested_at: now,
             full_due_at: now + FULL_INTERVAL,
+            has_rechecked: false,
             work: Work::default(),
         }
     }
@@ -170,10 +172,13 @@ impl CatalogCache {
             Err(_) => reading.has_new_names |= start.has_new_names,
         }
         let now = Instant::now();
-        self.work.cost += cost;
+        let is_first = !mem::replace(&mut self.has_rechecked, true);
+        if !is_first {
+            self.work.cost += cost;
+        }
         if depth == Depth::Everything {
             self.full_due_at = now + FULL_INTERVAL.max(cost * FULL_SHARE);
-        } else {
+        } else if !is_first {
             self.confirms_rested_at = self.confirms_rested_at.max(now) + cost * CONFIRM_SHARE;
         }
     }

@@ -32,11 +32,7 @@ pub(super) struct Constraint {
     unenforced: bool,
 }
 
-pub(super) async fn read(
-    client: &Client,
-    schemas: &Vec<&String>,
-    hosts: &Vec<Oid>,
-) -> Result<Vec<Constraint>, Trouble> {
+pub(super) async fn read(client: &Client, schemas: &Vec<String>, hosts: &Vec<Oid>) -> Result<Vec<Constraint>, Trouble> {
     let sql = with!("links", "constraints");
     rows(client, "SELECT constraints", sql, &[names(schemas), oids(hosts)], Constraint::of).await
 }

@@ -54,7 +54,7 @@ impl Draft {
         if draft.versions.is_empty() {
             return Ok(draft);
         }
-        let schemas: Vec<&String> = schemas.iter().collect();
+        let schemas: Vec<String> = schemas.iter().cloned().collect();
         draft.read_objects(client, &schemas).await?;
         let columns = draft.read_parts(client, &schemas).await?;
 
@@ -67,7 +67,7 @@ impl Draft {
         Ok(draft)
     }
 
-    async fn read_objects(&mut self, client: &Client, schemas: &Vec<&String>) -> Result<(), Trouble> {
+    async fn read_objects(&mut self, client: &Client, schemas: &Vec<String>) -> Result<(), Trouble> {
         let relations = self.slice_of.keys().copied().collect();
         let arguments = [names(schemas), oids(&relations)];
         let others = || rows(client, "SELECT objects", SELECT_OBJECTS, &arguments[..1], ObjectRow::of);
@@ -93,7 +93,7 @@ impl Draft {
     }
 
     /// Columns, indexes, constraints and grants. They are most of a catalog, so each has a lean query of its own.
-    async fn read_parts(&mut self, client: &Client, schemas: &Vec<&String>) -> Result<Columns, Trouble> {
+    async fn read_parts(&mut self, client: &Client, schemas: &Vec<String>) -> Result<Columns, Trouble> {
         let hosts_but = |kind| {
             let hosts = self.by_host.iter().filter(|(_, at)| self.outlines[**at].entry.kind != kind);
             hosts.map(|(host, _)| *host).collect()

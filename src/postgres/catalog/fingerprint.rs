@@ -76,7 +76,7 @@ impl Fingerprint {
             Some(watch) => watch.now(client).await,
             None => Ok(Watch::default()),
         };
-        let list: Vec<&String> = schemas.iter().collect();
+        let list: Vec<String> = schemas.iter().cloned().collect();
         let (moment, _, named, secured, seconds) = tokio::try_join!(
             biased;
             Moment::now(client),

@@ -25,7 +25,7 @@ pub(super) fn oids(oids: &Vec<Oid>) -> Argument<'_> {
     (oids, Type::OID_ARRAY)
 }
 
-pub(super) fn names<'a>(names: &'a Vec<&String>) -> Argument<'a> {
+pub(super) fn names(names: &Vec<String>) -> Argument<'_> {
     (names, Type::TEXT_ARRAY)
 }
 

@@ -48,6 +48,8 @@ attached (oid, digest) AS (
                   WHERE inhparent = ANY (ARRAY(SELECT unnest(relations) FROM own EXCEPT SELECT partrelid FROM pg_partitioned_table))
        ) rare (oid, version)
   UNION ALL SELECT oid, hash_record_extended(partition, 0) FROM partition
+  -- A partition becomes an object in its own right when its schema comes to be contracted.
+  UNION ALL SELECT oid, hash_record_extended(ROW(oid), 5) FROM (SELECT oid FROM partition EXCEPT SELECT unnest(relations) FROM own) elsewhere
   UNION ALL SELECT oid, hash_record_extended(ROW(oid), 1) FROM partition_sequence
   UNION ALL SELECT oid, hash_record_extended(ROW(oid), 2) FROM extension_member
   UNION ALL SELECT (SELECT tgrelid FROM pg_trigger WHERE oid = s.oid), hash_record_extended(s, 3) FROM silenced s

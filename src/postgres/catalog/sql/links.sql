@@ -18,12 +18,13 @@ root AS MATERIALIZED (
          n.nspname = ANY ($1::name[]) AND c.oid NOT IN (SELECT oid FROM extension_member) AS is_contracted
   FROM pg_class c, LATERAL (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace OFFSET 0) n
   WHERE c.oid = ANY (ARRAY(SELECT oid FROM ancestor)) AND c.relkind = 'p' AND NOT c.relispartition),
+-- Children are fetched as arrays, since the planner would take one table's many partitions for every table's, and
+-- prepare for millions of rows.
 partition (oid, root, root_name, root_schema, is_contracted) AS (
-  SELECT i.inhrelid, root.* FROM root, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = root.oid OFFSET 0) i
+  SELECT unnest(ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = root.oid)), root.* FROM root
   UNION ALL
-  SELECT i.inhrelid, p.root, p.root_name, p.root_schema, p.is_contracted
-  FROM (SELECT * FROM partition WHERE oid IN (SELECT partrelid FROM pg_partitioned_table) IS TRUE OFFSET 0) p,
-       LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = p.oid OFFSET 0) i),
+  SELECT unnest(ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = p.oid)), p.root, p.root_name, p.root_schema, p.is_contracted
+  FROM partition p WHERE p.oid IN (SELECT partrelid FROM pg_partitioned_table) IS TRUE),
 -- A partition's sequences are data, so they come and go as it is attached and detached.
 partition_sequence (oid) AS MATERIALIZED (
   SELECT objid FROM pg_depend
