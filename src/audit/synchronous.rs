@@ -169,7 +169,7 @@ mod tests {
             ("ANY 1 (a)", "a b", "-+", "unknown"),
             ("a", "a D", "-", "hang"),
             ("*", "a D", "-", "unknown"),
-            ("ANY 1 (*)", "a b", ">-", "finish"),
+            ("ANY 2 (*)", "a b", ">-", "unknown"),
             ("a", "a- b+", "", "hang"),
             ("a", "a+ b-", "+-", "finish"),
             ("a", "a+", "-", "finish"),

@@ -95,6 +95,7 @@ ALTER OPERATOR ext.=== (int, bigint) SET SCHEMA attic -- ALTER OPERATOR attic.==
 ALTER SEQUENCE ext.numbers RENAME TO counter -- ALTER SEQUENCE ext.counter RENAME TO numbers
 ALTER TABLE ext.users RENAME TO people -- ALTER TABLE ext.people RENAME TO users
 ALTER TABLE ext.source RENAME note TO remark -- ALTER TABLE ext.source RENAME remark TO note
+ALTER TABLE ext.sample DROP unused -- ALTER TABLE ext.sample ADD unused int; CREATE OR REPLACE VIEW sourced AS SELECT id FROM ext.every_sample()
 ALTER TABLE ext.users ADD note int -- ALTER TABLE ext.users DROP note
 ALTER TABLE fired ADD code int -- ALTER TABLE fired DROP code
 ALTER SERVER archive RENAME TO vault -- ALTER SERVER vault RENAME TO archive

@@ -4,7 +4,7 @@ SET search_path = shop; CREATE SCHEMA ext; CREATE SCHEMA attic; GRANT USAGE ON S
 CREATE TYPE ext.mood AS ENUM ('low'); CREATE TYPE ext.pair AS (a int); CREATE DOMAIN ext.code AS text; CREATE TYPE ext.argument AS ENUM ();
 CREATE COLLATION ext.bytes FROM "C"; CREATE FUNCTION ext.f(int) RETURNS int IMMUTABLE RETURN 1; CREATE SEQUENCE ext.numbers;
 CREATE FUNCTION ext.fire() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN END'; CREATE TABLE ext.source (id int, note text);
-CREATE FUNCTION ext.every_source() RETURNS SETOF ext.source LANGUAGE sql AS 'TABLE ext.source';
+CREATE TABLE ext.sample (id int, unused int); CREATE FUNCTION ext.every_sample() RETURNS SETOF ext.sample LANGUAGE sql AS 'TABLE ext.sample';
 CREATE FUNCTION ext.mighty(ext.argument) RETURNS int SECURITY DEFINER RETURN 1; REVOKE EXECUTE ON FUNCTION ext.mighty FROM PUBLIC;
 CREATE FUNCTION ext.meek() RETURNS int LANGUAGE sql AS 'SELECT 1';
 CREATE TABLE ext.base (id int); CREATE TABLE ext.users (PRIMARY KEY (id)) INHERITS (ext.base); CREATE TABLE ext.stranger ();
@@ -13,7 +13,7 @@ CREATE TABLE carts (who int REFERENCES ext.users ON DELETE CASCADE, team int REF
 CREATE TABLE typed (mood ext.mood DEFAULT 'low', pairs ext.pair[], code ext.code, c text COLLATE ext.bytes, n int DEFAULT nextval('ext.numbers'));
 CREATE TABLE ruled (a int CHECK (ext.f(a) > 0), p ext.pair CHECK (p <> ROW(1)::ext.pair)); CREATE POLICY p ON ruled TO reader USING (a IN (SELECT id FROM ext.source));
 CREATE TABLE fired (a int); CREATE TRIGGER g AFTER INSERT ON fired EXECUTE FUNCTION ext.fire(); CREATE INDEX fired_idx ON fired (ext.f(a));
-CREATE VIEW sourced AS SELECT id FROM ext.every_source();
+CREATE VIEW sourced AS SELECT id FROM ext.every_sample();
 CREATE VIEW joined AS SELECT note FROM (ext.source JOIN ext.users USING (id)) both_outside, (fired CROSS JOIN typed) both_inside;
 CREATE VIEW ext.window WITH (security_invoker) AS SELECT a FROM fired; GRANT SELECT ON ext.window TO shop_app;
 CREATE VIEW ext.door AS SELECT a FROM fired; CREATE TABLE ext.heir () INHERITS (fired);

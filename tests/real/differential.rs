@@ -160,7 +160,15 @@ impl Run {
             };
             let findings =
                 |gate: &Value| gate["findings"].as_array().into_iter().flatten().map(brief).collect::<Vec<_>>();
-            gates.map(|gate| serde_json::json!([gate["gate"], gate["outcome"], findings(gate)])).collect()
+            gates
+                .map(|gate| {
+                    serde_json::json!([
+                        gate["name"].as_str().unwrap(),
+                        gate["outcome"].as_str().unwrap(),
+                        findings(gate)
+                    ])
+                })
+                .collect()
         };
         let fresh = gates(self.shop.run("explain --json").json());
         let deadline = Instant::now() + AGREES_WITHIN;
@@ -169,7 +177,12 @@ impl Run {
             if running == fresh {
                 return;
             }
-            assert!(Instant::now() < deadline, "{story}\nrunning: {running:#?}\nfresh: {fresh:#?}");
+            assert!(
+                Instant::now() < deadline,
+                "{story}\nrunning: {}\nfresh: {}",
+                Value::from(running),
+                Value::from(fresh)
+            );
             sleep(Duration::from_millis(50));
         }
     }
@@ -245,7 +258,6 @@ impl Follower {
         crate::lab::eventually(what, || {
             self.runtime.block_on(self.observer.rest(Duration::from_millis(20)));
             let report = self.look();
-            assert!(!report.missed_change || holds(&report), "{what}: the change was missed");
             holds(&report)
         });
     }
@@ -264,15 +276,15 @@ fn every_kind_of_change_and_its_undoing_gives_the_catalog_that_a_fresh_reading_d
     let shop = shop();
     let contents = |report: &Report| report.host.sighting.as_ref().unwrap().contents.clone().unwrap().catalog;
     let mut follower = Follower::of(&shop);
-    let pristine = contents(&follower.look());
+    let mut before = contents(&follower.look());
     for Change { sql, undo } in changes().into_iter().filter(|change| !change.sql.starts_with("UPDATE")) {
         shop.server.sql(&format!("SET search_path = shop; {sql}"));
         let fresh = contents(&Follower::of(&shop).look());
-        assert!(fresh != pristine, "{sql} changed nothing");
-        follower.look_until(sql, |report| contents(report) == fresh);
+        assert!(fresh != before, "{sql} changed nothing");
+        assert!(contents(&follower.look()) == fresh, "{sql}");
         shop.server.sql(&format!("SET search_path = shop; {undo}"));
-        let fresh = contents(&Follower::of(&shop).look());
-        follower.look_until(undo, |report| contents(report) == fresh);
+        before = contents(&Follower::of(&shop).look());
+        assert!(contents(&follower.look()) == before, "{undo}");
     }
 }
 

@@ -19,10 +19,10 @@ use crate::{
 
 /// Names and texts come from per-backend caches, which can lag a commit, so they are read again after this delay.
 const CONFIRM_DELAY: Duration = Duration::from_millis(300);
-/// Second readings may take one part in this many of the time.
-const CONFIRM_SHARE: u32 = 50;
-/// How far ahead of that share they may get, so that those for one migration are not held up.
-const CONFIRM_ALLOWANCE: Duration = Duration::from_secs(50);
+/// The least rest between second readings. It is well within a lease, since one of them may have something to mend.
+const CONFIRM_REST: Duration = Duration::from_secs(2);
+/// A long second reading is followed by a rest this many times as long.
+const CONFIRM_SHARE: u32 = 20;
 /// A full reading is a safety net under the fingerprint, and should find nothing.
 const FULL_INTERVAL: Duration = Duration::from_secs(55);
 /// How long a full reading that is due waits for a pause in the changes.
@@ -35,8 +35,7 @@ pub(in crate::postgres) struct CatalogCache {
     reader: CatalogReader,
     reading: Option<Reading>,
     recheck: Option<Recheck>,
-    /// When the second readings so far will have had their share of rest.
-    confirms_rested_at: Instant,
+    confirm_allowed_at: Instant,
     full_due_at: Instant,
     has_rechecked: bool,
     work: Work,
@@ -72,7 +71,7 @@ impl CatalogCache {
             reader: CatalogReader::new(address),
             reading: None,
             recheck: None,
-            confirms_rested_at: now,
+            confirm_allowed_at: now,
             full_due_at: now + FULL_INTERVAL,
             has_rechecked: false,
             work: Work::default(),
@@ -144,7 +143,7 @@ impl CatalogCache {
         let grace = if reading.has_new_names { FULL_GRACE } else { Duration::ZERO };
         let depth = if now >= self.full_due_at + grace {
             Depth::Everything
-        } else if awaits_confirmation && now + CONFIRM_ALLOWANCE >= self.confirms_rested_at {
+        } else if awaits_confirmation && now >= self.confirm_allowed_at {
             Depth::Unconfirmed
         } else {
             return;
@@ -179,7 +178,7 @@ impl CatalogCache {
         if depth == Depth::Everything {
             self.full_due_at = now + FULL_INTERVAL.max(cost * FULL_SHARE);
         } else if !is_first {
-            self.confirms_rested_at = self.confirms_rested_at.max(now) + cost * CONFIRM_SHARE;
+            self.confirm_allowed_at = now + CONFIRM_REST.max(cost * CONFIRM_SHARE);
         }
     }
 }

@@ -41,8 +41,11 @@ impl Constraint {
     fn of(row: &Row) -> Result<Self, Error> {
         let numbers = |column| row.try_get::<_, Option<Vec<i16>>>(column).map(Option::unwrap_or_default);
         let table = row.try_get(9)?;
-        let referenced =
-            numbers(10)?.into_iter().map(|number| Mention { catalog: PG_CLASS, oid: table, column: number.into() });
+        let referenced = numbers(10)?.into_iter().map(|number| Mention {
+            catalog: PG_CLASS,
+            oid: table,
+            column: Some(number.into()),
+        });
         Ok(Self {
             host: row.try_get(0)?,
             oid: row.try_get(1)?,

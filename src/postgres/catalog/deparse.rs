@@ -34,7 +34,12 @@ const MOST_EXPRESSIONS: usize = 500;
 const MOST_LOCKS: usize = 64;
 
 /// The attributes that come from deparsing one expression.
-pub(super) type Text = Arc<[(Attribute, Value)]>;
+#[derive(Clone, PartialEq)]
+pub(super) struct Text {
+    pub(super) attributes: Arc<[(Attribute, Value)]>,
+    /// The expression's [`Expression::columns`] when it was printed.
+    columns: Key,
+}
 
 /// An exclusive lock on a relation, and the transaction that holds or awaits it.
 pub(super) type Lock = (Oid, String);
@@ -86,7 +91,10 @@ impl Texts {
         draft: &Draft,
         doubted: &BTreeSet<SliceNumber>,
     ) -> Result<(), Trouble> {
-        let is_due = |it: &Wanted| doubted.contains(&it.outline.slice) || !self.known.contains_key(&it.expression.key);
+        let is_due = |it: &Wanted| {
+            doubted.contains(&it.outline.slice)
+                || self.known.get(&it.expression.key).is_none_or(|text| text.columns != it.expression.columns)
+        };
         let due: Vec<Wanted> = draft.expressions().filter(is_due).collect();
         if due.is_empty() {
             return Ok(());
@@ -183,5 +191,6 @@ fn normalised(wanted: Wanted, text: Option<&str>, with_check: Option<&str>) -> O
     let texts =
         both.into_iter().filter_map(|(attribute, text)| Some((attribute, Value::Text(canonical(attribute, text?)))));
     // A policy need have neither.
-    (text.is_some() || fact.part_kind == Some(PartKind::Policy)).then(|| texts.collect())
+    (text.is_some() || fact.part_kind == Some(PartKind::Policy))
+        .then(|| Text { attributes: texts.collect(), columns: expression.columns })
 }

@@ -25,6 +25,9 @@ pub(super) struct Expression {
     pub(super) source: Mention,
     /// At first, a digest of its stored form alone.
     pub(super) key: Key,
+    /// For a query, a digest of all the columns of what it selects from. These seldom change its text, so they are
+    /// no part of the key, and the old text can stand while a lock prevents printing it again.
+    pub(super) columns: Key,
 }
 
 impl Fact {
@@ -41,7 +44,7 @@ impl Fact {
 
 impl Expression {
     pub(super) fn new(attribute: Attribute, source: Mention, raw: impl AsRef<[u8]>) -> Self {
-        Self { attribute, source, key: Sha256::digest(raw).into() }
+        Self { attribute, source, key: Sha256::digest(raw).into(), columns: Key::default() }
     }
 
     /// Whether it can hold a query, as a view, a rule, a policy or a function's body can. Printing a query keeps a lock on

@@ -111,7 +111,7 @@ pub(super) struct Change {
     pub(super) rights: bool,
     /// Whether something that the rights name can have been renamed.
     pub(super) names_in_rights: bool,
-    foundation: bool,
+    pub(super) foundation: bool,
     /// Those of every slice that has changed.
     relations: HashSet<Oid>,
 }

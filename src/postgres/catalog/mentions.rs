@@ -5,7 +5,10 @@ use std::{collections::HashMap, sync::Arc};
 use tokio_postgres::{Client, Row, types::Type};
 
 use super::query::{oids, rows};
-use crate::audit::snapshot::{Oid, Trouble};
+use crate::{
+    audit::snapshot::{Oid, Trouble},
+    postgres::trouble::unexpected_reply,
+};
 
 // These are the same in every version.
 pub(super) const PG_TYPE: Oid = 1247;
@@ -23,12 +26,18 @@ pub(super) const PG_POLICY: Oid = 3256;
 pub(super) struct Mention {
     pub(super) catalog: Oid,
     pub(super) oid: Oid,
-    pub(super) column: i32,
+    /// 0 for the whole object, as in `pg_depend`. `None` stands for the list of all its columns.
+    pub(super) column: Option<i32>,
 }
 
 impl Mention {
     pub(super) fn of(catalog: Oid, oid: Oid) -> Self {
-        Self { catalog, oid, column: 0 }
+        Self { catalog, oid, column: Some(0) }
+    }
+
+    /// The list of all its columns, if it is something that a query can select from.
+    pub(super) fn all_columns(&self) -> Option<Self> {
+        matches!(self.catalog, PG_CLASS | PG_PROC).then_some(Self { column: None, ..*self })
     }
 
     /// The relation that it is, or is a column of.
@@ -53,6 +62,12 @@ pub(super) async fn dependencies(client: &Client, asked: &[(Mention, Oid)]) -> R
     Ok(all)
 }
 
+/// A digest of the names of all that is built in, which anything may name without mentioning it.
+pub(super) async fn built_in_names(client: &Client) -> Result<String, Trouble> {
+    let digest = rows(client, "SELECT built-in names", include_str!("sql/built_in.sql"), &[], |row| row.try_get(0));
+    digest.await?.pop().ok_or_else(unexpected_reply)
+}
+
 /// What some things are called now.
 #[derive(Default)]
 pub(super) struct Names {
@@ -67,7 +82,7 @@ impl Names {
         new.sort_unstable();
         new.dedup();
         if !new.is_empty() {
-            let (catalogs, objects, columns): (_, _, Vec<i32>) =
+            let (catalogs, objects, columns): (_, _, Vec<Option<i32>>) =
                 new.iter().map(|it| (it.catalog, it.oid, it.column)).collect();
             let arguments = [oids(&catalogs), oids(&objects), (&columns as _, Type::INT4_ARRAY)];
             let name = |row: &Row| row.try_get::<_, &str>(0).map(Arc::from);

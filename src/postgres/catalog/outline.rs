@@ -1,6 +1,6 @@
 //! One object of a draft: its facts, until they have their texts and become an entry of a slice.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use sha2::{Digest, Sha256};
 
@@ -73,6 +73,10 @@ impl Outline {
         for fact in &mut self.facts {
             let sources = fact.all_sources().count();
             fact.mentions.extend(found.by_ref().take(sources).flatten());
+            if fact.expression.as_ref().is_some_and(Expression::is_query) {
+                let lists: BTreeSet<Mention> = fact.mentions.iter().filter_map(Mention::all_columns).collect();
+                fact.mentions.extend(lists);
+            }
         }
     }
 
@@ -87,8 +91,14 @@ impl Outline {
             // A default names no column, so one text serves every `now()`.
             let mut key = if expression.attribute == Attribute::Default { Sha256::new() } else { own_names.clone() };
             key.update(expression.key);
-            mentions.iter().flat_map(|mention| [names.of(*mention), "\0"]).for_each(|text| key.update(text));
+            let mut lists = Sha256::new();
+            for mention in mentions {
+                let digest = if mention.column.is_some() { &mut key } else { &mut lists };
+                digest.update(names.of(*mention).as_bytes());
+                digest.update([0]);
+            }
             expression.key = key.finalize().into();
+            expression.columns = lists.finalize().into();
         }
     }
 

@@ -13,7 +13,7 @@ use super::{
     deparse::Texts,
     draft::Draft,
     fingerprint::{Change, Fingerprint, SliceNumber},
-    mentions::{Mention, Names},
+    mentions::{Mention, Names, built_in_names},
     moment::Moment,
     reading::{Reading, Slices, catalog},
     watch::Watch,
@@ -134,13 +134,14 @@ struct Plan<'a> {
     doubted: BTreeSet<SliceNumber>,
     /// Whether the earlier rights and names are to be read again even if nothing has changed.
     doubts_the_rest: bool,
+    built_in_names: String,
 }
 
 impl<'a> Plan<'a> {
     fn new(earlier: Option<&'a Reading>, now: &Fingerprint, depth: Depth) -> Self {
         let (mut kept, mut doubted) = (Slices::new(), BTreeSet::new());
         let Some(earlier) = earlier.filter(|earlier| earlier.fingerprint.moment.origin == now.moment.origin) else {
-            return Self { earlier: None, kept, doubted, doubts_the_rest: true };
+            return Self { earlier: None, kept, doubted, doubts_the_rest: true, built_in_names: String::new() };
         };
         let change = Change::between(&earlier.fingerprint, now);
         for (number, slice) in &earlier.slices {
@@ -158,7 +159,13 @@ impl<'a> Plan<'a> {
             }
         }
         let doubts_the_rest = earlier.is_contradicted || depth >= Depth::Unconfirmed;
-        Self { earlier: Some((earlier, change)), kept, doubted, doubts_the_rest }
+        Self {
+            earlier: Some((earlier, change)),
+            kept,
+            doubted,
+            doubts_the_rest,
+            built_in_names: earlier.built_in_names.clone(),
+        }
     }
 
     fn has_nothing_to_read(&self, now: &Fingerprint) -> bool {
@@ -168,6 +175,14 @@ impl<'a> Plan<'a> {
 
     /// Reads all that needs no lock, in the fingerprint's snapshot, and has the fingerprint watch what it came across.
     async fn read(&mut self, client: &Client, now: &mut Fingerprint) -> Result<(Draft, Rights), Trouble> {
+        if self.earlier.as_ref().is_none_or(|(_, change)| change.foundation) {
+            let names = built_in_names(client).await?;
+            if names != self.built_in_names {
+                self.built_in_names = names;
+                self.kept.clear();
+                self.doubted.extend(now.slices.keys());
+            }
+        }
         self.drop_renamed(client).await?;
         let stale = now.slices.iter().filter(|(number, _)| !self.kept.contains_key(number));
         let stale: BTreeMap<_, _> = stale.map(|(number, version)| (*number, version.clone())).collect();
@@ -214,7 +229,7 @@ impl<'a> Plan<'a> {
         draft: Draft,
         rights: Rights,
     ) -> Result<Reading, Trouble> {
-        let Self { earlier, kept, doubted, .. } = self;
+        let Self { earlier, kept, doubted, built_in_names, .. } = self;
         let unsettled: BTreeSet<SliceNumber> =
             fingerprint.slices.keys().filter(|number| !kept.contains_key(number)).copied().collect();
         let mut unconfirmed = unsettled.clone();
@@ -240,6 +255,7 @@ impl<'a> Plan<'a> {
             fingerprint,
             slices,
             rights,
+            built_in_names,
             unsettled,
             unconfirmed,
             is_contradicted: false,

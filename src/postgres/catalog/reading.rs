@@ -30,6 +30,8 @@ pub(super) struct Reading {
     pub(super) catalog: Arc<Catalog>,
     pub(super) slices: Slices,
     pub(super) rights: Rights,
+    /// A digest of what the built-in objects were called.
+    pub(super) built_in_names: String,
     /// The slices that were read in this fingerprint's snapshot, with no later one to settle them.
     pub(super) unsettled: BTreeSet<SliceNumber>,
     /// The slices that await a second reading.

@@ -80,7 +80,7 @@ impl Slice {
     pub(super) fn take_text(&mut self, expression: &Expression, texts: &Texts, definition: &mut Definition) -> bool {
         self.has_queries |= expression.is_query();
         let Some(text) = texts.known.get(&expression.key) else { return false };
-        for (attribute, value) in text.iter() {
+        for (attribute, value) in text.attributes.iter() {
             definition.set(*attribute, value.clone());
         }
         self.has_old_texts |= !texts.printed.contains(&expression.key);
