@@ -27,25 +27,30 @@ pub(super) fn commits(snapshot: &Snapshot, host: &Host, server: &Server, wait: C
         let missing = about(FindingKind::SynchronousStandbyMissing);
         return Commits::Hang(missing.expected(expected).found(candidates.len().to_string()));
     }
-    if server.commits_stalled == Some(true) {
-        return Commits::Hang(about(FindingKind::SynchronousCommitStalled));
+    let by_slots = Tally::of_slots(snapshot, &candidates, wait);
+    let stalled = |advancing: usize| {
+        let expected = format!("{} advancing", super::count(names.required, "synchronous standby"));
+        Commits::Hang(about(FindingKind::SynchronousCommitStalled).expected(expected).found(advancing.to_string()))
+    };
+    if by_slots.most_that_advance() < names.required {
+        return stalled(by_slots.most_that_advance());
+    }
+    match server.commits_stalled {
+        Some(true) => return Commits::Hang(about(FindingKind::SynchronousCommitStalled)),
+        Some(false) => return Commits::Finish,
+        None => {}
     }
 
-    let by_hosts = Tally::of_hosts(snapshot, server, &names, wait);
-    let by_slots = Tally::of_slots(snapshot, &candidates, wait);
-    // A slot names its standby, so it outweighs a mere count of hosts.
-    let at_most = by_hosts.most_that_advance().max(by_slots.advancing).min(by_slots.most_that_advance());
-    if at_most < names.required {
-        let expected = format!("{} advancing", super::count(names.required, "synchronous standby"));
-        return Commits::Hang(
-            about(FindingKind::SynchronousCommitStalled).expected(expected).found(at_most.to_string()),
-        );
-    }
     // Under FIRST, commits wait for particular standbys, and only a privileged login is told which.
-    let every_one_advances = by_hosts.all_advance() || by_slots.all_advance();
-    let others = by_hosts.total() - candidates.len().min(by_hosts.total());
-    let enough_advance = by_slots.advancing.max(by_hosts.advancing.saturating_sub(others)) >= names.required;
-    if server.commits_stalled.is_some() || every_one_advances || (names.is_quorum && enough_advance) {
+    let are_enough = |tally: &Tally, advancing| tally.all_advance() || (names.is_quorum && advancing >= names.required);
+    let by_hosts = Tally::of_hosts(snapshot, server, &names, wait);
+    // Any of the hosts that advance could be one of the standbys that the setting does not name.
+    let unnamed = by_hosts.total().saturating_sub(candidates.len());
+    if are_enough(&by_slots, by_slots.advancing) {
+        Commits::Finish
+    } else if by_hosts.most_that_advance() < names.required {
+        stalled(by_hosts.most_that_advance())
+    } else if are_enough(&by_hosts, by_hosts.advancing.saturating_sub(unnamed)) {
         Commits::Finish
     } else {
         Commits::CannotBeTold(about(FindingKind::SynchronousStandbyUnseen))
@@ -81,7 +86,7 @@ impl Tally {
         tally
     }
 
-    /// The candidates, each by its slot.
+    /// The candidates, each by its slot. A slot shows only what was received, so it cannot vouch for replay.
     fn of_slots(snapshot: &Snapshot, candidates: &[&WalSender], wait: CommitWait) -> Self {
         let mut tally = Self::default();
         for sender in candidates {

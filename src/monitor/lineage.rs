@@ -17,8 +17,9 @@ type Timeline = (String, u32);
 #[derive(Default)]
 pub(super) struct Lineage {
     timelines: BTreeMap<Timeline, Progress>,
-    /// The cluster of the latest primary, and every other that it or another has replaced.
+    /// The cluster of the latest primary.
     cluster: Option<String>,
+    /// The clusters of earlier primaries.
     replaced_clusters: BTreeSet<String>,
     cluster_returned: bool,
 }
@@ -33,14 +34,17 @@ struct Progress {
     last_record: Position,
     /// The timeline began no later than this.
     forked_by: Position,
-    rewind: Option<Rewind>,
+    /// Whether the timeline is in the hands of a server that has shown less than was seen before. More WAL does not
+    /// undo that, since it is other WAL. Only the return of the server that had the furthest position does.
+    is_rewound: bool,
+    /// The start times of the servers that have shown less.
+    copies: BTreeSet<i64>,
 }
 
-/// A server has shown less than was seen before. More WAL does not undo that, since it is other WAL.
-#[derive(Clone, Copy)]
-struct Rewind {
-    /// The start time of the server that had the lost WAL. If that one is seen again, it was the other that was a copy.
-    original_started: Option<i64>,
+impl Progress {
+    fn is_copy(&self, server_started: i64) -> bool {
+        self.copies.contains(&server_started) || (self.is_rewound && server_started != self.server_started)
+    }
 }
 
 /// Whether a primary's flushed position is sure to be the end of a record. Only at a page boundary can it be inside
@@ -58,14 +62,23 @@ impl Lineage {
     pub(super) fn note(&mut self, epoch: &Epoch, positions: &Positions, began: Instant, ended: Instant) {
         let Some((timeline, flushed)) = timeline_of(epoch).zip(positions.flushed) else { return };
         let server_started = epoch.started_unix_micros;
-        let first =
-            Progress { flushed, seen_by: ended, server_started, last_record: 0, forked_by: flushed, rewind: None };
+        let first = Progress {
+            flushed,
+            seen_by: ended,
+            server_started,
+            last_record: 0,
+            forked_by: flushed,
+            is_rewound: false,
+            copies: BTreeSet::new(),
+        };
         let progress = self.timelines.entry(timeline).or_insert(first);
-        if progress.rewind.is_some() {
+        if progress.is_copy(server_started) {
+            progress.copies.insert(server_started);
             return;
         }
         progress.forked_by = progress.forked_by.min(positions.replayed.unwrap_or(flushed));
         if flushed >= progress.flushed {
+            progress.is_rewound = false;
             if flushed > progress.flushed || server_started != progress.server_started {
                 progress.seen_by = ended;
             }
@@ -76,8 +89,8 @@ impl Lineage {
             }
         } else if began >= progress.seen_by {
             // Looks that overlap, as at one server under two names, can end in either order.
-            let original_started = Some(progress.server_started).filter(|original| *original != server_started);
-            progress.rewind = Some(Rewind { original_started });
+            progress.is_rewound = true;
+            progress.copies.insert(server_started);
         }
     }
 
@@ -99,8 +112,8 @@ impl Lineage {
 
     /// Whether this primary has lacked WAL that was seen on its own timeline.
     pub(super) fn is_rewound(&self, epoch: &Epoch) -> bool {
-        let rewind = timeline_of(epoch).and_then(|timeline| self.timelines.get(&timeline)?.rewind);
-        rewind.is_some_and(|rewind| rewind.original_started != Some(epoch.started_unix_micros))
+        let progress = timeline_of(epoch).and_then(|timeline| self.timelines.get(&timeline));
+        progress.is_some_and(|progress| progress.is_copy(epoch.started_unix_micros))
     }
 
     /// Why this primary may lack commits that were seen on an earlier one.
@@ -159,6 +172,17 @@ mod tests {
         bench.accept(1);
         bench.see(&epoch(1, 3), 960, None);
         assert!(!bench.lineage.is_rewound(&epoch(1, 3)));
+    }
+
+    #[test]
+    fn the_original_may_restart_once_it_is_back_and_the_copy_stays_refused() {
+        let mut bench = Bench::new();
+        for (started, flushed, is_rewound) in
+            [(1, 500, false), (2, 300, true), (1, 600, false), (4, 700, false), (2, 900, true)]
+        {
+            bench.see(&epoch(1, started), flushed, None);
+            assert_eq!(bench.lineage.is_rewound(&epoch(1, started)), is_rewound, "{started} at {flushed}");
+        }
     }
 
     #[test]

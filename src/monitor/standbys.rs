@@ -18,11 +18,19 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Standbys {
-    /// By host, what it has received and what it has replayed.
-    hosts: BTreeMap<String, (Mark, Mark)>,
+    hosts: BTreeMap<String, Standby>,
     /// By the primary's sender, what its slot has confirmed.
     slots: BTreeMap<i32, Mark>,
     /// The primary's physical senders, at the latest look.
+    senders: BTreeSet<i32>,
+}
+
+#[derive(Default)]
+struct Standby {
+    received: Mark,
+    replayed: Mark,
+    /// The primary's senders when this last kept up. If one of those has ended since, it may have been this standby's,
+    /// though a frozen standby would not notice. It must then not be taken for one of the senders that are left.
     senders: BTreeSet<i32>,
 }
 
@@ -33,9 +41,6 @@ struct Mark {
     /// Since when it has stood here although there was more to get.
     behind_since: Option<Instant>,
     is_stuck: bool,
-    /// Whether the primary has dropped a connection since this got stuck. If it was this one's, the standby may not have
-    /// noticed, and it must not be taken for one of the connections that are left.
-    may_be_dropped: bool,
 }
 
 impl Mark {
@@ -67,10 +72,13 @@ impl Standbys {
         };
         // After a restart, a standby replays what it has before it receives any more.
         let received = received.max(replayed);
-        let (receiving, replaying) = self.hosts.entry(look.host.name.clone()).or_default();
-        receiving.note(received, received < goal, look);
+        let standby = self.hosts.entry(look.host.name.clone()).or_default();
+        standby.received.note(received, received < goal, look);
+        if !standby.received.is_stuck {
+            standby.senders.clone_from(&self.senders);
+        }
         // A transaction that is still open can leave half a record flushed, and no standby can replay that.
-        replaying.note(replayed, replayed < goal && ends_a_record(goal), look);
+        standby.replayed.note(replayed, replayed < goal && ends_a_record(goal), look);
     }
 
     fn note_primary(&mut self, look: &Report, goal: Position) {
@@ -80,23 +88,18 @@ impl Standbys {
             self.slots.entry(*pid).or_default().note(*confirmed, *confirmed < goal, look);
         }
         let all = look.host.sighting.iter().flat_map(|sighting| &sighting.server.senders);
-        let senders: BTreeSet<i32> = all.filter(|sender| !sender.is_logical).map(|sender| sender.pid).collect();
-        if !self.senders.is_subset(&senders) {
-            for (receiving, _) in self.hosts.values_mut() {
-                receiving.may_be_dropped |= receiving.behind_since.is_some();
-            }
-        }
-        self.senders = senders;
+        self.senders = all.filter(|sender| !sender.is_logical).map(|sender| sender.pid).collect();
     }
 
     pub(super) fn by_host(&self) -> BTreeMap<String, Following> {
-        let following = |(receiving, replaying): &(Mark, Mark)| match (receiving.is_stuck, replaying.is_stuck) {
+        let following = |standby: &Standby| match (standby.received.is_stuck, standby.replayed.is_stuck) {
             (true, _) => Following::NotReceiving,
             (false, true) => Following::NotReplaying,
             (false, false) => Following::Advancing,
         };
-        let connected = self.hosts.iter().filter(|(_, (receiving, _))| !receiving.may_be_dropped);
-        connected.map(|(host, marks)| (host.clone(), following(marks))).collect()
+        let connected =
+            self.hosts.iter().filter(|(_, it)| !it.received.is_stuck || it.senders.is_subset(&self.senders));
+        connected.map(|(host, standby)| (host.clone(), following(standby))).collect()
     }
 
     pub(super) fn by_slot(&self) -> BTreeMap<i32, Following> {

@@ -53,7 +53,10 @@ pub(super) struct Plan(Vec<(Select, Prospect)>);
 enum Prospect {
     /// The SELECT is worth sending. If it was preceded by a look at the catalogs, this is what that found.
     Worthwhile(Option<Circumstances>),
+    /// The catalogs show that it would fail.
     Hopeless(Failure),
+    /// It failed in these very circumstances.
+    Unchanged(Failure),
 }
 
 struct Circumstances {
@@ -87,12 +90,12 @@ impl LedgerReader {
     pub(super) async fn read(&mut self, client: &Client, scope: &Scope, plan: Plan) -> Result<Ledgers, Trouble> {
         let outcome = async |(select, prospect): &(Select, Prospect)| match prospect {
             Prospect::Worthwhile(_) => select.send(client).await,
-            Prospect::Hopeless(failure) => Ok(Err(failure.clone())),
+            Prospect::Hopeless(failure) | Prospect::Unchanged(failure) => Ok(Err(failure.clone())),
         };
         let outcomes = try_join_all(plan.0.iter().map(outcome)).await?;
         for ((select, prospect), outcome) in plan.0.into_iter().zip(&outcomes) {
             match (prospect, outcome) {
-                (Prospect::Hopeless(_), _) => None,
+                (Prospect::Unchanged(_), _) => None,
                 (_, Ok(_)) => self.last.insert(select.sql, LastTry::Succeeded),
                 (Prospect::Worthwhile(Some(circumstances)), Err(failure)) if failure.follows_from(&circumstances) => {
                     self.last.insert(
@@ -153,7 +156,7 @@ impl Select {
                     Prospect::Hopeless(Failure::Unread(FindingKind::AuditorGrantMissing.into()))
                 }
                 Some(LastTry::Failed { circumstances: then, failure }) if *then == circumstances.all => {
-                    Prospect::Hopeless(failure.clone())
+                    Prospect::Unchanged(failure.clone())
                 }
                 _ => Prospect::Worthwhile(Some(circumstances)),
             })

@@ -14,11 +14,12 @@ use crate::audit::snapshot::Trouble;
 
 /// The timeouts see to it that readygate is never what a migration waits for. Row security is
 /// off so that it is an error, and not a way to hide history rows. `statement_timeout` does not interrupt a backend
-/// that is blocked writing to a stalled link, with its locks held, but `tcp_user_timeout` does.
+/// that is blocked writing to a stalled link, with its locks held, but `tcp_user_timeout` does. A server on a system
+/// that lacks it would log each attempt to set it.
 const EVERY_TRANSACTION: &str = "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL lock_timeout = '100ms'; \
     SET LOCAL statement_timeout = '2s'; SET LOCAL idle_in_transaction_session_timeout = '5s'; \
-    SET LOCAL tcp_user_timeout = '5s'; \
-    SET LOCAL row_security = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0";
+    SET LOCAL row_security = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0; \
+    SELECT set_config('tcp_user_timeout', '5s', true) WHERE version() ILIKE '%linux%'";
 
 /// Each statement sees all that was committed before it. An older snapshot would read a table
 /// that has since been rewritten as empty.

@@ -90,7 +90,8 @@ fn postgresql_logs_nothing_but_reads_from_serve() {
                 ["COMMIT"] => assert!(in_read_only.remove(&session), "{entry}"),
                 [] | ["SAVEPOINT", _] | ["ROLLBACK", "TO", _] => {}
                 ["SET", "LOCAL", setting, ..] if !setting.starts_with("TRANSACTION") => {}
-                ["SELECT", "SET_CONFIG", ..] if statement.contains("('transaction_timeout', '15s', true)") => {}
+                ["SELECT", "SET_CONFIG", ..]
+                    if statement.contains("_timeout', '") && statement.contains("s', true)") => {}
                 ["SELECT" | "WITH", ref rest @ ..] => {
                     let writes = ["INSERT", "UPDATE", "DELETE", "MERGE", "INTO", "SET_CONFIG"];
                     assert!(

@@ -119,6 +119,29 @@ fn no_descendant_outlives_a_killed_run_or_a_killed_supervisor() {
 }
 
 #[test]
+fn a_process_that_run_inherits_from_its_shell_is_left_to_finish() {
+    let shop = Shop::new();
+    let gate = shop.serve("");
+    for ending in ["exit 0", "exit 101", "kill -9 $PPID"] {
+        let mut shell = Command::new("bash");
+        // The filter reports only after `run` has ended and closed its output.
+        shell.args(["--norc", "-c", r#"exec > >(wc -l); exec "$@""#, "bash", env!("CARGO_BIN_EXE_readygate")]);
+        shell.args([
+            "run",
+            "--server",
+            &gate.grpc,
+            "--contract",
+            "shop@2",
+            "--",
+            "sh",
+            "-c",
+            &format!("seq 1000; {ending}"),
+        ]);
+        assert_eq!(Running::of(shell).line(), "1000", "{ending}");
+    }
+}
+
+#[test]
 fn a_closing_stops_the_command_although_nobody_reads_standard_error() {
     let shop = Shop::new();
     let gate = shop.serve("");

@@ -83,16 +83,16 @@ impl Texts {
         }
     }
 
-    /// Prints the draft's expressions that are not known yet. Those of the `doubted` slices are printed again, unless
+    /// Prints the draft's expressions that are not known yet. Those of the slices `to_reprint` are printed again, unless
     /// a lock is in the way.
     pub(super) async fn complete(
         &mut self,
         client: &Client,
         draft: &Draft,
-        doubted: &BTreeSet<SliceNumber>,
+        to_reprint: &BTreeSet<SliceNumber>,
     ) -> Result<(), Trouble> {
         let is_due = |it: &Wanted| {
-            doubted.contains(&it.outline.slice)
+            to_reprint.contains(&it.outline.slice)
                 || self.known.get(&it.expression.key).is_none_or(|text| text.columns != it.expression.columns)
         };
         let due: Vec<Wanted> = draft.expressions().filter(is_due).collect();

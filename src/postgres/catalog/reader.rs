@@ -131,17 +131,17 @@ struct Plan<'a> {
     /// The slices that need no reading.
     kept: Slices,
     /// The slices whose texts are to be printed again.
-    doubted: BTreeSet<SliceNumber>,
+    to_reprint: BTreeSet<SliceNumber>,
     /// Whether the earlier rights and names are to be read again even if nothing has changed.
-    doubts_the_rest: bool,
+    rereads_rights: bool,
     built_in_names: String,
 }
 
 impl<'a> Plan<'a> {
     fn new(earlier: Option<&'a Reading>, now: &Fingerprint, depth: Depth) -> Self {
-        let (mut kept, mut doubted) = (Slices::new(), BTreeSet::new());
+        let (mut kept, mut to_reprint) = (Slices::new(), BTreeSet::new());
         let Some(earlier) = earlier.filter(|earlier| earlier.fingerprint.moment.origin == now.moment.origin) else {
-            return Self { earlier: None, kept, doubted, doubts_the_rest: true, built_in_names: String::new() };
+            return Self { earlier: None, kept, to_reprint, rereads_rights: true, built_in_names: String::new() };
         };
         let change = Change::between(&earlier.fingerprint, now);
         for (number, slice) in &earlier.slices {
@@ -153,24 +153,24 @@ impl<'a> Plan<'a> {
                 Depth::Everything => true,
             };
             if may_be_torn || is_due {
-                doubted.insert(*number);
+                to_reprint.insert(*number);
             } else if !has_changed && (depth == Depth::Changed || slice.is_whole()) {
                 kept.insert(*number, slice.clone());
             }
         }
-        let doubts_the_rest = earlier.is_contradicted || depth >= Depth::Unconfirmed;
+        let rereads_rights = earlier.is_contradicted || depth >= Depth::Unconfirmed;
         Self {
             earlier: Some((earlier, change)),
             kept,
-            doubted,
-            doubts_the_rest,
+            to_reprint,
+            rereads_rights,
             built_in_names: earlier.built_in_names.clone(),
         }
     }
 
     fn has_nothing_to_read(&self, now: &Fingerprint) -> bool {
         let is_unchanged = self.earlier.as_ref().is_some_and(|(_, change)| !change.any);
-        is_unchanged && !self.doubts_the_rest && self.kept.len() == now.slices.len()
+        is_unchanged && !self.rereads_rights && self.kept.len() == now.slices.len()
     }
 
     /// Reads all that needs no lock, in the fingerprint's snapshot, and has the fingerprint watch what it came across.
@@ -180,13 +180,13 @@ impl<'a> Plan<'a> {
             if names != self.built_in_names {
                 self.built_in_names = names;
                 self.kept.clear();
-                self.doubted.extend(now.slices.keys());
+                self.to_reprint.extend(now.slices.keys());
             }
         }
         self.drop_renamed(client).await?;
         let stale = now.slices.iter().filter(|(number, _)| !self.kept.contains_key(number));
         let stale: BTreeMap<_, _> = stale.map(|(number, version)| (*number, version.clone())).collect();
-        let same_rights = self.earlier.as_ref().filter(|(_, change)| !change.rights && !self.doubts_the_rest);
+        let same_rights = self.earlier.as_ref().filter(|(_, change)| !change.rights && !self.rereads_rights);
         let (draft, rights) = tokio::try_join!(
             biased;
             Draft::read(client, &now.schemas, stale),
@@ -208,7 +208,7 @@ impl<'a> Plan<'a> {
         let Some((_, change)) = &self.earlier else { return Ok(()) };
         // A relation's name is in its own rows, and its schema's.
         let mut untouched = HashSet::<Oid>::new();
-        if !change.names && !self.doubts_the_rest {
+        if !change.names && !self.rereads_rights {
             untouched.extend(self.kept.values().flat_map(|slice| &slice.version.relations));
         }
         let may_differ = |mention: &Mention| mention.relation().is_none_or(|relation| !untouched.contains(&relation));
@@ -229,12 +229,12 @@ impl<'a> Plan<'a> {
         draft: Draft,
         rights: Rights,
     ) -> Result<Reading, Trouble> {
-        let Self { earlier, kept, doubted, built_in_names, .. } = self;
+        let Self { earlier, kept, to_reprint, built_in_names, .. } = self;
         let unsettled: BTreeSet<SliceNumber> =
             fingerprint.slices.keys().filter(|number| !kept.contains_key(number)).copied().collect();
         let mut unconfirmed = unsettled.clone();
         let mut texts = Texts::after(earlier.as_ref().map(|(earlier, _)| *earlier));
-        texts.complete(client, &draft, &doubted).await?;
+        texts.complete(client, &draft, &to_reprint).await?;
 
         let (mut same_catalog, mut changes, mut has_new_names) = (None, 0, true);
         if let Some((earlier, change)) = earlier {

@@ -4,7 +4,7 @@ SELECT has_schema_privilege(n.oid, 'USAGE'),
        c.oid IS NOT NULL,
        has_any_column_privilege(c.oid, 'SELECT') AND NOT row_security_active(c.oid) IS TRUE,
        locks.holders IS NOT NULL,
-       concat_ws(' ', pg_postmaster_start_time(), current_database(), c.oid, c.xmin, locks.holders,
+       concat_ws(' ', pg_postmaster_start_time(), current_database(), n.xmin, c.oid, c.xmin, locks.holders,
                  ARRAY(SELECT (xmin, has_column_privilege(attrelid, attnum, 'SELECT')) FROM pg_attribute
                        WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum),
                  -- A view or a partitioned table rests on other relations, so any commit may mend it.

@@ -18,10 +18,12 @@ use tokio::time::sleep;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// Every descendant of this process, which must start no other child meanwhile.
+/// Every descendant of this process but those that it had before. It must start no other child meanwhile.
 pub(super) struct Descendants {
     child: Pid,
     child_status: Option<ExitStatus>,
+    /// Inherited across `exec`, as when a shell pipes this process's output through `tee`.
+    bystanders: Vec<Pid>,
     are_gone: bool,
 }
 
@@ -37,7 +39,8 @@ impl Descendants {
         ensure!(is_ours, "/proc is not mounted for this process");
         // Orphans now become this process's children, so none can leave the tree.
         set_child_subreaper(Some(getpid()))?;
-        Ok(Self { child: Pid::from_child(&command.spawn()?), child_status: None, are_gone: false })
+        let bystanders = list(&[])?.iter().map(|process| process.id).collect();
+        Ok(Self { child: Pid::from_child(&command.spawn()?), child_status: None, bystanders, are_gone: false })
     }
 
     pub(super) fn child(&self) -> Pid {
@@ -64,8 +67,10 @@ impl Descendants {
 
     /// Sends SIGTERM to each, once. If they cannot be listed, [`Self::kill`] will say so.
     pub(super) fn terminate(&self) {
-        let (in_group, elsewhere): (Vec<Process>, Vec<Process>) =
-            list().unwrap_or_default().into_iter().partition(|process| process.group == self.child.as_raw_pid());
+        let (in_group, elsewhere): (Vec<Process>, Vec<Process>) = list(&self.bystanders)
+            .unwrap_or_default()
+            .into_iter()
+            .partition(|process| process.group == self.child.as_raw_pid());
         // A signal to the group also reaches a process that has been forked since the list was made.
         if !in_group.is_empty() {
             let _ = kill_process_group(self.child, Signal::TERM);
@@ -88,7 +93,10 @@ impl Descendants {
     pub(super) async fn kill(&mut self) -> anyhow::Result<()> {
         self.reap();
         while !self.are_gone {
-            let all = list().context("cannot list the command's processes")?;
+            let all = list(&self.bystanders).context("cannot list the command's processes")?;
+            if all.is_empty() && !self.bystanders.is_empty() {
+                break;
+            }
             let refused =
                 all.iter().filter(|process| kill_process(process.id, Signal::KILL) == Err(Errno::PERM)).count();
             ensure!(
@@ -102,12 +110,14 @@ impl Descendants {
     }
 }
 
-/// The descendants of this process, parents first.
-fn list() -> std::io::Result<Vec<Process>> {
+/// The descendants of this process, parents first, less the `bystanders` and theirs.
+fn list(bystanders: &[Pid]) -> std::io::Result<Vec<Process>> {
     let mut by_parent = HashMap::<i32, Vec<Process>>::new();
     for entry in fs::read_dir("/proc")?.flatten() {
         // Most entries that give nothing are not processes, and the rest have just ended.
-        if let Some((parent, process)) = fs::read(entry.path().join("stat")).ok().and_then(|stat| parse(&stat)) {
+        if let Some((parent, process)) = fs::read(entry.path().join("stat")).ok().and_then(|stat| parse(&stat))
+            && !bystanders.contains(&process.id)
+        {
             by_parent.entry(parent).or_default().push(process);
         }
     }

@@ -23,6 +23,9 @@ pub use self::supervisor::Supervisor;
 use self::{descendants::Descendants, signals::Signals};
 use crate::arguments::Subscription;
 
+/// The exit status of a Rust program that has panicked.
+const PANICKED: i32 = 101;
+
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
@@ -48,7 +51,10 @@ pub async fn run() -> anyhow::Result<ExitCode> {
             signal => drop(kill_process(descendants.child(), signal)),
         }
         if let Some(status) = descendants.child_status() {
-            descendants.kill().await?;
+            // A supervisor that ends in good order has already stopped everything.
+            if status.code().is_none_or(|code| code == PANICKED) {
+                descendants.kill().await?;
+            }
             return Ok(exit_code(status));
         }
     }

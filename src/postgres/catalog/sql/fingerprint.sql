@@ -36,6 +36,7 @@ routine AS MATERIALIZED (
   SELECT oid < 16384 OR pronamespace = 'pg_catalog'::regnamespace AS is_built_in, sum(hash_record_extended(ROW(xmin), 0)) AS digest
   FROM pg_proc WHERE oid < 16384 OR NOT pg_is_other_temp_schema(pronamespace) GROUP BY 1),
 -- Rows that are too rare to look up slice by slice, and what links.sql says, each by the relation that it bears on.
+-- Each kind of fact has its own seed, so that two about one oid differ.
 attached (oid, digest) AS (
   SELECT oid, hash_record_extended(ROW(oid, version), 0)
   FROM (          SELECT tgrelid, version FROM trigger
