@@ -5,28 +5,36 @@ use std::time::Duration;
 const SHORTEST_REST: Duration = Duration::from_millis(100);
 const LONGEST_REST: Duration = Duration::from_secs(1);
 /// Resting this many times the cost of the work keeps PostgreSQL's load, with logins, under 5% of a core.
-const REST_PER_COST: u32 = 28;
+const REST_PER_COST: u32 = 30;
 /// What is owed is spread over this many rests, so that one reading does not delay the next look by much.
 const SPREAD: u32 = 16;
 /// Work from long ago is forgiven, since a slower pace would no longer relieve anything.
 const MOST_OWED: Duration = Duration::from_secs(60);
+/// Readings may take this long before they slow the pace, so that the steps of one migration are each seen promptly.
+const ALLOWANCE: Duration = Duration::from_millis(500);
+/// The allowance comes back at one part in this many of the time.
+const REST_PER_ALLOWANCE: u32 = 200;
 
 pub(super) struct Pace {
     longest: Duration,
     owed: Duration,
+    allowance: Duration,
 }
 
 impl Pace {
     /// No rest is so long that it puts the lease at risk, whatever the budget.
     pub(super) fn new(lease: Duration) -> Self {
-        Self { longest: (lease / 4).clamp(SHORTEST_REST, LONGEST_REST), owed: Duration::ZERO }
+        Self { longest: (lease / 4).clamp(SHORTEST_REST, LONGEST_REST), owed: Duration::ZERO, allowance: ALLOWANCE }
     }
 
-    /// The rest after a look that cost PostgreSQL this much.
-    pub(super) fn rest_after(&mut self, cost: Duration) -> Duration {
-        self.owed = (self.owed + cost * REST_PER_COST).min(MOST_OWED);
+    /// The rest after a look that cost PostgreSQL this much to tell whether anything had changed, and to read what had.
+    pub(super) fn rest_after(&mut self, checking: Duration, reading: Duration) -> Duration {
+        let allowed = reading.min(self.allowance);
+        self.allowance -= allowed;
+        self.owed = (self.owed + (checking + reading - allowed) * REST_PER_COST).min(MOST_OWED);
         let rest = (self.owed / SPREAD).clamp(SHORTEST_REST, self.longest);
         self.owed = self.owed.saturating_sub(rest);
+        self.allowance = (self.allowance + rest / REST_PER_ALLOWANCE).min(ALLOWANCE);
         rest
     }
 
@@ -47,16 +55,24 @@ mod tests {
         for (every, millis) in [(1, 10), (10, 100), (100, 1000)] {
             let (mut pace, cost) = (Pace::new(LEASE), Duration::from_millis(millis));
             let costs = (0..10_000).map(|look| if look % every == 0 { cost } else { Duration::ZERO });
-            let rested: Duration = costs.map(|cost| pace.rest_after(cost)).sum();
+            let rested: Duration = costs.map(|cost| pace.rest_after(Duration::ZERO, cost)).sum();
             let share = (cost * (10_000 / every)).div_duration_f64(rested);
             assert!((0.03..0.04).contains(&share), "{millis} ms in every {every} looks took {share}");
         }
     }
 
     #[test]
+    fn the_few_readings_of_one_migration_do_not_slow_the_pace() {
+        let mut pace = Pace::new(LEASE);
+        for _ in 0..10 {
+            assert_eq!(pace.rest_after(Duration::from_millis(1), Duration::from_millis(40)), SHORTEST_REST);
+        }
+    }
+
+    #[test]
     fn no_cost_makes_a_rest_longer_than_a_quarter_of_the_lease_and_the_pace_recovers() {
         let mut pace = Pace::new(Duration::from_secs(2));
-        assert_eq!(pace.rest_after(Duration::from_secs(3600)), Duration::from_millis(500));
-        assert_eq!((0..200).map(|_| pace.rest_after(Duration::ZERO)).last(), Some(SHORTEST_REST));
+        assert_eq!(pace.rest_after(Duration::from_secs(3600), Duration::ZERO), Duration::from_millis(500));
+        assert_eq!((0..200).map(|_| pace.rest_after(Duration::ZERO, Duration::ZERO)).last(), Some(SHORTEST_REST));
     }
 }

@@ -188,7 +188,7 @@ async fn watch_host(
         let report = observer.observe().await;
         let rest = match report.host.sighting.as_ref().map_err(|trouble| &trouble.kind) {
             Err(DatabaseUnknown | LoginRefused | PasswordRefused) => pace.rest_after_refusal(),
-            _ => pace.rest_after(report.cost),
+            _ => pace.rest_after(report.cost, report.reading_cost),
         };
         if reporter.send((host, report)).await.is_err() {
             return;

@@ -36,8 +36,10 @@ pub struct Report {
     pub ended: Instant,
     /// What was asked.
     pub queries: Vec<Query>,
-    /// How long PostgreSQL worked on it, and on any recheck that has ended since the last look.
+    /// How long PostgreSQL worked to tell whether anything had changed.
     pub cost: Duration,
+    /// How long it took to read what had, with any recheck that has ended since the last look.
+    pub reading_cost: Duration,
     /// Whether a full reading has found a change that the fingerprint had not shown.
     pub missed_change: bool,
 }
@@ -46,8 +48,8 @@ pub struct Report {
 impl Report {
     /// A look that took no time, and saw nothing but this.
     pub(crate) fn instant(host: Host, at: Instant) -> Self {
-        let (positions, queries, cost) = Default::default();
-        Self { host, positions, began: at, ended: at, queries, cost, missed_change: false }
+        let (positions, queries, cost, reading_cost) = Default::default();
+        Self { host, positions, began: at, ended: at, queries, cost, reading_cost, missed_change: false }
     }
 }
 
@@ -104,7 +106,8 @@ impl Observer {
             began,
             ended: Instant::now(),
             queries,
-            cost: cost + work.cost,
+            cost: cost + work.checking,
+            reading_cost: work.reading,
             missed_change: work.missed_change,
         }
     }

@@ -12,7 +12,7 @@ use super::{
     ledger::{LedgerReader, Ledgers},
     transaction::{PROBE, limit_time, read_only},
     trouble::step,
-    wal::{Callable, Position, Positions, WalReader},
+    wal::{Position, Positions, WalReader},
 };
 use crate::{
     audit::snapshot::{Headroom, Scope, Server, Trouble, WalSender},
@@ -47,13 +47,9 @@ pub(super) struct Prober {
 impl Prober {
     pub(super) async fn probe(&mut self, client: &Client, scope: &Scope) -> Result<Probe, Trouble> {
         read_only(client, PROBE, async {
-            let (mut server, callable, ()) = tokio::try_join!(
-                biased;
-                noted("SELECT server", describe(client)),
-                Callable::read(client),
-                limit_time(client),
-            )?;
-            let mut positions = self.wal.read(client, &callable, &mut server).await?;
+            let (mut server, ()) =
+                tokio::try_join!(biased; noted("SELECT server", describe(client)), limit_time(client))?;
+            let mut positions = self.wal.read(client, &mut server).await?;
             let is_supported = SUPPORTED_MAJORS.contains(server.major);
             if is_supported && (server.in_recovery || !server.synchronous_standby_names.is_empty()) {
                 noted("SELECT replication", replication(client, &mut server, &mut positions)).await?;

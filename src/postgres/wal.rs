@@ -63,20 +63,11 @@ const REPLAYED: Question = Question {
     sql: "SELECT (pg_last_wal_replay_lsn() - '0/0')::text",
 };
 
-/// The functions that the login may call, each with the version of its row.
-pub(super) struct Callable(HashMap<String, String>);
+const OF_A_PRIMARY: &[Question] = &[SYSTEM_IDENTIFIER, TIMELINE, FLUSHED, REPLAYED];
+const OF_A_STANDBY: &[Question] = &[SYSTEM_IDENTIFIER, RECEIVED, REPLAYED];
 
-impl Callable {
-    pub(super) async fn read(client: &Client) -> Result<Self, Trouble> {
-        let all = [SYSTEM_IDENTIFIER, TIMELINE, FLUSHED, RECEIVED, REPLAYED];
-        let names: Vec<&str> = all.iter().flat_map(|question| question.functions).copied().collect();
-        let read = step(async {
-            let rows = client.query_typed(include_str!("sql/callable.sql"), &[(&names, Type::TEXT_ARRAY)]).await?;
-            rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
-        });
-        noted("SELECT callable", read).await.map(Self)
-    }
-}
+/// Those that are not null.
+type Answers = HashMap<Question, String>;
 
 /// A run of a server, and the versions of some functions in it.
 type Circumstances = (i64, Vec<String>);
@@ -84,43 +75,77 @@ type Circumstances = (i64, Vec<String>);
 /// Asks one host at each probe.
 #[derive(Default)]
 pub(super) struct WalReader {
+    /// The questions of the last probe, if every one of them was answered.
+    answered: Option<&'static [Question]>,
     failed: HashMap<Question, Circumstances>,
 }
 
 impl WalReader {
     /// Completes the server's epoch, and gives its positions.
-    pub(super) async fn read(
-        &mut self,
-        client: &Client,
-        callable: &Callable,
-        server: &mut Server,
-    ) -> Result<Positions, Trouble> {
-        let questions: &[Question] = match server.in_recovery {
-            true => &[SYSTEM_IDENTIFIER, RECEIVED, REPLAYED],
-            false => &[SYSTEM_IDENTIFIER, TIMELINE, FLUSHED, REPLAYED],
-        };
-        let worthwhile = |question: &Question| {
-            let versions = question.functions.iter().map(|name| callable.0.get(*name).cloned());
-            let circumstances = (server.epoch.started_unix_micros, versions.collect::<Option<_>>()?);
-            (self.failed.get(question) != Some(&circumstances)).then_some((*question, circumstances))
-        };
-        let asked: Vec<(Question, Circumstances)> = questions.iter().filter_map(worthwhile).collect();
-        let replies = try_join_all(asked.iter().map(|(it, _)| attempt(client, it.summary, it.sql))).await?;
-
-        let mut answers = HashMap::new();
-        for ((question, circumstances), reply) in asked.into_iter().zip(replies) {
-            match reply {
-                Ok(rows) => answers.extend(only_value(&rows)?.map(|answer| (question, answer))),
-                Err(error) if is_passing(&error) => return Err(trouble_with(&error)),
-                Err(_) => drop(self.failed.insert(question, circumstances)),
-            }
+    pub(super) async fn read(&mut self, client: &Client, server: &mut Server) -> Result<Positions, Trouble> {
+        let questions = if server.in_recovery { OF_A_STANDBY } else { OF_A_PRIMARY };
+        let mut answers = None;
+        if self.answered == Some(questions) {
+            answers = ask_together(client, questions).await?;
         }
+        let mut answers = match answers {
+            Some(answers) => answers,
+            None => self.ask_each(client, questions, server.epoch.started_unix_micros).await?,
+        };
         server.epoch.system_identifier = answers.remove(&SYSTEM_IDENTIFIER);
         server.epoch.timeline = answers.get(&TIMELINE).and_then(|digits| u32::from_str_radix(digits, 16).ok());
         let position = |question| answers.get(&question)?.parse().ok();
         let flushed = position(FLUSHED).or(position(RECEIVED));
         Ok(Positions { flushed, replayed: position(REPLAYED), confirmed: BTreeMap::new() })
     }
+
+    /// Asks those that are not bound to fail, one by one.
+    async fn ask_each(
+        &mut self,
+        client: &Client,
+        questions: &'static [Question],
+        server_started: i64,
+    ) -> Result<Answers, Trouble> {
+        self.answered = None;
+        let callable = callable(client, questions).await?;
+        let worthwhile = |question: &Question| {
+            let versions = question.functions.iter().map(|name| callable.get(*name).cloned());
+            let circumstances = (server_started, versions.collect::<Option<_>>()?);
+            (self.failed.get(question) != Some(&circumstances)).then_some((*question, circumstances))
+        };
+        let asked: Vec<(Question, Circumstances)> = questions.iter().filter_map(worthwhile).collect();
+        let replies = try_join_all(asked.iter().map(|(it, _)| attempt(client, it.summary, it.sql))).await?;
+        if replies.iter().filter(|reply| reply.is_ok()).count() == questions.len() {
+            self.answered = Some(questions);
+        }
+
+        let mut all = Answers::new();
+        for ((question, circumstances), reply) in asked.into_iter().zip(replies) {
+            match reply {
+                Ok(rows) => all.extend(answers(&[question], &rows)?),
+                Err(error) if is_passing(&error) => return Err(trouble_with(&error)),
+                Err(_) => drop(self.failed.insert(question, circumstances)),
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// In one statement, which is much cheaper. `None` if any of them fails.
+async fn ask_together(client: &Client, questions: &[Question]) -> Result<Option<Answers>, Trouble> {
+    let columns: Vec<String> = questions.iter().map(|question| format!("({})", question.sql)).collect();
+    let reply = attempt(client, "SELECT WAL", &format!("SELECT {}", columns.join(", "))).await?;
+    reply.ok().map(|rows| answers(questions, &rows)).transpose()
+}
+
+/// Those of the questions' functions that the login may call, each with the version of its row.
+async fn callable(client: &Client, questions: &[Question]) -> Result<HashMap<String, String>, Trouble> {
+    let names: Vec<&str> = questions.iter().flat_map(|question| question.functions).copied().collect();
+    let read = step(async {
+        let rows = client.query_typed(include_str!("sql/callable.sql"), &[(&names, Type::TEXT_ARRAY)]).await?;
+        rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+    });
+    noted("SELECT callable", read).await
 }
 
 /// A lock, a cancellation or a shortage says nothing of the function, and must not make the epoch seem to change.
@@ -128,6 +153,14 @@ fn is_passing(error: &Error) -> bool {
     error.code().is_none_or(|state| ["55P03", "40", "53", "57"].iter().any(|start| state.code().starts_with(start)))
 }
 
-fn only_value(rows: &[Row]) -> Result<Option<String>, Trouble> {
-    rows.first().and_then(|row| row.try_get(0).ok()).ok_or_else(unexpected_reply)
+/// From one row, with a column for each question.
+fn answers(questions: &[Question], rows: &[Row]) -> Result<Answers, Trouble> {
+    let row = rows.first().ok_or_else(unexpected_reply)?;
+    let mut all = Answers::new();
+    for (column, question) in questions.iter().enumerate() {
+        if let Some(answer) = row.try_get(column).map_err(|_| unexpected_reply())? {
+            all.insert(*question, answer);
+        }
+    }
+    Ok(all)
 }

@@ -51,8 +51,10 @@ struct Recheck {
 /// What the cache has done since it was last asked.
 #[derive(Default)]
 pub(in crate::postgres) struct Work {
-    /// How long PostgreSQL worked, at most. The first reading and its recheck, which are made once, are left out.
-    pub(in crate::postgres) cost: Duration,
+    /// How long PostgreSQL worked on fingerprints that showed no change.
+    pub(in crate::postgres) checking: Duration,
+    /// How long readings took. The first reading and its recheck, which are made once, are left out.
+    pub(in crate::postgres) reading: Duration,
     /// Whether a full reading found a change that the fingerprint had not shown.
     pub(in crate::postgres) missed_change: bool,
 }
@@ -122,15 +124,17 @@ impl CatalogCache {
                 return Err(trouble);
             }
             Err(trouble) => {
-                self.work.cost += began.elapsed();
+                self.work.reading += began.elapsed();
                 return Err(trouble);
             }
         };
         let is_new = earlier.is_none_or(|earlier| !Arc::ptr_eq(&earlier.catalog, &reading.catalog));
         if let Some(earlier) = earlier {
-            // A fingerprint alone is timed by PostgreSQL's clock, so that a distant server does not seem a slow one.
-            let has_read = is_new || reading.changes != earlier.changes;
-            self.work.cost += if has_read { began.elapsed() } else { reading.fingerprint.cost };
+            if is_new || reading.changes != earlier.changes {
+                self.work.reading += began.elapsed();
+            } else {
+                self.work.checking += reading.fingerprint.cost;
+            }
         }
         Ok(Seen { catalog: self.reading.insert(reading).catalog.clone(), is_new })
     }
@@ -173,7 +177,7 @@ impl CatalogCache {
         let now = Instant::now();
         let is_first = !mem::replace(&mut self.has_rechecked, true);
         if !is_first {
-            self.work.cost += cost;
+            self.work.reading += cost;
         }
         if depth == Depth::Everything {
             self.full_due_at = now + FULL_INTERVAL.max(cost * FULL_SHARE);

@@ -15,6 +15,7 @@ SELECT current_setting('server_version_num'),
                   WHERE name IN ('default_transaction_read_only', 'session_replication_role', 'synchronous_commit')
                     AND source IN ('configuration file', 'command line', 'environment variable'))
        END,
-       -- The oldest database holds back the whole cluster, unless it is half dropped.
-       (SELECT max(age(datfrozenxid)) FROM pg_database WHERE datconnlimit <> -2),
-       (SELECT max(mxid_age(datminmxid)) FROM pg_database WHERE datconnlimit <> -2)
+       max(age(datfrozenxid)),
+       max(mxid_age(datminmxid))
+-- The oldest database holds back the whole cluster, unless it is half dropped.
+FROM pg_database WHERE datconnlimit <> -2
