@@ -54,7 +54,13 @@ impl Fleet {
     /// Subscribed to `shop@2` as `shop_app`, and open.
     pub fn open(servers: &[&str]) -> Self {
         let mut fleet = Self::start(servers, &[]);
-        fleet.wait_for("open");
+        // A look can say "open" before the driver's own task has entered the activation, and a test that ended the
+        // activation at that moment would never hear of it.
+        for driver in &mut fleet.drivers {
+            eventually(&format!("{} has opened", driver.name), || {
+                standing(&driver.ask("look")) == "open" && !driver.story.is_empty()
+            });
+        }
         fleet
     }
 
