@@ -37,7 +37,7 @@ pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<
         );
     }
 
-    for (profile, role) in roles {
+    for (profile, role) in &roles {
         lines.push(String::new());
         for (kind, named) in &profile.privileges {
             for (name, held) in named {
@@ -56,7 +56,7 @@ pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<
             lines.push(format!("GRANT USAGE ON SCHEMA {} TO {};", identifier(schema), identifier(auditor)));
         }
         lines.extend(tables.iter().map(|table| format!("GRANT SELECT ON TABLE {table} TO {};", identifier(auditor))));
-        if contract.bound_roles(bindings).all(|(_, role)| role != auditor) {
+        if roles.iter().all(|(_, role)| *role != auditor) {
             lines.push("-- readygate learns from its own session whether the server is read-only, so its login must not set that.".to_owned());
             lines.push(reset_read_only(auditor));
         }

@@ -90,8 +90,11 @@ fn postgresql_logs_nothing_but_reads_from_serve() {
                 ["COMMIT"] => assert!(in_read_only.remove(&session), "{entry}"),
                 [] | ["SAVEPOINT", _] | ["ROLLBACK", "TO", _] => {}
                 ["SET", "LOCAL", setting, ..] if !setting.starts_with("TRANSACTION") => {}
-                ["SELECT", "SET_CONFIG", ..]
-                    if statement.contains("_timeout', '") && statement.contains("s', true)") => {}
+                ["SELECT", "SET_CONFIG", ..] => {
+                    let local = ["('tcp_user_timeout', '5s', true)", "('transaction_timeout', '15s', true)"];
+                    let is_local = local.iter().any(|arguments| statement.contains(arguments));
+                    assert!(in_read_only.contains(&session) && is_local, "{entry}");
+                }
                 ["SELECT" | "WITH", ref rest @ ..] => {
                     let writes = ["INSERT", "UPDATE", "DELETE", "MERGE", "INTO", "SET_CONFIG"];
                     assert!(

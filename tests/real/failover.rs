@@ -4,6 +4,13 @@ use std::{fs, time::Duration};
 
 use crate::lab::{ControlCore, Fleet, Proxy, Shop, code_of, eventually};
 
+/// The lines that `explain` offers for the overrides file.
+pub fn acceptance(explained: &str) -> String {
+    let lines: Vec<&str> = explained.lines().skip_while(|line| line.trim() != "[accepted_timeline]").take(4).collect();
+    assert_eq!(lines.len(), 4, "{explained}");
+    lines.join("\n")
+}
+
 #[test]
 fn an_unfenced_old_primary_closes_the_gate_and_never_counts_again() {
     let shop = Shop::new();
@@ -42,15 +49,14 @@ fn a_backup_restored_on_purpose_is_accepted_once_by_pasting_what_explain_prints(
     backup.start();
     address.switch_to(&backup.address());
     gate.wait_for_kind("timeline_behind");
-    let explained = gate.run("explain").stdout;
-    let lines: Vec<&str> = explained.lines().skip_while(|line| line.trim() != "[accepted_timeline]").take(4).collect();
+    let lines = acceptance(&gate.run("explain").stdout);
 
-    fs::write(&overrides, lines.join("\n").replace("timeline =", "timelime =")).unwrap();
+    fs::write(&overrides, lines.replace("timeline =", "timelime =")).unwrap();
     eventually("the mistake is logged", || {
         gate.process.stderr().contains("overrides.toml: line 3: unknown field `timelime`")
     });
     assert_eq!(gate.code(), "topology_unsafe");
-    fs::write(&overrides, format!("\u{feff}{}", lines.join("\r\n"))).unwrap();
+    fs::write(&overrides, format!("\u{feff}{}", lines.replace('\n', "\r\n"))).unwrap();
     gate.wait_for_timeline(1);
     fleet.assert_story("opened 2, ended, opened 1");
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::lab::{Flow, Gate, Proxy, Shop, code_of, eventually};
+use crate::lab::{Flow, Gate, Postgres, Proxy, Shop, code_of, eventually};
 
 const LEASE: Duration = Duration::from_secs(3);
 
@@ -92,12 +92,14 @@ fn a_paused_standby_is_given_away_by_the_commits_that_wait_for_it() {
     let gate = shop.serve("--lease 2s");
     standby.sql("SELECT pg_wal_replay_pause()");
     standby.wait_for("pg_get_wal_replay_pause_state() = 'paused'");
-    let mut writer = shop.server.session("shop_app", "shop");
-    writer.send("UPDATE shop.orders SET note = 'waits';");
-    assert_eq!(code_of(&gate.wait_for_kind("synchronous_commit_stalled")), "topology_unsafe");
-    standby.sql("SELECT pg_wal_replay_resume()");
-    writer.finish().succeeded();
-    gate.wait_for("ready");
+    assert_a_hanging_commit_closes(&shop, &gate, || drop(standby.sql("SELECT pg_wal_replay_resume()")));
+}
+
+/// Stops the standby's WAL receiver with its socket open, and gives its id.
+fn freeze_receiver(standby: &Postgres) -> Pid {
+    let receiver = Pid::from_raw(standby.sql("SELECT pid FROM pg_stat_wal_receiver").parse().unwrap()).unwrap();
+    kill_process(receiver, Signal::STOP).unwrap();
+    receiver
 }
 
 /// Has a commit hang until `resume`, and the gate close for it meanwhile.
@@ -126,8 +128,7 @@ fn with_no_privilege_a_listed_standby_that_stops_receiving_or_replaying_closes_t
     assert_a_hanging_commit_closes(&shop, &gate, || drop(standby.sql("SELECT pg_wal_replay_resume()")));
 
     shop.server.sql("ALTER ROLE shop_app RESET synchronous_commit");
-    let receiver = Pid::from_raw(standby.sql("SELECT pid FROM pg_stat_wal_receiver").parse().unwrap()).unwrap();
-    kill_process(receiver, Signal::STOP).unwrap();
+    let receiver = freeze_receiver(&standby);
     assert_a_hanging_commit_closes(&shop, &gate, || kill_process(receiver, Signal::CONT).unwrap());
 }
 
@@ -152,8 +153,7 @@ fn one_frozen_standby_of_a_quorum_closes_nothing() {
     let [east, west] = ["east", "west"].map(|name| shop.server.standby(name));
     shop.server.set("synchronous_standby_names", "ANY 1 (east, west)");
     let gate = shop.serve_through(&[shop.server.address(), east.address(), west.address()], "--lease 2s");
-    let receiver = Pid::from_raw(east.sql("SELECT pid FROM pg_stat_wal_receiver").parse().unwrap()).unwrap();
-    kill_process(receiver, Signal::STOP).unwrap();
+    freeze_receiver(&east);
     shop.server.sql("UPDATE shop.orders SET note = 'commits'");
     gate.assert_never_closes_within(Duration::from_secs(4));
 }
@@ -165,8 +165,7 @@ fn a_frozen_standby_that_the_primary_has_dropped_is_not_taken_for_the_synchronou
     shop.server.set("synchronous_standby_names", "unlisted");
     shop.server.set("wal_sender_timeout", "3s");
     let gate = shop.serve_through(&[shop.server.address(), listed.address()], "--lease 2s");
-    let receiver = Pid::from_raw(listed.sql("SELECT pid FROM pg_stat_wal_receiver").parse().unwrap()).unwrap();
-    kill_process(receiver, Signal::STOP).unwrap();
+    freeze_receiver(&listed);
     shop.server.sql("UPDATE shop.orders SET note = 'commits'");
     shop.server.wait_for("(SELECT count(*) FROM pg_stat_replication) = 1");
     gate.assert_never_closes_within(Duration::from_secs(4));

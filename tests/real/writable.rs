@@ -71,18 +71,11 @@ fn the_auditors_grants_take_away_a_setting_that_would_hide_the_servers() {
     assert_eq!(code_of(&gate.wait_for_kind("read_only")), "server_not_writable_primary");
 }
 
-/// The lines that `explain` offers for the overrides file.
-fn acceptance(explained: &str) -> String {
-    let lines: Vec<&str> = explained.lines().skip_while(|line| line.trim() != "[accepted_timeline]").take(4).collect();
-    assert_eq!(lines.len(), 4, "{explained}");
-    lines.join("\n")
-}
-
 mod lost_commits {
     use std::time::Duration;
 
     use super::*;
-    use crate::lab::Proxy;
+    use crate::{failover::acceptance, lab::Proxy};
 
     const MUCH: &str = "CREATE TABLE public.paid AS SELECT generate_series(1, 1000000)";
 

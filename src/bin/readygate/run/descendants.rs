@@ -24,7 +24,6 @@ pub(super) struct Descendants {
     child_status: Option<ExitStatus>,
     /// Inherited across `exec`, as when a shell pipes this process's output through `tee`.
     bystanders: Vec<Pid>,
-    are_gone: bool,
 }
 
 struct Process {
@@ -40,7 +39,7 @@ impl Descendants {
         // Orphans now become this process's children, so none can leave the tree.
         set_child_subreaper(Some(getpid()))?;
         let bystanders = list(&[])?.iter().map(|process| process.id).collect();
-        Ok(Self { child: Pid::from_child(&command.spawn()?), child_status: None, bystanders, are_gone: false })
+        Ok(Self { child: Pid::from_child(&command.spawn()?), child_status: None, bystanders })
     }
 
     pub(super) fn child(&self) -> Pid {
@@ -52,15 +51,15 @@ impl Descendants {
         self.child_status
     }
 
-    /// Collects those that have ended.
-    pub(super) fn reap(&mut self) {
+    /// Collects those that have ended. True if this process has no child left.
+    pub(super) fn reap(&mut self) -> bool {
         loop {
             match wait(WaitOptions::NOHANG) {
                 Ok(Some((id, status))) if id == self.child => {
                     self.child_status.get_or_insert(ExitStatus::from_raw(status.as_raw()));
                 }
                 Ok(Some(_)) => {}
-                none => return self.are_gone = matches!(none, Err(Errno::CHILD)),
+                none => return matches!(none, Err(Errno::CHILD)),
             }
         }
     }
@@ -82,17 +81,14 @@ impl Descendants {
 
     /// Resolves when none is left.
     pub(super) async fn gone(&mut self) {
-        self.reap();
-        while !self.are_gone {
+        while !self.reap() {
             sleep(POLL_INTERVAL).await;
-            self.reap();
         }
     }
 
     /// Sends SIGKILL until none is left, since one may fork just before it is hit.
     pub(super) async fn kill(&mut self) -> anyhow::Result<()> {
-        self.reap();
-        while !self.are_gone {
+        while !self.reap() {
             let all = list(&self.bystanders).context("cannot list the command's processes")?;
             if all.is_empty() && !self.bystanders.is_empty() {
                 break;
@@ -104,7 +100,6 @@ impl Descendants {
                 "the command left {refused} processes of another user, which cannot be stopped"
             );
             sleep(POLL_INTERVAL).await;
-            self.reap();
         }
         Ok(())
     }

@@ -47,7 +47,9 @@ pub async fn run() -> anyhow::Result<ExitCode> {
     let mut descendants = Descendants::of(&mut supervisor).context("cannot start the command's supervisor")?;
     loop {
         match signals.next().await {
-            Signal::CHILD => descendants.reap(),
+            Signal::CHILD => {
+                descendants.reap();
+            }
             signal => drop(kill_process(descendants.child(), signal)),
         }
         if let Some(status) = descendants.child_status() {
