@@ -33,6 +33,7 @@ mod observer;
 mod outages;
 mod patroni;
 mod peers;
+mod released;
 mod reload;
 mod replica;
 mod rolling;

@@ -1,0 +1,28 @@
+-- Something of every kind that a waiver can name. overrides.toml waives all of it.
+BEGIN;
+SET LOCAL search_path = shop;
+UPDATE schema_migrations SET checksum = repeat('0', 64) WHERE migration_id = 'pg-0001-ledger';
+UPDATE schema_migrations SET dialect = 'sqlite' WHERE migration_id = 'pg-0003-readings';
+DELETE FROM schema_migrations WHERE migration_id = 'pg-0002-orders';
+INSERT INTO schema_migrations VALUES ('pg-0009 for later', 'postgresql-main', 'postgresql', repeat('9', 64), 1);
+UPDATE schema_capabilities SET contract_version = 9;
+CREATE INDEX "Rescue" ON "订单 Notes" ("order");
+CREATE TABLE tmp_more (id serial);
+ALTER TABLE customers ALTER name TYPE varchar(60);
+DROP MATERIALIZED VIEW state_counts;
+DROP INDEX jobs_b_due;
+ALTER FUNCTION add(int, int) VOLATILE;
+GRANT DELETE ON orders TO PUBLIC;
+GRANT UPDATE ON readings_2025 TO shop_app;
+GRANT UPDATE (total) ON orders TO shop_reports WITH GRANT OPTION;
+GRANT pg_monitor, pg_read_server_files TO shop_reports;
+DO $$ BEGIN EXECUTE format('GRANT CREATE ON DATABASE %I TO shop_app', current_database()); END $$;
+REVOKE USAGE ON SEQUENCE invoice_numbers FROM shop_app;
+ALTER TABLE order_events OWNER TO shop_app;
+ALTER COLLATION plain OWNER TO shop_app;
+CREATE SCHEMA "Attic" AUTHORIZATION shop_app;
+ALTER TABLE readings_2026 SET SCHEMA "Attic";
+ALTER ROLE shop_app CREATEDB;
+ALTER ROLE shop_app SET session_replication_role = replica;
+ALTER ROLE shop_reports NOLOGIN;
+COMMIT;
