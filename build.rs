@@ -12,7 +12,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     tonic_prost_build::configure()
         .build_server(env::var_os("CARGO_FEATURE_SERVER").is_some())
         .build_transport(false)
-        .generate_default_stubs(true)
         .codec_path("crate::wire::codec::SmallCodec")
         .compile_fds(descriptors)?;
     Ok(())

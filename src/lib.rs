@@ -1,17 +1,20 @@
 //! readygate tells application replicas whether their PostgreSQL database is safe for their build.
 //!
-//! Imports run one way: `server -> monitor -> postgres -> audit -> contract -> verdict`, and
-//! `client -> wire -> verdict`. Only [`client`] and [`verdict`] are meant for other programs; the
-//! rest is public for readygate's own binaries and changes freely.
+//! Data flows one way, as the typed values of `model`: `postgres` observes, `audit` judges, `monitor` decides, and
+//! `server` publishes. Only [`client`] and [`verdict`] are meant for other programs. The rest is public for
+//! readygate's own binaries, and changes freely.
 
 #[cfg(feature = "server")]
 pub mod audit;
+#[cfg(feature = "server")]
+pub mod capture;
 #[cfg(feature = "client")]
 pub mod client;
 #[cfg(feature = "server")]
 pub mod contract;
 #[cfg(feature = "server")]
 pub mod inventory;
+pub mod model;
 #[cfg(feature = "server")]
 pub mod monitor;
 #[cfg(feature = "server")]
@@ -20,6 +23,13 @@ pub mod postgres;
 pub mod secrets;
 #[cfg(feature = "server")]
 pub mod server;
-pub mod verdict;
 #[cfg(feature = "client")]
 mod wire;
+
+/// What readygate may say: codes, findings, epochs and explanations. As on the wire, a check is called a gate here.
+pub mod verdict {
+    pub use crate::model::verdict::{
+        AcceptedTimeline, Cause, Check as Gate, CheckReport as GateReport, Code, ContractSummary, Epoch, Explanation,
+        Finding, FindingKind, MAX_FINDINGS, Outcome, SideBySide, Subject, Transition, Verdict,
+    };
+}

@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     client,
-    dialect::{Dialect, News},
+    dialect::{Dialect, News, readygate_request_for},
     lab::eventually,
     listener::Listener,
 };
@@ -40,6 +40,7 @@ impl Size {
 struct Subscriber {
     open: bool,
     messages: usize,
+    revision: u64,
     lease_ends: Option<Instant>,
     /// What its lease had left when a message came, at the worst. Zero is a lapse.
     least_left: Option<Duration>,
@@ -49,7 +50,9 @@ struct Tally {
     subscribers: Vec<Subscriber>,
     open: usize,
     last_change: SystemTime,
+    /// The highest revision that any has heard, and when the last heard a new one.
     revision: u64,
+    last_revised: SystemTime,
     failure: Option<String>,
 }
 
@@ -57,7 +60,10 @@ impl Tally {
     fn hear(&mut self, first: usize, news: News, requested: Instant) {
         let subscriber = &mut self.subscribers[first + news.subscriber];
         subscriber.messages += 1;
-        self.revision = news.revision;
+        if std::mem::replace(&mut subscriber.revision, news.revision) != news.revision {
+            self.revision = self.revision.max(news.revision);
+            self.last_revised = SystemTime::now();
+        }
         if std::mem::replace(&mut subscriber.open, news.open) != news.open {
             self.open = if news.open { self.open + 1 } else { self.open - 1 };
             self.last_change = SystemTime::now();
@@ -84,16 +90,28 @@ struct Plan {
     dialect: Dialect,
     address: String,
     size: Size,
+    /// The role that each connection asks about, if they name any.
+    roles: Vec<String>,
     tally: Mutex<Tally>,
 }
 
 impl Crowd {
     /// Returns when all are open.
     pub fn gather(dialect: Dialect, address: &str, size: Size) -> Self {
+        Self::start(dialect, address, size, Vec::new())
+    }
+
+    /// A connection to readygate for each of these roles.
+    pub fn of_roles(address: &str, roles: Vec<String>) -> Self {
+        Self::start(Dialect::Readygate, address, Size::fleet(roles.len()), roles)
+    }
+
+    fn start(dialect: Dialect, address: &str, size: Size, roles: Vec<String>) -> Self {
         assert_eq!(size.subscribers % size.connections, 0);
         let subscribers = vec![Subscriber::default(); size.subscribers];
-        let tally = Tally { subscribers, open: 0, last_change: SystemTime::now(), revision: 0, failure: None };
-        let plan = Plan { dialect, address: address.to_owned(), size, tally: tally.into() };
+        let now = SystemTime::now();
+        let tally = Tally { subscribers, open: 0, last_change: now, revision: 0, last_revised: now, failure: None };
+        let plan = Plan { dialect, address: address.to_owned(), size, roles, tally: tally.into() };
         let mut crowd = Self { plan: plan.into(), connections: Vec::new() };
         crowd.connect(ORDERLY);
         crowd.wait_until_all(true);
@@ -112,6 +130,12 @@ impl Crowd {
         let wanted = if open { self.plan.size.subscribers } else { 0 };
         eventually(if open { "all are open" } else { "all are closed" }, || self.tally().open == wanted);
         self.tally().last_change
+    }
+
+    /// When the last of them heard a revision later than this.
+    pub fn wait_until_all_are_past(&self, revision: u64) -> SystemTime {
+        eventually("all have a new verdict", || self.tally().subscribers.iter().all(|it| it.revision > revision));
+        self.tally().last_revised
     }
 
     pub fn revision(&self) -> u64 {
@@ -149,6 +173,7 @@ impl Plan {
         let per_connection = self.size.subscribers / self.size.connections;
         let per_stream = if self.dialect == Dialect::EtcdShared { per_connection } else { 1 };
         let (method, request) = self.dialect.watch();
+        let request = self.roles.get(number).map_or(request, |role| readygate_request_for(role));
         let streams = per_connection / per_stream;
 
         let mut turn = Some(turns.acquire().await?);

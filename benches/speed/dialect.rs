@@ -85,7 +85,11 @@ impl Dialect {
 }
 
 pub fn readygate_request() -> Bytes {
-    frame(&readygate::Request { contract: CONTRACT.to_owned() })
+    readygate_request_for("")
+}
+
+pub fn readygate_request_for(role: &str) -> Bytes {
+    frame(&readygate::Request { contract: CONTRACT.to_owned(), role: role.to_owned() })
 }
 
 pub fn is_serving(message: Bytes) -> Result<bool, DecodeError> {

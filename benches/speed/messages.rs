@@ -6,6 +6,8 @@ pub mod readygate {
     pub struct Request {
         #[prost(string, tag = "1")]
         pub contract: String,
+        #[prost(string, tag = "2")]
+        pub role: String,
     }
 
     #[derive(prost::Message)]

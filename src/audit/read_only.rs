@@ -2,27 +2,23 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{
-    effective::{Effective, Target},
-    role::is_creation,
-    snapshot::{Authority, Role, Route},
-};
-use crate::{
-    contract::{Action, SecurableKind},
-    verdict::FindingKind,
-};
+use super::{effective::Effective, privileges::is_creation, reach::Reach};
+use crate::model::{Action, Authority, Role, Route, SecurableKind, Target};
 
 /// In words, each power with which `role` might change what is in `schemas`. The whole schema is
 /// judged, since a view, a trigger or a cascading key can carry a write from one table to another.
 pub fn ways_to_write(role: &Role, authority: &Authority, schemas: &BTreeSet<String>) -> Vec<String> {
-    let effective = Effective::of(role, authority, schemas);
+    let reach = Reach::of(role, authority);
+    let effective = Effective::of(&reach, schemas, &HashSet::new());
     let mut ways = BTreeSet::new();
-    for power in effective.forbidden_powers(|_| false) {
-        let owns = if power.kind == FindingKind::RoleOwns { "ownership of " } else { "" };
-        ways.insert(format!("{owns}{}, {}", power.object, power.found));
+    for (power, holder) in reach.powers() {
+        ways.insert(format!("{power} for {}, {}", role.name, reach.route([holder])));
+    }
+    for (property, owner) in &effective.owned {
+        ways.insert(format!("ownership of {property} for {}, {}", role.name, reach.route([*owner])));
     }
     // An owner's or superuser's privileges would bury what matters.
-    if effective.is_superuser() || !effective.owned.is_empty() {
+    if reach.is_superuser() || !effective.owned.is_empty() {
         return ways.into_iter().collect();
     }
 
@@ -32,15 +28,16 @@ pub fn ways_to_write(role: &Role, authority: &Authority, schemas: &BTreeSet<Stri
     let lenders: HashSet<&String> = lenders.map(|securable| &securable.name).collect();
     for ((target, action), holding) in &effective.holdings {
         if may_write(target, *action, lenders.contains(holding.table.as_ref().unwrap_or(&target.name))) {
-            let route = effective.route(holding.grantees.iter().copied());
+            let route = reach.route(holding.grantees.iter().copied());
             ways.insert(match action {
                 Action::Member => format!("membership of {}", target.name),
-                _ => format!("{action} on {}, {route}", target.label()),
+                _ => format!("{action} on {target}, {route}"),
             });
         }
     }
-    let on_partitions = effective.on_partitions.iter().filter(|grant| may_write(&grant.target, grant.action, false));
-    ways.extend(on_partitions.map(|grant| format!("{} on {}", grant.action, grant.target.label())));
+    let on_partitions =
+        effective.on_partitions.iter().filter(|grant| may_write(&grant.target, grant.privilege.action, false));
+    ways.extend(on_partitions.map(|grant| format!("{} on {}", grant.privilege.action, grant.target)));
     ways.into_iter().collect()
 }
 

@@ -1,154 +1,165 @@
-//! Folds the gates' judgements into a verdict and its explanation.
+//! Puts an audit together: the cheap checks of the hosts, the costly checks of the contents, and the verdict.
+
+use std::sync::Arc;
 
 use strum::VariantArray;
 
+use super::{
+    checks::{connection, history, primary, topology, version},
+    contents::{ContentsAudit, ContentsAuditor},
+    policy::{Conclusion, MAX_EXPLAINED, Ruling, conclude, cut, rule},
+    question::{Question, Terms},
+    result::CheckResult,
+    settings::Writers,
+};
 use crate::{
-    contract::Waiver,
-    verdict::{Explanation, Finding, FindingKind, Gate, GateReport, MAX_FINDINGS, Outcome, Transition, Verdict},
+    contract::Contract,
+    model::{
+        Problem, Snapshot,
+        verdict::{Check, CheckReport, Code, Explanation, Finding, MAX_FINDINGS, Transition, Verdict},
+    },
 };
 
-/// Most findings in an explanation.
-const MAX_EXPLAINED: usize = 1000;
-
-/// What one gate made of the snapshot.
+/// The result of auditing one snapshot for one question.
 #[derive(Debug, Clone)]
-pub(super) struct Judgement {
-    outcome: Outcome,
-    summary: String,
-    findings: Vec<Finding>,
-    /// What could not be told, beside what failed. It decides the gate if all that failed is waived.
-    doubts: Option<Vec<Finding>>,
-}
-
-impl Judgement {
-    /// Passed if there are no findings, else failed.
-    pub(super) fn of(findings: Vec<Finding>, summary: impl Into<String>) -> Self {
-        let outcome = if findings.is_empty() { Outcome::Passed } else { Outcome::Failed };
-        Self { outcome, summary: summary.into(), findings, doubts: None }
-    }
-
-    pub(super) fn undecided(findings: Vec<Finding>, summary: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Undecided, summary: summary.into(), findings, doubts: None }
-    }
-
-    /// The same judgement, of something that could not be read in full. It can fail, but it cannot pass.
-    pub(super) fn with_doubts(self, doubts: Vec<Finding>) -> Self {
-        match self.outcome {
-            Outcome::Passed => Self::undecided(doubts, self.summary),
-            _ => Self { doubts: Some(doubts), ..self },
-        }
-    }
-
-    /// Takes out the findings that are waived, and gives them back as warnings.
-    pub(super) fn waive(&mut self, waivers: &[Waiver]) -> Vec<Finding> {
-        let mut waived = Vec::new();
-        if self.outcome == Outcome::Failed && !waivers.is_empty() {
-            self.findings.retain(|finding| {
-                let name = Waiver::name_of(finding);
-                let waiver = waivers.iter().find(|waiver| Some(&waiver.finding) == name.as_ref());
-                waived.extend(waiver.map(|waiver| {
-                    Finding::new(FindingKind::Waived, &waiver.finding)
-                        .found(format!("{}, until {}", waiver.reason, waiver.expires))
-                }));
-                waiver.is_none()
-            });
-            if self.findings.is_empty() {
-                self.outcome = if self.doubts.is_some() { Outcome::Undecided } else { Outcome::Passed };
-                self.findings = self.doubts.take().unwrap_or_default();
-            }
-        }
-        waived
-    }
-
-    pub(super) fn not_reached() -> Self {
-        Self { outcome: Outcome::NotReached, summary: String::new(), findings: Vec::new(), doubts: None }
-    }
-}
-
-/// What an audit means for the gate.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Conclusion {
-    /// Every gate passed.
-    Ready,
-    /// Some gate failed.
-    Refused,
-    /// None failed, but some could not tell.
-    Doubt,
-}
-
-/// The result of auditing one snapshot.
-#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Audit {
     /// What it means.
     pub conclusion: Conclusion,
-    /// Under doubt, the verdict that is given once no lease is left.
+    /// The verdict. Under doubt, it is the one that is given once no lease is left.
     pub verdict: Verdict,
-    gates: Vec<GateReport>,
+    /// One for each check, in order.
+    rulings: Vec<Arc<Ruling>>,
     warnings: Vec<Finding>,
-    not_audited: Vec<String>,
+    contract: Option<Arc<Contract>>,
+}
+
+/// Runs every check, with no waivers, for a caller that has only this one question.
+pub fn audit(snapshot: &Snapshot, question: &Question) -> Audit {
+    let auditor = snapshot.contents.clone().map(|contents| ContentsAuditor::new(contents, Vec::new()));
+    let of_contents = auditor.map(|auditor| auditor.audit(question, drop));
+    Audit::new(snapshot, question, of_contents.as_ref(), drop)
 }
 
 impl Audit {
-    /// `judged` is a prefix of the gates, in order. `facts` gives all of the verdict but its code and findings.
-    pub(super) fn new(
-        facts: Verdict,
-        judged: Vec<(Gate, Judgement)>,
-        warnings: Vec<Finding>,
-        not_audited: Vec<String>,
+    /// Runs the checks of the hosts, which take microseconds, and joins them to the audit of the snapshot's contents.
+    /// Without that, the result may be a refusal but is never "ready". `on_checked` is called after each check.
+    pub fn new(
+        snapshot: &Snapshot,
+        question: &Question,
+        of_contents: Option<&ContentsAudit>,
+        mut on_checked: impl FnMut(Check),
     ) -> Self {
-        let rest = Gate::VARIANTS.iter().skip(judged.len()).map(|gate| (*gate, Judgement::not_reached()));
-        let mut gates: Vec<GateReport> = judged.into_iter().chain(rest).map(report).collect();
+        let (cluster, contract) = (&*snapshot.cluster, &question.terms.contract);
+        let primary = cluster.primary();
+        let answered = primary.or_else(|| cluster.servers().next());
+        let writers = Writers::of(snapshot, question);
 
-        let first = |outcome| gates.iter().find(|gate| gate.outcome == outcome);
-        // "Ready" needs every gate passed, so a gate that was skipped for no stated reason is doubt too.
-        let (conclusion, deciding) =
-            match (first(Outcome::Failed), first(Outcome::Undecided).or(first(Outcome::NotReached))) {
-                (Some(failed), _) => (Conclusion::Refused, Some(failed)),
-                (None, Some(open)) => (Conclusion::Doubt, Some(open)),
-                (None, None) => (Conclusion::Ready, None),
-            };
-        let findings = deciding.map_or(&[][..], |gate| &gate.findings);
-        let verdict = Verdict {
-            code: deciding.map(|report| report.gate.code()),
-            findings: findings.iter().take(MAX_FINDINGS).map(Finding::brief).collect(),
-            findings_omitted: beyond(findings, MAX_FINDINGS),
-            warnings: warnings.iter().take(MAX_FINDINGS).map(Finding::brief).collect(),
-            ..facts
+        let mut rulings = Vec::new();
+        let mut add = |check, result| {
+            rulings.push(rule(check, result, &[]));
+            on_checked(check);
         };
-
-        let mut room = MAX_EXPLAINED;
-        for gate in &mut gates {
-            gate.findings_omitted = beyond(&gate.findings, room);
-            gate.findings.truncate(room);
-            room -= gate.findings.len();
+        add(Check::Contract, CheckResult::passed(described(&question.terms)));
+        add(Check::Connection, connection::check(snapshot, contract));
+        if let Some((host, server)) = answered {
+            add(Check::Version, version::check(server, contract));
+            add(Check::Primary, primary::check(snapshot, host, server, writers.as_ref()));
         }
-        Self { conclusion, verdict, gates, warnings, not_audited }
+        if let Some((host, server)) = primary {
+            add(Check::Topology, topology::check(cluster, host, server, writers.as_ref()));
+            rulings.extend(of_contents.iter().flat_map(|audit| &audit.0).cloned());
+        }
+
+        let facts = Verdict {
+            roles: question.roles.iter().map(|role| role.name.clone()).filter(|name| !name.is_empty()).collect(),
+            database: answered.map(|(_, server)| server.database.clone()).unwrap_or_default(),
+            server_major: answered.map_or(0, |(_, server)| server.major),
+            epoch: primary.map(|(_, server)| server.epoch.clone()),
+            accepted_timeline: cluster.accepted_timeline.clone(),
+            ..Verdict::refusal(&contract.id(), Code::Unavailable, Vec::new())
+        };
+        Self::concluded(facts, rulings, &cluster.notices, Some(contract.clone()))
     }
 
-    /// An audit with no gates behind it, for testing what is done with audits.
+    /// The audit of a contract that is not loaded, or is loaded with another digest, as `problem` says.
+    pub fn of_unknown_contract(asked: &str, problem: Problem) -> Self {
+        let ruling = rule(Check::Contract, CheckResult::new(asked, [problem]), &[]);
+        Self::concluded(Verdict::refusal(asked, Code::ContractUnknown, Vec::new()), vec![ruling], &[], None)
+    }
+
+    /// `rulings` are those of the first checks. `facts` has all of the verdict but its code, findings and warnings.
+    fn concluded(
+        facts: Verdict,
+        mut rulings: Vec<Arc<Ruling>>,
+        notices: &[Finding],
+        contract: Option<Arc<Contract>>,
+    ) -> Self {
+        let unreached = &Check::VARIANTS[rulings.len()..];
+        rulings.extend(unreached.iter().map(|check| rule(*check, CheckResult::not_reached(), &[])));
+        // A verdict has room for few warnings, and those about the hosts and the server must not lose it to waivers.
+        let (of_hosts, of_contents) = rulings.split_at(Check::History as usize);
+        let warnings_of =
+            |rulings: &[Arc<Ruling>]| rulings.iter().flat_map(|it| it.warnings.clone()).collect::<Vec<_>>();
+        let warnings = [warnings_of(of_hosts), notices.to_vec(), warnings_of(of_contents)].concat();
+
+        let (conclusion, deciding) = conclude(&rulings);
+        let brief = |findings: &[Finding]| findings.iter().take(MAX_FINDINGS).map(Finding::brief).collect();
+        let mut verdict = Verdict { code: None, warnings: brief(&warnings), ..facts };
+        if let Some(CheckReport { gate, findings, findings_omitted, .. }) = deciding {
+            verdict.code = Some(gate.code());
+            verdict.findings = brief(findings);
+            let left_out = u32::try_from(findings.len() - verdict.findings.len()).unwrap_or(u32::MAX);
+            verdict.findings_omitted = findings_omitted.saturating_add(left_out);
+        }
+        Self { conclusion, verdict, rulings, warnings, contract }
+    }
+
+    /// An audit with no checks behind it, for testing what is done with audits.
     #[cfg(test)]
-    pub(crate) fn concluded(conclusion: Conclusion, verdict: Verdict) -> Self {
-        Self { conclusion, verdict, gates: Vec::new(), warnings: Vec::new(), not_audited: Vec::new() }
+    pub(crate) fn bare(conclusion: Conclusion, verdict: Verdict) -> Self {
+        Self { conclusion, verdict, rulings: Vec::new(), warnings: Vec::new(), contract: None }
     }
 
-    /// Every gate, in order.
-    pub fn gates(&self) -> &[GateReport] {
-        &self.gates
+    /// The report of each check, in order.
+    pub fn checks(&self) -> impl Iterator<Item = &CheckReport> {
+        self.rulings.iter().map(|ruling| &ruling.report)
     }
 
     /// This audit as the explanation of the verdict in force.
     pub fn explain(&self, verdict: Verdict, transitions: Vec<Transition>) -> Explanation {
-        let Self { gates, warnings, not_audited, .. } = self.clone();
-        Explanation { verdict, gates, warnings, not_audited, transitions }
+        let mut gates: Vec<CheckReport> = self.checks().cloned().collect();
+        let mut room = MAX_EXPLAINED;
+        for report in &mut gates {
+            report.findings_omitted = report.findings_omitted.saturating_add(cut(&mut report.findings, room));
+            room -= report.findings.len();
+        }
+        let not_audited = self.contract.as_deref().map(not_audited).unwrap_or_default();
+        Explanation { verdict, gates, warnings: self.warnings.clone(), not_audited, transitions }
     }
 }
 
-fn report((gate, Judgement { outcome, summary, mut findings, .. }): (Gate, Judgement)) -> GateReport {
-    findings.sort_by(|one, other| (one.kind.as_ref(), one).cmp(&(other.kind.as_ref(), other)));
-    findings.dedup_by(|one, other| one.kind == other.kind && one.object == other.object);
-    GateReport { gate, outcome, summary, findings, findings_omitted: 0 }
+fn described(terms: &Terms) -> String {
+    let successors: Vec<String> = terms.successors.iter().map(|successor| successor.id()).collect();
+    if successors.is_empty() {
+        terms.contract.id()
+    } else {
+        format!("{}, served by {}", terms.contract.id(), successors.join(" and "))
+    }
 }
 
-fn beyond(findings: &[Finding], limit: usize) -> u32 {
-    u32::try_from(findings.len().saturating_sub(limit)).unwrap_or(u32::MAX)
+/// What "ready" does not prove for this contract.
+fn not_audited(contract: &Contract) -> Vec<String> {
+    let always = [
+        "rows of data, sequence positions, column order, comments, storage tuning and publications",
+        "the bounds of partitions, their own triggers, and what only some of them have",
+        "the members and versions of extensions, event triggers, casts, and objects in other schemas",
+        "other roles, default privileges, TEMPORARY, and what the role may do in unrelated schemas",
+        "pg_hba.conf, passwords, and whether the replica's own connections reach this server",
+    ];
+    let absent = [
+        history::limit(contract.history.as_ref()),
+        contract.profiles.is_empty().then_some("any role: the contract has no profile"),
+    ];
+    let ignored = contract.ignore.iter().map(|pattern| format!("{pattern}, which the contract ignores"));
+    ignored.chain(absent.into_iter().flatten().chain(always).map(str::to_owned)).collect()
 }

@@ -2,34 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    settings::CommitWait,
-    snapshot::{Following, Host, Server, Snapshot, WalSender},
-    standby_names::StandbyNames,
-};
-use crate::verdict::{Finding, FindingKind};
+use super::{result::count, settings::CommitWait, standby_names::StandbyNames};
+use crate::model::{Cluster, Following, Host, Problem, Server, WalSender, verdict::FindingKind};
 
 /// What becomes of a commit that waits for standbys.
 pub(super) enum Commits {
     Finish,
-    Hang(Finding),
+    Hang(Problem),
     /// A standby could be stuck, and readygate's login would not see it.
-    CannotBeTold(Finding),
+    CannotBeTold(Problem),
 }
 
-pub(super) fn commits(snapshot: &Snapshot, host: &Host, server: &Server, wait: CommitWait) -> Commits {
+pub(super) fn commits(cluster: &Cluster, host: &Host, server: &Server, wait: CommitWait) -> Commits {
     let names = StandbyNames::parse(&server.synchronous_standby_names);
     let Some(names) = names.filter(|_| wait != CommitWait::Nothing) else { return Commits::Finish };
-    let about = |kind| Finding::new(kind, host.label());
+    let about = |kind| Problem::new(kind, host.reference());
     let candidates: Vec<&WalSender> = server.senders.iter().filter(|sender| names.accepts(&sender.name)).collect();
     if candidates.len() < names.required {
-        let expected = super::count(names.required, "synchronous standby connection");
+        let expected = count(names.required, "synchronous standby connection");
         let missing = about(FindingKind::SynchronousStandbyMissing);
         return Commits::Hang(missing.expected(expected).found(candidates.len().to_string()));
     }
-    let by_slots = Tally::of_slots(snapshot, &candidates, wait);
+    let by_slots = Tally::of_slots(cluster, &candidates, wait);
     let stalled = |advancing: usize| {
-        let expected = format!("{} advancing", super::count(names.required, "synchronous standby"));
+        let expected = format!("{} advancing", count(names.required, "synchronous standby"));
         Commits::Hang(about(FindingKind::SynchronousCommitStalled).expected(expected).found(advancing.to_string()))
     };
     if by_slots.most_that_advance() < names.required {
@@ -43,7 +39,7 @@ pub(super) fn commits(snapshot: &Snapshot, host: &Host, server: &Server, wait: C
 
     // Under FIRST, commits wait for particular standbys, and only a privileged login is told which.
     let are_enough = |tally: &Tally, advancing| tally.all_advance() || (names.is_quorum && advancing >= names.required);
-    let by_hosts = Tally::of_hosts(snapshot, server, &names, wait);
+    let by_hosts = Tally::of_hosts(cluster, server, &names, wait);
     // Any of the hosts that advance could be one of the standbys that the setting does not name.
     let unnamed = by_hosts.total().saturating_sub(candidates.len());
     if are_enough(&by_slots, by_slots.advancing) {
@@ -67,11 +63,11 @@ struct Tally {
 
 impl Tally {
     /// All that could be a host of the URL or a synchronous standby. Which host is which sender cannot be told.
-    fn of_hosts(snapshot: &Snapshot, primary: &Server, names: &StandbyNames, wait: CommitWait) -> Self {
-        // One server may be listed under two names. Its start time tells.
-        let listed: BTreeMap<i64, (&Server, Following)> = snapshot
-            .sightings()
-            .filter_map(|(host, sighting)| Some((&sighting.server, *snapshot.wal.standbys.get(&host.name)?)))
+    fn of_hosts(cluster: &Cluster, primary: &Server, names: &StandbyNames, wait: CommitWait) -> Self {
+        // One server may be listed under two names, which then show the same start time.
+        let listed: BTreeMap<i64, (&Server, Following)> = cluster
+            .servers()
+            .filter_map(|(host, server)| Some((server, *cluster.wal.standbys.get(&host.name)?)))
             .map(|(server, following)| (server.epoch.started_unix_micros, (server, following)))
             .collect();
         let mut tally = Self::default();
@@ -87,10 +83,10 @@ impl Tally {
     }
 
     /// The candidates, each by its slot. A slot shows only what was received, so it cannot vouch for replay.
-    fn of_slots(snapshot: &Snapshot, candidates: &[&WalSender], wait: CommitWait) -> Self {
+    fn of_slots(cluster: &Cluster, candidates: &[&WalSender], wait: CommitWait) -> Self {
         let mut tally = Self::default();
         for sender in candidates {
-            let following = snapshot.wal.slots.get(&sender.pid).copied();
+            let following = cluster.wal.slots.get(&sender.pid).copied();
             tally.add(following.filter(|it| wait != CommitWait::Replay || *it != Following::Advancing), wait);
         }
         tally
@@ -120,10 +116,8 @@ impl Tally {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
-    use crate::{audit::snapshot::Sighting, verdict::Epoch};
+    use crate::{audit::testing::host, model::verdict::Epoch};
 
     /// `senders` are the primary's, by name: one in capitals is logical, and a sign gives the state of its slot.
     /// `listed` has a sign for each standby of the URL: `+` advances, `-` is stuck, `~` does not replay, and `>`
@@ -136,22 +130,21 @@ mod tests {
             _ => None,
         };
         let sender = |pid, name: &str| WalSender { pid, name: name[..1].to_owned(), is_logical: name < "a" };
-        let mut snapshot = Snapshot::default();
+        let mut cluster = Cluster::default();
         let mut primary = Server { synchronous_standby_names: names.to_owned(), ..Server::default() };
         for (pid, name) in (0..).zip(senders.split(' ')) {
             primary.senders.push(sender(pid, name));
-            snapshot.wal.slots.extend(name.chars().last().and_then(following).map(|state| (pid, state)));
+            cluster.wal.slots.extend(name.chars().last().and_then(following).map(|state| (pid, state)));
         }
         for (started, sign) in (1..).zip(listed.chars()) {
             let epoch = Epoch { started_unix_micros: started, ..Epoch::default() };
             let senders = if sign == '>' { vec![sender(0, "z")] } else { Vec::new() };
             let server = Server { in_recovery: true, epoch, senders, ..Server::default() };
-            let sighting = Ok(Arc::new(Sighting { server, contents: None, login_trouble: None }));
-            snapshot.hosts.push(Host { name: started.to_string(), sighting });
-            snapshot.wal.standbys.insert(started.to_string(), following(sign).unwrap());
+            let standby = host(&started.to_string(), server);
+            cluster.wal.standbys.insert(standby.name.clone(), following(sign).unwrap());
+            cluster.hosts.push(standby);
         }
-        let host = Host { name: "primary".to_owned(), sighting: Err(FindingKind::HostSilent.into()) };
-        match commits(&snapshot, &host, &primary, wait) {
+        match commits(&cluster, &host("primary", primary.clone()), &primary, wait) {
             Commits::Finish => "finish",
             Commits::Hang(_) => "hang",
             Commits::CannotBeTold(_) => "unknown",

@@ -4,16 +4,21 @@ use std::sync::{Arc, Weak};
 
 use tokio_util::sync::CancellationToken;
 
-use super::gate::Shared;
-use crate::verdict::{ContractSummary, Verdict};
+use crate::model::verdict::{ContractSummary, Verdict};
 
 /// One unbroken spell of "ready" in one epoch. Build pools and timers inside it; it never resumes.
 #[derive(Clone)]
 pub struct Activation {
-    gate: Weak<Shared>,
+    gate: Weak<dyn LeaseKeeper>,
     token: CancellationToken,
     verdict: Arc<Verdict>,
     contract: Arc<ContractSummary>,
+}
+
+/// All that an activation needs of the gate that it belongs to.
+pub(super) trait LeaseKeeper: Send + Sync {
+    /// Ends the activation if its last lease has run out.
+    fn check_clock(self: Arc<Self>);
 }
 
 /// A connection that is not to the database, server or role that was vouched for.
@@ -26,7 +31,7 @@ pub struct WrongConnection {
 }
 
 impl Activation {
-    pub(super) fn new(gate: Weak<Shared>, verdict: Verdict, contract: Arc<ContractSummary>) -> Self {
+    pub(super) fn new(gate: Weak<dyn LeaseKeeper>, verdict: Verdict, contract: Arc<ContractSummary>) -> Self {
         Self { gate, token: CancellationToken::new(), verdict: Arc::new(verdict), contract }
     }
 
@@ -36,7 +41,9 @@ impl Activation {
 
     /// Whether it still holds, checked against the clock, with no I/O.
     pub fn is_live(&self) -> bool {
-        self.gate.upgrade().inspect(Shared::check_clock).is_some() && !self.token.is_cancelled()
+        let Some(gate) = self.gate.upgrade() else { return false };
+        gate.check_clock();
+        !self.token.is_cancelled()
     }
 
     /// Resolves when it ends.

@@ -3,7 +3,7 @@
 use rustix::time::{ClockId, clock_gettime};
 
 /// Microseconds on a monotonic clock that goes on counting while the host is suspended.
-pub(super) type Moment = i64;
+pub(super) type Micros = i64;
 
 #[cfg(target_os = "linux")]
 const CLOCK: ClockId = ClockId::Boottime;
@@ -13,20 +13,20 @@ const CLOCK: ClockId = ClockId::Monotonic;
 /// Two clocks usually differ in rate by less than one part in this many. For times when they do not, see [`cap`].
 const DRIFT: i64 = 1000;
 
-pub(super) fn now() -> Moment {
+pub(super) fn now() -> Micros {
     let time = clock_gettime(CLOCK);
     time.tv_sec * 1_000_000 + time.tv_nsec / 1000
 }
 
 /// The earliest that the server's `time` can be here, given that the request was `sent` before it `arrived`.
-pub(super) fn pin(time: u64, arrived: u64, sent: Moment) -> Moment {
+pub(super) fn pin(time: u64, arrived: u64, sent: Micros) -> Micros {
     let since = time.wrapping_sub(arrived).cast_signed();
     sent.saturating_add(since).saturating_sub((since / DRIFT).abs())
 }
 
 /// A pinned lease's two ends, given that its message has `arrived`. A server's clock that is being slewed can run far
 /// faster than [`DRIFT`] allows, and its times then lie in the future, but no observation began after news of it arrived.
-pub(super) fn cap([began, ends]: [Moment; 2], arrived: Moment) -> [Moment; 2] {
+pub(super) fn cap([began, ends]: [Micros; 2], arrived: Micros) -> [Micros; 2] {
     let ahead = began.saturating_sub(arrived).max(0);
     [began, ends].map(|time| time.saturating_sub(ahead))
 }

@@ -23,7 +23,7 @@ pub struct Credentials {
 }
 
 /// The files, as they were at one connect.
-pub(super) struct Loaded {
+pub(super) struct LoadedCredentials {
     pub(super) tls: Option<ClientConfig>,
     pub(super) authorization: Option<AsciiMetadataValue>,
 }
@@ -33,14 +33,17 @@ impl Credentials {
         self.tls || self.ca.is_some() || self.identity.is_some() || self.server_name.is_some()
     }
 
-    pub(super) fn load(&self) -> Result<Loaded, SecretError> {
+    pub(super) fn load(&self) -> Result<LoadedCredentials, SecretError> {
         let authorization = self.token_file.as_ref().map(|file| {
             let header = format!("Bearer {}", secrets::tokens(file)?.swap_remove(0));
             let mut header = AsciiMetadataValue::try_from(header).map_err(|error| SecretError::new(file, error))?;
             header.set_sensitive(true);
             Ok(header)
         });
-        Ok(Loaded { tls: self.uses_tls().then(|| self.tls()).transpose()?, authorization: authorization.transpose()? })
+        Ok(LoadedCredentials {
+            tls: self.uses_tls().then(|| self.tls()).transpose()?,
+            authorization: authorization.transpose()?,
+        })
     }
 
     fn tls(&self) -> Result<ClientConfig, SecretError> {

@@ -9,7 +9,7 @@ use futures_util::future::Either;
 use http::{HeaderValue, Request, Response, StatusCode, header};
 use tower::{Layer, Service};
 
-use super::Gate;
+use super::gate::Gate;
 
 /// While the gate is closed, answers 503, or UNAVAILABLE to gRPC. While it is open, passes each
 /// request on with the [`Activation`](super::Activation) among its extensions.

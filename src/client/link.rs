@@ -11,27 +11,26 @@ use tokio_util::task::AbortOnDropHandle;
 use tonic::{Streaming, metadata::MetadataMap};
 
 use super::{
-    Remote, RemoteError,
-    clock::{self, Moment},
-    gate::Shared,
-    remote::REPLY_DEADLINE,
+    clock::{self, Micros},
+    remote::{REPLY_DEADLINE, Remote, RemoteError},
+    shared::Shared,
     state::{Lease, Message},
 };
 use crate::{
-    verdict::{FindingKind, Subject},
+    model::verdict::{FindingKind, Subject},
     wire::v1,
 };
 
 const LOOKUP_INTERVAL: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
-/// Well within a lease, so that a restarted server is found again in time.
+/// This is well within a lease, so that a restarted server is found again in time.
 const LONGEST_RETRY: Duration = Duration::from_secs(2);
-/// Three heartbeats.
+/// A stream that misses three heartbeats is given up.
 const SILENCE: Duration = Duration::from_secs(3);
 /// The allowance for drift grows with a stream's age, and a new stream sets it back to nothing.
 const STREAM_LIFE: Duration = Duration::from_secs(120);
 /// A first message slower than this may have shortened every lease on its stream by as much.
-const SLOW_START: Moment = 250_000;
+const SLOW_START: Micros = 250_000;
 const FIRST_EARLY_RENEWAL: Duration = Duration::from_secs(1);
 
 /// What every stream asks.
@@ -64,7 +63,9 @@ pub(super) async fn follow_all(shared: Arc<Shared>, servers: Vec<Remote>, reques
                 *known = found.collect();
             }
             wanted.extend(known.iter().map(|address| (address.to_string(), server.at(*address))));
-            unresolved.extend(known.is_empty().then(|| server.address()));
+            if known.is_empty() {
+                unresolved.push(server.address());
+            }
         }
         let gone: Vec<String> =
             links.extract_if(|address, _| !wanted.contains_key(address)).map(|(address, _)| address).collect();
@@ -92,7 +93,7 @@ struct Link {
 
 struct Stream {
     replies: Streaming<v1::WatchResponse>,
-    sent: Moment,
+    sent: Micros,
     /// Its timing may be making its leases too short.
     poor: bool,
 }
@@ -156,7 +157,7 @@ impl Link {
     }
 
     /// Passes a message to the gate, and says whether its lease had already ended.
-    fn deliver(&self, reply: v1::WatchResponse, sent: Moment) -> bool {
+    fn deliver(&self, reply: v1::WatchResponse, sent: Micros) -> bool {
         let lease = reply.lease.map(|lease| {
             let pinned =
                 [lease.began_micros, lease.ends_micros].map(|time| clock::pin(time, lease.request_micros, sent));
@@ -195,7 +196,7 @@ impl Backoff {
     }
 }
 
-/// So that a fleet that lost a server together does not come back together.
+/// Shortens a wait at random, so that a fleet that lost a server together does not come back together.
 fn jittered(wait: Duration) -> Duration {
     wait.mul_f64(0.5 + fastrand::f64() / 2.0)
 }

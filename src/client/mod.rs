@@ -20,14 +20,17 @@
 mod activation;
 mod clock;
 mod credentials;
+mod error;
 mod gate;
 mod layer;
 mod link;
 mod remote;
+mod shared;
 mod state;
 
 pub use activation::{Activation, WrongConnection};
 pub use credentials::Credentials;
-pub use gate::{Gate, GateError};
+pub use error::GateError;
+pub use gate::Gate;
 pub use layer::{GateLayer, Gated};
 pub use remote::{Remote, RemoteError};

@@ -21,9 +21,12 @@ use tonic::{
     transport::{Channel, Endpoint},
 };
 
-use super::{Credentials, GateError, credentials::Loaded};
+use super::{
+    credentials::{Credentials, LoadedCredentials},
+    error::GateError,
+};
 use crate::{
-    verdict::{Explanation, FindingKind, Subject, Verdict},
+    model::verdict::{Explanation, FindingKind, Subject, Verdict},
     wire::v1::{self, readiness_client::ReadinessClient},
 };
 
@@ -143,7 +146,10 @@ impl Remote {
         timeout(CONNECT_DEADLINE, connect).await.unwrap_or(Err(RemoteError::UNREACHABLE))
     }
 
-    async fn connect_with(&self, Loaded { tls, authorization }: Loaded) -> Result<Connection, tower::BoxError> {
+    async fn connect_with(
+        &self,
+        LoadedCredentials { tls, authorization }: LoadedCredentials,
+    ) -> Result<Connection, tower::BoxError> {
         let socket = match self.resolved {
             Some(address) => TcpStream::connect(address).await?,
             None => TcpStream::connect(self.address()).await?,

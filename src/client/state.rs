@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::clock::Moment;
-use crate::verdict::{Code, Epoch, Finding, FindingKind, Verdict};
+use super::clock::Micros;
+use crate::model::verdict::{Code, Epoch, Finding, FindingKind, Verdict};
 
 /// A message from a server, with its lease pinned to the client's clock.
 #[derive(Debug, Clone)]
@@ -15,8 +15,8 @@ pub(super) struct Message {
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Lease {
-    pub(super) began: Moment,
-    pub(super) ends: Moment,
+    pub(super) began: Micros,
+    pub(super) ends: Micros,
 }
 
 /// What is known of one address.
@@ -26,7 +26,7 @@ struct Server {
     /// Why it has no stream, if it has none.
     lost: Option<FindingKind>,
     /// When the lease of the last message ends, unless it has been withdrawn.
-    lease_ends: Option<Moment>,
+    lease_ends: Option<Micros>,
 }
 
 impl Server {
@@ -44,7 +44,7 @@ pub(super) struct State {
     contract: String,
     servers: BTreeMap<String, Server>,
     /// No observation begun at or before this can open the gate.
-    barrier: Moment,
+    barrier: Micros,
     newest_timelines: HashMap<String, u32>,
     applied_acceptances: HashSet<String>,
     /// The epoch and database of the activation under way.
@@ -58,7 +58,7 @@ impl State {
         Self {
             contract,
             servers,
-            barrier: Moment::MIN,
+            barrier: Micros::MIN,
             newest_timelines,
             applied_acceptances,
             active: None,
@@ -72,11 +72,11 @@ impl State {
     }
 
     /// When the gate must next be settled, if nothing else happens.
-    pub(super) fn next_lease_end(&self) -> Option<Moment> {
+    pub(super) fn next_lease_end(&self) -> Option<Micros> {
         self.servers.values().filter_map(|server| server.lease_ends).min()
     }
 
-    pub(super) fn receive(&mut self, address: &str, mut message: Message, now: Moment) {
+    pub(super) fn receive(&mut self, address: &str, mut message: Message, now: Micros) {
         // First, so that a lapse is noticed before news that would hide it.
         self.settle(now);
         if message.verdict.is_ready() && (message.lease.is_none() || message.verdict.epoch.is_none()) {
@@ -115,7 +115,7 @@ impl State {
     }
 
     /// The lease stays, so that a restart of readygate closes nothing.
-    pub(super) fn disconnect(&mut self, address: &str, why: FindingKind, now: Moment) {
+    pub(super) fn disconnect(&mut self, address: &str, why: FindingKind, now: Micros) {
         self.settle(now);
         self.servers.entry(address.to_owned()).or_default().lost = Some(why);
         self.settle(now);
@@ -145,7 +145,7 @@ impl State {
     }
 
     /// Checks the leases against the clock, and starts or ends the activation.
-    pub(super) fn settle(&mut self, now: Moment) {
+    pub(super) fn settle(&mut self, now: Micros) {
         for server in self.servers.values_mut() {
             server.lease_ends.take_if(|ends| *ends <= now);
         }

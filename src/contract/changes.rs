@@ -3,130 +3,128 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use strum::Display;
 
 use super::{
-    Contract, Definition, History, HistoryTool, Item, Privileges, Record, differences,
-    risk::{HARMLESS, MAY_BE_IN_USE, object_risk},
+    difference::{Difference, differences},
+    history::{History, Migration},
+    label::Label,
+    model::Contract,
+    profile::Profile,
+    risk::{Risk, object_risk},
+    tolerances::{Alternative, ItemLabel},
 };
+use crate::model::{Definition, HistoryTool, Item, OwnedItem, Privilege, Record};
 
 /// One change.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Change {
-    /// What was done to it.
-    pub change: Verb,
-    /// Its name, by which `capture --accept` knows it.
-    pub item: String,
-    /// Whether it can break the old build.
-    pub breaking: bool,
-    /// Why, if it can.
-    #[serde(skip_serializing_if = "str::is_empty")]
-    pub reason: &'static str,
-    /// As it was.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// What was done.
+    pub verb: Verb,
+    /// What it was done to.
+    pub item: Changed,
+    /// Why it can break the old build, if it can.
+    pub risk: Option<Risk>,
+    /// The item as it was, where there is more to say than its name.
     pub old: Option<String>,
-    /// As it is.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The item as it is, likewise.
     pub new: Option<String>,
 }
 
 /// What was done to something.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[allow(missing_docs, reason = "they say it")]
+#[allow(missing_docs, reason = "the names say it")]
 pub enum Verb {
     Added,
     Removed,
     Changed,
 }
 
+/// The part of a contract that a change is to. It displays as the name that `capture --accept` takes, and stores.
+#[derive(Debug, Clone, PartialEq, Eq, Display)]
+#[allow(missing_docs, reason = "each is described by its text")]
+pub enum Changed {
+    #[strum(to_string = "history")]
+    History,
+    #[strum(to_string = "migration {0}")]
+    Migration(String),
+    #[strum(to_string = "optional migration {0}")]
+    OptionalMigration(String),
+    #[strum(to_string = "capability")]
+    Capability,
+    #[strum(to_string = "{0}")]
+    Item(OwnedItem),
+    #[strum(to_string = "each partition of {0}")]
+    EachPartition(String),
+    #[strum(to_string = "profile {0}")]
+    Profile(Label),
+    #[strum(to_string = "{privilege} on {kind} {name} for {profile}")]
+    Privilege { privilege: Privilege, kind: String, name: String, profile: Label },
+    #[strum(to_string = "postgresql")]
+    Majors,
+    #[strum(to_string = "schema {0}")]
+    Schema(String),
+    #[strum(to_string = "ignore {0}")]
+    Ignore(String),
+    #[strum(to_string = "alternative for {0}")]
+    Alternative(ItemLabel),
+}
+
 impl Change {
-    /// `None` if the two sides are the same.
-    fn of<T: ToString + PartialEq>(
-        item: impl ToString,
-        old: Option<T>,
-        new: Option<T>,
-        reason: &'static str,
+    /// The change from one description of an item to another, if they differ. `None` stands for an absent item.
+    fn between(
+        item: Changed,
+        old: Option<String>,
+        new: Option<String>,
+        risk: impl Fn(Verb) -> Option<Risk>,
     ) -> Option<Self> {
-        let change = match (&old, &new) {
+        let verb = match (&old, &new) {
             _ if old == new => return None,
             (None, _) => Verb::Added,
             (_, None) => Verb::Removed,
             _ => Verb::Changed,
         };
-        let [old, new] =
-            [old, new].map(|side| side.map(|side| side.to_string()).filter(|text| !text.is_empty() && text != "{  }"));
-        Some(Self { change, item: item.to_string(), breaking: reason != HARMLESS, reason, old, new })
+        let [old, new] = [old, new].map(|side| side.filter(|text| !text.is_empty()));
+        Some(Self { verb, item, risk: risk(verb), old, new })
     }
 }
+
+/// Some items of one contract, each with a description that changes whenever the item does.
+type Described = Vec<(Changed, String)>;
 
 /// Every change of substance. Where it cannot be shown that one is additive, it is breaking.
 pub fn changes(old: &Contract, new: &Contract) -> Vec<Change> {
     let mut changes = history(old.history.as_ref(), new.history.as_ref());
     changes.extend(capability(old, new));
-    for difference in differences(&old.objects, Item::all(&new.objects)) {
-        // The parts of a new object come with it.
-        if difference.item.part.is_none() || difference.item.whole().find_in(&old.objects).is_some() {
-            changes.extend(Change::of(
-                difference.item,
-                difference.expected,
-                difference.found,
-                object_risk(old, new, difference),
-            ));
-        }
+    changes.extend(objects(old, new));
+    changes.extend(compared(each_partition(old), each_partition(new), |_| Some(Risk::PartitionRule)));
+    for name in old.profiles.keys().chain(new.profiles.keys()).collect::<BTreeSet<_>>() {
+        changes.extend(profile(name, old.profiles.get(name), new.profiles.get(name)));
     }
-    changes.extend(compared(
-        each_partition(old),
-        each_partition(new),
-        |_| "the old build makes partitions by the old rule",
-    ));
-    for profile in old.profiles.keys().chain(new.profiles.keys()).collect::<BTreeSet<_>>() {
-        let [old, new] = [old, new].map(|contract| contract.profiles.get(profile));
-        let exceptions = [old, new].map(|side| {
-            side.map(|side| side.exceptions.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
-        });
-        let lost = old.is_some_and(|old| !new.is_some_and(|new| new.exceptions.is_superset(&old.exceptions)));
-        let [was, is] = exceptions;
-        changes.extend(Change::of(format!("profile {profile}"), was, is, if lost { MAY_BE_IN_USE } else { HARMLESS }));
-        let [old, new] =
-            [old, new].map(|side| side.map(|side| privileges(&side.privileges, profile)).unwrap_or_default());
-        changes.extend(compared(
-            old,
-            new,
-            |verb| if verb == Verb::Added { HARMLESS } else { "a privilege is revoked" },
-        ));
-    }
-    changes.extend(compared(settings(old), settings(new), |_| HARMLESS));
+    changes.extend(compared(settings(old), settings(new), |_| None));
     changes
 }
 
-/// Compares two sets of named things. `risk` gives the reason for each kind of change.
-fn compared(
-    mut old: BTreeMap<String, String>,
-    mut new: BTreeMap<String, String>,
-    risk: impl Fn(Verb) -> &'static str,
-) -> Vec<Change> {
-    let names: BTreeSet<String> = old.keys().chain(new.keys()).cloned().collect();
-    let changes =
-        names.into_iter().filter_map(|name| Change::of(&name, old.remove(&name), new.remove(&name), HARMLESS));
-    changes
-        .map(|change| Change { breaking: risk(change.change) != HARMLESS, reason: risk(change.change), ..change })
-        .collect()
+/// The changes between two sets of items, in the order of their names.
+fn compared(old: Described, new: Described, risk: impl Fn(Verb) -> Option<Risk>) -> Vec<Change> {
+    let mut by_name = BTreeMap::<String, (Changed, [Option<String>; 2])>::new();
+    for (side, items) in [old, new].into_iter().enumerate() {
+        for (item, description) in items {
+            by_name.entry(item.to_string()).or_insert((item, [None, None])).1[side] = Some(description);
+        }
+    }
+    by_name.into_values().filter_map(|(item, [old, new])| Change::between(item, old, new, &risk)).collect()
 }
 
 fn history(old: Option<&History>, new: Option<&History>) -> Vec<Change> {
     let place = |history: Option<&History>| history.map(|history| format!("{} in {}", history.tool, history.table));
-    let moved = Change::of(
-        "history",
-        place(old),
-        place(new),
-        if old.is_some() { "the old build reads the old table" } else { HARMLESS },
-    );
+    let moved = Change::between(Changed::History, place(old), place(new), |_| old.map(|_| Risk::HistoryMoved));
     let migrations = |history: Option<&History>| {
-        let all = history.into_iter().flat_map(History::required);
-        all.map(|migration| {
-            (format!("migration {}", migration.id), Vec::from_iter(migration.checksums.iter().cloned()).join(" or "))
-        })
-        .collect()
+        let described = |migration: &Migration| {
+            (Changed::Migration(migration.id.clone()), Vec::from_iter(migration.checksums.clone()).join(" or "))
+        };
+        history.into_iter().flat_map(History::required).map(described).collect()
     };
     let heads_only = old.is_some_and(|old| old.tool.layout().record == Record::Heads);
     let head = |history: Option<&History>| {
@@ -134,9 +132,9 @@ fn history(old: Option<&History>, new: Option<&History>) -> Vec<Change> {
     };
     let goes_back = head(old).zip(head(new)).is_some_and(|(old, new)| new < old);
     let risk = |verb| match verb {
-        Verb::Changed => "a migration that has run is edited",
-        Verb::Removed if !heads_only || goes_back => "a migration that the old build requires is gone",
-        _ => HARMLESS,
+        Verb::Changed => Some(Risk::MigrationEdited),
+        Verb::Removed if !heads_only || goes_back => Some(Risk::MigrationRemoved),
+        _ => None,
     };
     moved.into_iter().chain(compared(migrations(old), migrations(new), risk)).collect()
 }
@@ -149,50 +147,73 @@ fn capability(old: &Contract, new: &Contract) -> Option<Change> {
     };
     let [old, new] = [old, new]
         .map(|side| side.map(|side| format!("version {} by {}: {}", side.version, side.migration, side.capabilities)));
-    Change::of("capability", old, new, if keeps_all { HARMLESS } else { "a capability is withdrawn or changed" })
+    Change::between(Changed::Capability, old, new, |_| (!keeps_all).then_some(Risk::CapabilityWithdrawn))
 }
 
-fn each_partition(contract: &Contract) -> BTreeMap<String, String> {
-    let rule =
-        |required: &BTreeSet<Definition>| required.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+fn objects(old: &Contract, new: &Contract) -> Vec<Change> {
+    // The parts of a new object come with it.
+    let stands_alone = |it: &Difference| it.item.part.is_none() || it.item.whole().find_in(&old.objects).is_some();
+    let described = |definition: &Definition| {
+        if *definition == Definition::default() { String::new() } else { definition.to_string() }
+    };
+    let change = |difference: Difference| {
+        let [was, is] = [difference.expected, difference.found].map(|side| side.map(described));
+        Change::between(Changed::Item(difference.item.into()), was, is, |_| object_risk(old, new, difference))
+    };
+    differences(&old.objects, Item::all(&new.objects)).into_iter().filter(stands_alone).filter_map(change).collect()
+}
+
+fn each_partition(contract: &Contract) -> Described {
     let rules = contract.each_partition.iter();
-    rules.map(|(table, required)| (format!("each partition of {table}"), rule(required))).collect()
+    rules.map(|(table, required)| (Changed::EachPartition(table.clone()), listed(required))).collect()
 }
 
-fn privileges(privileges: &Privileges, profile: &str) -> BTreeMap<String, String> {
-    let mut named = BTreeMap::new();
-    for (kind, name, privilege) in privileges
-        .iter()
-        .flat_map(|(kind, on)| on.iter().flat_map(move |(name, held)| held.iter().map(move |one| (kind, name, one))))
-    {
-        let on = format!("on {} {name} for {profile}", kind.to_string().replace('_', " "));
-        named.insert(format!("{} {on}", privilege.action), String::new());
-        named.extend(privilege.grantable.then(|| (format!("{privilege} {on}"), String::new())));
+fn profile(name: &Label, old: Option<&Profile>, new: Option<&Profile>) -> Vec<Change> {
+    let [was, is] = [old, new].map(|side| side.map(|side| listed(&side.exceptions)));
+    let loses = old.is_some_and(|old| !new.is_some_and(|new| new.exceptions.is_superset(&old.exceptions)));
+    let whole = Change::between(Changed::Profile(name.clone()), was, is, |_| loses.then_some(Risk::MayBeInUse));
+    let [old, new] = [old, new].map(|side| side.map(|side| privileges(name, side)).unwrap_or_default());
+    whole.into_iter().chain(compared(old, new, |verb| (verb != Verb::Added).then_some(Risk::Revoked))).collect()
+}
+
+/// A privilege with the grant option counts as two, so that losing only the option is one change.
+fn privileges(label: &Label, profile: &Profile) -> Described {
+    let mut described = Described::new();
+    for (kind, named) in &profile.privileges {
+        let kind = kind.to_string().replace('_', " ");
+        for (name, held) in named {
+            for privilege in held.iter().flat_map(|held| [Privilege { grantable: false, ..*held }, *held]) {
+                let item =
+                    Changed::Privilege { privilege, kind: kind.clone(), name: name.clone(), profile: label.clone() };
+                described.push((item, String::new()));
+            }
+        }
     }
-    named
+    described
 }
 
 /// What bears on the audit but not on the schema.
-fn settings(contract: &Contract) -> BTreeMap<String, String> {
-    let mut named = BTreeMap::from([(
-        "postgresql".to_owned(),
-        format!("{} to {}", contract.postgresql.min, contract.postgresql.max),
-    )]);
-    let flags = (contract.schemas.iter().map(|schema| format!("schema {schema}")))
-        .chain(contract.ignore.iter().map(|pattern| format!("ignore {pattern}")))
-        .chain(
-            contract
-                .history
-                .iter()
-                .flat_map(|history| &history.migrations)
-                .filter(|row| row.optional)
-                .map(|row| format!("optional migration {}", row.id)),
-        );
-    named.extend(flags.map(|flag| (flag, String::new())));
-    for alternative in &contract.alternatives {
-        let form = alternative.may_be.as_ref().map_or("absent".to_owned(), ToString::to_string);
-        let text = named.entry(format!("alternative for {}", alternative.item)).or_default();
-        *text += &format!("{}{form} ", alternative.named.as_ref().map(|named| format!("{named} ")).unwrap_or_default());
+fn settings(contract: &Contract) -> Described {
+    let optional = contract.history.iter().flat_map(|history| &history.migrations).filter(|row| row.optional);
+    let flags = (contract.schemas.iter().cloned().map(Changed::Schema))
+        .chain(contract.ignore.iter().cloned().map(Changed::Ignore))
+        .chain(optional.map(|row| Changed::OptionalMigration(row.id.clone())));
+    let mut described: Described = flags.map(|flag| (flag, String::new())).collect();
+    described.push((Changed::Majors, format!("{} to {}", contract.postgresql.min, contract.postgresql.max)));
+
+    let mut forms = BTreeMap::<&ItemLabel, String>::new();
+    for Alternative { item, named, may_be } in &contract.alternatives.0 {
+        let named = named.as_ref().map(|named| format!("{named} ")).unwrap_or_default();
+        let form = may_be.as_ref().map_or("absent".to_owned(), ToString::to_string);
+        *forms.entry(item).or_default() += &format!("{named}{form} ");
     }
-    named
+    described.extend(forms.into_iter().map(|(item, forms)| (Changed::Alternative(item.clone()), forms)));
+    described
 }
+
+fn listed(items: &BTreeSet<impl ToString>) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,49 +1,14 @@
-//! The one comparison of two sets of objects, which the schema gate, `diff` and `capture --also` share.
+//! The one comparison of two sets of objects, which the schema check, `diff` and `capture --also` share.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Definition, Object, ObjectKind, Objects, PartKind, sql::identifier};
-
-/// An object, or one part of it. It displays as its label, such as `index shop.orders.orders_note_idx`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Item<'a> {
-    /// The object's kind.
-    pub kind: ObjectKind,
-    /// The object's name.
-    pub name: &'a str,
-    /// The part's kind and unquoted name.
-    pub part: Option<(PartKind, &'a str)>,
-}
-
-impl Item<'_> {
-    /// The object that it is, or is a part of.
-    pub fn whole(self) -> Self {
-        Self { part: None, ..self }
-    }
-
-    /// Its definition among these objects.
-    pub fn find_in(self, objects: &Objects) -> Option<&Definition> {
-        let object = objects.get(&self.kind)?.get(self.name)?;
-        self.part.map_or(Some(&object.definition), |(kind, part)| object.parts.get(&kind)?.get(part))
-    }
-}
-
-impl fmt::Display for Item<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.part {
-            None => write!(out, "{} {}", self.kind.to_string().replace('_', " "), self.name),
-            Some((kind, part)) => write!(out, "{kind} {}.{}", self.name, identifier(part)),
-        }
-    }
-}
+use super::sql::once_validated;
+use crate::model::{Attribute, Definition, Item, Object, Objects, Value};
 
 /// An item that is missing, extra or changed.
 #[derive(Debug, Clone, Copy)]
 pub struct Difference<'a> {
-    /// Which.
+    /// The object or part that differs.
     pub item: Item<'a>,
     /// `None` if it is extra.
     pub expected: Option<&'a Definition>,
@@ -57,8 +22,12 @@ pub fn differences<'a>(
     found: impl IntoIterator<Item = (Item<'a>, &'a Object)>,
 ) -> Vec<Difference<'a>> {
     let mut pairs = BTreeMap::<_, [Option<&Object>; 2]>::new();
-    Item::all(expected).for_each(|(item, object)| pairs.entry((item.kind, item.name)).or_default()[0] = Some(object));
-    found.into_iter().for_each(|(item, object)| pairs.entry((item.kind, item.name)).or_default()[1] = Some(object));
+    for (item, object) in Item::all(expected) {
+        pairs.entry((item.kind, item.name)).or_default()[0] = Some(object);
+    }
+    for (item, object) in found {
+        pairs.entry((item.kind, item.name)).or_default()[1] = Some(object);
+    }
 
     let mut differences = Vec::new();
     for ((kind, name), sides) in pairs.into_iter().filter(|(_, [expected, found])| expected != found) {
@@ -68,21 +37,22 @@ pub fn differences<'a>(
         for part in [None].into_iter().chain(parts) {
             let [expected, found] = sides
                 .map(|side| part.map_or(Some(&side?.definition), |(kind, part)| side?.parts.get(&kind)?.get(part)));
-            differences.extend((expected != found).then_some(Difference {
-                item: Item { kind, name, part },
-                expected,
-                found,
-            }));
+            if expected != found {
+                differences.push(Difference { item: Item { kind, name, part }, expected, found });
+            }
         }
     }
     differences
 }
 
-impl<'a> Item<'a> {
-    /// Each of the objects.
-    pub fn all(objects: &'a Objects) -> impl Iterator<Item = (Self, &'a Object)> + Clone {
-        objects.iter().flat_map(|(kind, named)| {
-            named.iter().map(|(name, object)| (Self { kind: *kind, name, part: None }, object))
-        })
+/// A definition as it will be once its index is built, its constraint validated, or its view filled.
+pub fn finished(definition: &Definition) -> Definition {
+    use Attribute::{Invalid, NotNullUnvalidated, Unpopulated};
+    let lasting =
+        definition.iter().filter(|(attribute, _)| !matches!(attribute, Invalid | NotNullUnvalidated | Unpopulated));
+    let mut finished: Definition = lasting.map(|(attribute, value)| (attribute, value.clone())).collect();
+    if let Some(validated) = once_validated(definition.text(Attribute::Sql)) {
+        finished.set(Attribute::Sql, Value::Text(validated.to_owned()));
     }
+    finished
 }

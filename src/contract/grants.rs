@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use strum::VariantArray;
 
 use super::{
-    Action, Attribute, Contract, Exception, HistoryTool, Object, ObjectKind, Privilege, Profile, RoleBindings,
-    SecurableKind,
-    sql::{canonical_name, identifier, literal, split_last},
+    model::{Contract, RoleBindings},
+    profile::{Exception, Profile},
+    sql::{canonical_name, split_last},
 };
+use crate::model::{Action, Attribute, HistoryTool, Object, ObjectKind, Privilege, SecurableKind, identifier, literal};
 
 /// SQL that makes each profile's role, and the auditor, if they are missing, and sets their grants.
 pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<&str>) -> String {
@@ -25,7 +26,9 @@ pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<
 
     for (profile, role) in &roles {
         lines.push("\n-- Start from nothing.".to_owned());
-        lines.extend((!profile.exceptions.contains(&Exception::Ownership)).then(|| refuse_an_owner(contract, role)));
+        if !profile.exceptions.contains(&Exception::Ownership) {
+            lines.push(refuse_an_owner(contract, role));
+        }
         for (kind, name) in contracted(contract) {
             lines.extend(revoke(kind, &name, profile, role).map(|sql| where_it_exists(contract, kind, &name, sql)));
         }
@@ -75,7 +78,7 @@ pub fn bootstrap_sql(schemas: &[String], roles: &[&str]) -> String {
             lines.push(format!("GRANT USAGE ON SCHEMA {name} TO {grantee};"));
             lines.push(format!("GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA {name} TO {grantee};"));
             lines.push(format!("GRANT USAGE ON ALL SEQUENCES IN SCHEMA {name} TO {grantee};"));
-            // The usual names only: nothing is known yet of which tool is in use.
+            // There is no contract yet to say which tool is in use, so this goes by every tool's usual table name.
             let ledgers =
                 HistoryTool::VARIANTS.iter().map(|tool| tool.layout().table).filter(|table| !table.is_empty());
             let ledgers: BTreeSet<String> = ledgers.chain(["schema_capabilities"]).map(literal).collect();
@@ -93,7 +96,7 @@ pub fn bootstrap_sql(schemas: &[String], roles: &[&str]) -> String {
 /// Something that an alternative adds, removes or renames is in only some databases.
 fn where_it_exists(contract: &Contract, kind: SecurableKind, name: &str, statement: String) -> String {
     let lookup = match kind {
-        _ if !contract.has_alternative_for(name) => return statement,
+        _ if !contract.alternatives.concern(name) => return statement,
         SecurableKind::Routine => "to_regprocedure",
         SecurableKind::Type => "to_regtype",
         _ => "to_regclass",

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-use super::{HistoryTool, sql::TableName};
+use super::sql::table_name;
+use crate::model::{HistorySource, HistoryTool, TableName};
 
 /// The migrations that must have run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +14,7 @@ pub struct History {
     /// Whose layout the table has.
     pub tool: HistoryTool,
     /// Where it is.
+    #[serde(deserialize_with = "table")]
     pub table: TableName,
     /// In a custom table, the column of ids.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -28,17 +30,6 @@ pub struct History {
     pub baseline: Option<String>,
     /// In the order in which they run.
     pub migrations: Vec<Migration>,
-}
-
-/// Where a history is, and how to read it.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct HistorySource {
-    /// Whose layout the table has.
-    pub tool: HistoryTool,
-    /// Where it is.
-    pub table: TableName,
-    /// In a custom table, the column of ids.
-    pub column: Option<String>,
 }
 
 /// One migration.
@@ -96,6 +87,7 @@ impl History {
 #[serde(deny_unknown_fields)]
 pub struct Capability {
     /// Where the row is.
+    #[serde(deserialize_with = "table")]
     pub table: TableName,
     /// Its `contract_version`.
     pub version: i64,
@@ -104,6 +96,10 @@ pub struct Capability {
     /// Its JSON. The file has it as a string, because TOML has no null.
     #[serde(deserialize_with = "json_in_a_string")]
     pub capabilities: serde_json::Value,
+}
+
+fn table<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TableName, D::Error> {
+    table_name(&String::deserialize(deserializer)?).map_err(D::Error::custom)
 }
 
 fn json_in_a_string<'de, D: Deserializer<'de>>(deserializer: D) -> Result<serde_json::Value, D::Error> {

@@ -1,141 +1,31 @@
-//! The contract: what a build expects of its database. Pure: text in, text out.
+//! The contract, which says what a build expects of its database, and the overrides file. It does no I/O.
 
 mod bundled;
 mod changes;
 mod difference;
 mod grants;
 mod history;
-mod history_tool;
-mod latitude;
-mod object;
+mod label;
+mod model;
 mod overrides;
 mod parse;
 mod profile;
 mod risk;
 pub mod sql;
-mod write;
-
-use std::collections::{BTreeMap, BTreeSet};
-
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-
-pub use bundled::{BUNDLED, bundled};
-pub use changes::{Change, Verb, changes};
-pub use difference::{Difference, Item, differences};
-pub use grants::{bootstrap_sql, grants_sql};
-pub use history::{Capability, History, HistorySource, Migration};
-pub use history_tool::{HistoryTool, Layout, Record};
-pub use latitude::{Alternative, Served};
-pub use object::{Attribute, Definition, Object, ObjectKind, Objects, PartKind, Value};
-pub use overrides::{Acceptance, Overrides, Waiver};
-pub use parse::{Label, MAX_CONTRACT_BYTES, ParseError};
-pub use profile::{Action, Exception, Privilege, Privileges, Profile, SecurableKind};
-pub use risk::must_be_filled;
-
-use crate::verdict::ContractSummary;
-
-/// The format version that this release writes.
-pub const FORMAT: u32 = 1;
-
-/// The majors whose catalogs readygate knows. A contract can narrow this range, but not widen it.
-pub const SUPPORTED_MAJORS: Majors = Majors { min: 16, max: 18 };
-
-/// Which role plays each profile in this environment, where not the recorded one.
-pub type RoleBindings = BTreeMap<String, String>;
-
-/// What a build expects of its database.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Contract {
-    /// Always [`FORMAT`].
-    pub format: u32,
-    /// The application.
-    pub name: Label,
-    /// The build.
-    pub version: Label,
-    /// The majors that it runs on.
-    pub postgresql: Majors,
-    /// The schemas that it owns outright, unquoted.
-    pub schemas: BTreeSet<String>,
-    /// Patterns, with `*` for any text, of things that are not judged, such as `table app.tmp_*`.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub ignore: BTreeSet<String>,
-    /// The older builds that may run on this schema.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub serves: BTreeSet<Served>,
-    /// The migrations that must have run.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub history: Option<History>,
-    /// The capability row that must be there.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub capability: Option<Capability>,
-    /// Everything in those schemas.
-    #[serde(default)]
-    pub objects: Objects,
-    /// By partitioned table, the indexes and constraints that each partition must have of its own.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub each_partition: BTreeMap<String, BTreeSet<Definition>>,
-    /// The reviewed ways in which an older database differs.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub alternatives: BTreeSet<Alternative>,
-    /// The authority of each kind of replica, by profile name.
-    #[serde(default)]
-    pub profiles: BTreeMap<Label, Profile>,
-}
-
-/// An inclusive range of PostgreSQL major versions.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Majors {
-    /// The oldest.
-    pub min: u32,
-    /// The newest.
-    pub max: u32,
-}
-
-impl Majors {
-    /// Whether `major` is in the range.
-    pub fn contains(self, major: u32) -> bool {
-        (self.min..=self.max).contains(&major)
-    }
-}
-
-impl Contract {
-    /// `NAME@VERSION`, by which replicas ask for it.
-    pub fn id(&self) -> String {
-        format!("{}@{}", self.name, self.version)
-    }
-
-    /// SHA-256 of the parsed content, so that comments, key order and line ends do not count.
-    pub fn digest(&self) -> String {
-        let mut content = serde_json::json!(self);
-        content.sort_all_objects();
-        hex::encode(Sha256::digest(content.to_string()))
-    }
-
-    /// What replicas are told of it.
-    pub fn summary(&self) -> ContractSummary {
-        let migrations = self.history.iter().flat_map(History::required);
-        ContractSummary {
-            name: self.name.to_string(),
-            version: self.version.to_string(),
-            digest: self.digest(),
-            migration_ids: migrations.map(|migration| migration.id.clone()).collect(),
-        }
-    }
-
-    /// Whether the routine of this name is SECURITY DEFINER, or `None` if the contract has no such thing.
-    pub fn is_definer(&self, routine: &str) -> Option<bool> {
-        let routine = self.objects.values().find_map(|named| named.get(routine))?;
-        Some(routine.definition.has(Attribute::SecurityDefiner))
-    }
-
-    /// Each profile's name, with the role that plays it here.
-    pub fn bound_roles<'a>(&'a self, bindings: &'a RoleBindings) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.profiles.iter().map(|(name, profile)| (&**name, bindings.get(&**name).unwrap_or(&profile.role).as_str()))
-    }
-}
-
 #[cfg(test)]
 mod tests;
+mod tolerances;
+mod write;
+
+pub use bundled::{BUNDLED, bundled};
+pub use changes::{Change, Changed, Verb, changes};
+pub use difference::{Difference, differences, finished};
+pub use grants::{bootstrap_sql, grants_sql};
+pub use history::{Capability, History, Migration};
+pub use label::Label;
+pub use model::{Contract, FORMAT, Majors, RoleBindings, SUPPORTED_MAJORS, scope_of};
+pub use overrides::{Acceptance, FindingName, Overrides, Waiver};
+pub use parse::{MAX_CONTRACT_BYTES, ParseError};
+pub use profile::{Exception, Privileges, Profile};
+pub use risk::{Risk, must_be_filled};
+pub use tolerances::{Alternative, Alternatives, ItemLabel, Served};

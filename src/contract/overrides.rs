@@ -1,19 +1,17 @@
 //! The overrides file: an operator's word, outside any contract and any digest.
 
-use std::str::FromStr;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use sha2::{Digest, Sha256};
 
-use super::ParseError;
-use crate::verdict::{AcceptedTimeline, Finding, FindingKind};
+use super::parse::ParseError;
+use crate::model::verdict::{AcceptedTimeline, Finding, FindingKind};
 
 /// What an operator has overruled.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Overrides {
-    /// There is one at most, since a server watches one cluster.
+    /// The timeline of a restored backup. There is one at most, since a server watches one cluster.
     pub accepted_timeline: Option<Acceptance>,
     /// Findings that are to close no gate for a while.
     #[serde(default, rename = "waiver", skip_serializing_if = "Vec::is_empty")]
@@ -24,9 +22,8 @@ pub struct Overrides {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Waiver {
-    /// The finding's kind, a space, and its object.
-    #[serde(deserialize_with = "waivable")]
-    pub finding: String,
+    /// The finding that it excuses.
+    pub finding: FindingName,
     /// Why, for whoever sees it waived.
     #[serde(deserialize_with = "not_blank")]
     pub reason: String,
@@ -35,33 +32,33 @@ pub struct Waiver {
     pub expires: Timestamp,
 }
 
-impl Waiver {
-    /// How a waiver names the finding, if one can. Availability, the primary, topology and superusers are beyond any.
-    pub fn name_of(finding: &Finding) -> Option<String> {
-        Some(format!("{} {}", finding.kind, finding.object)).filter(|name| can_be_waived(name))
+/// How a waiver names a finding: its kind, a space, and its object.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub struct FindingName {
+    /// The finding's kind.
+    pub kind: FindingKind,
+    /// The finding's object.
+    pub object: String,
+}
+
+impl From<&Finding> for FindingName {
+    fn from(finding: &Finding) -> Self {
+        Self { kind: finding.kind.clone(), object: finding.object.clone() }
     }
 }
 
-fn can_be_waived(finding: &str) -> bool {
-    use FindingKind::*;
-    let Some((kind, object)) = finding.split_once(' ') else { return false };
-    match kind.into() {
-        MigrationBehind | MigrationGap | MigrationAhead | MigrationUnknown | MigrationDuplicate | MigrationEdited => {
-            true
-        }
-        MigrationFailed | MigrationMalformed | CapabilityMissing | CapabilityDiffers => true,
-        ObjectMissing | ObjectExtra | ObjectChanged | PartitionLacks => true,
-        PrivilegeExtra | PrivilegeMissing | RoleOwns | RoleSetting | RoleCannotLogIn => true,
-        RoleAttribute => !object.starts_with("SUPERUSER "),
-        _ => false,
+impl From<String> for FindingName {
+    fn from(text: String) -> Self {
+        let (kind, object) = text.split_once(' ').unwrap_or(("", &text));
+        Self { kind: kind.into(), object: object.to_owned() }
     }
 }
 
-fn waivable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let message = "not a finding that can be waived; `readygate explain` prints those that can";
-    Some(String::deserialize(deserializer)?)
-        .filter(|finding| can_be_waived(finding))
-        .ok_or_else(|| D::Error::custom(message))
+impl From<FindingName> for String {
+    fn from(FindingName { kind, object }: FindingName) -> Self {
+        format!("{kind} {object}")
+    }
 }
 
 fn not_blank<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
@@ -70,7 +67,7 @@ fn not_blank<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Er
         .ok_or_else(|| D::Error::custom("give a reason"))
 }
 
-/// With or without quotes. A time with no offset would mean different things on different servers.
+/// Reads a time, with or without quotes. It needs an offset, or it would mean different things on different servers.
 fn instant<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
     let text = match toml::Value::deserialize(deserializer)? {
         toml::Value::String(text) => text,
@@ -83,26 +80,43 @@ fn instant<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::E
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Acceptance {
-    /// The cluster.
+    /// The cluster that was restored.
     pub system_identifier: String,
     /// The timeline that it is now on.
     pub timeline: u32,
-    /// For whoever reads the file. Changing it makes the acceptance a new one.
+    /// Why, for whoever reads the file. Changing it makes the acceptance a new one.
     pub reason: String,
 }
 
 impl Acceptance {
-    /// As it travels in a verdict. Every server gives the same words the same id.
+    /// The form in which it travels in a verdict. Every server gives the same words the same id.
     pub fn accepted(&self) -> AcceptedTimeline {
         let digest = Sha256::digest(format!("{} {} {}", self.system_identifier, self.timeline, self.reason));
         AcceptedTimeline { id: hex::encode(&digest[..8]), timeline: self.timeline }
     }
 }
 
-impl FromStr for Overrides {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        toml::from_str(text).map_err(|error| ParseError::of(text, &error))
+impl Overrides {
+    /// Reads the file's text, and refuses a waiver that `can_be_waived` says would have no effect.
+    pub fn parse(text: &str, can_be_waived: impl Fn(&FindingName) -> bool) -> Result<Self, ParseError> {
+        #[derive(Deserialize)]
+        struct Located {
+            #[serde(default)]
+            waiver: Vec<LocatedWaiver>,
+        }
+        #[derive(Deserialize)]
+        struct LocatedWaiver {
+            finding: toml::Spanned<FindingName>,
+        }
+        let located = |error| ParseError::of(text, &error);
+        let (overrides, names): (Self, Located) =
+            (toml::from_str(text).map_err(located)?, toml::from_str(text).map_err(located)?);
+        match names.waiver.iter().find(|waiver| !can_be_waived(waiver.finding.get_ref())) {
+            Some(refused) => {
+                let message = "not a finding that can be waived; `readygate explain` prints those that can";
+                Err(ParseError::at(text, refused.finding.span().start, message))
+            }
+            None => Ok(overrides),
+        }
     }
 }

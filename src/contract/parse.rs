@@ -1,10 +1,13 @@
 //! Reads a contract's text.
 
-use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr};
+use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::{Contract, FORMAT, History};
+use super::{
+    history::History,
+    model::{Contract, FORMAT},
+};
 
 /// The largest contract that is read: room for some 40,000 ordinary tables.
 pub const MAX_CONTRACT_BYTES: u64 = 64 << 20;
@@ -13,14 +16,14 @@ pub const MAX_CONTRACT_BYTES: u64 = 64 << 20;
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {message}")]
 pub struct ParseError {
-    /// Counted from 1.
+    /// The line of the fault, counted from 1.
     pub line: usize,
     /// What is wrong there. It does not quote the line, in case the file is some other, secret one.
     pub message: String,
 }
 
 impl ParseError {
-    fn at(text: &str, offset: usize, message: &str) -> Self {
+    pub(super) fn at(text: &str, offset: usize, message: &str) -> Self {
         Self { line: 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count(), message: message.to_owned() }
     }
 
@@ -57,48 +60,5 @@ impl FromStr for Contract {
         contract.each_partition.retain(|_, required| !required.is_empty());
         contract.objects.retain(|_, named| !named.is_empty());
         Ok(contract)
-    }
-}
-
-/// A contract's name or version, or a profile's name: safe in a URL path and a health check name.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Label(String);
-
-impl FromStr for Label {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let allowed = |letter: char| letter.is_ascii_alphanumeric() || "._+-".contains(letter);
-        let valid = (1..=64).contains(&text.len()) && text.chars().all(allowed);
-        valid.then(|| Self(text.to_owned())).ok_or("expected 1 to 64 letters, digits or any of . _ + -")
-    }
-}
-
-impl TryFrom<String> for Label {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
-    }
-}
-
-impl Deref for Label {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-impl Borrow<str> for Label {
-    fn borrow(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for Label {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(out)
     }
 }

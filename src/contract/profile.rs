@@ -1,14 +1,12 @@
 //! Profiles: the exact authority of one kind of replica.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use strum::{Display, EnumString};
 
-use super::{object::named, sql};
+use super::sql::canonical_name;
+use crate::model::{Privilege, SecurableKind};
 
 /// The exact authority of one kind of replica.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,9 +22,15 @@ pub struct Profile {
     pub privileges: Privileges,
 }
 
-named! {
-    /// A power that a profile must name to have. `Ownership` includes creating in the schemas.
-    Exception { Ownership, Bypassrls }
+/// A power that a profile must name to have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Exception {
+    /// Owning objects in the contracted schemas, and creating them there.
+    Ownership,
+    /// The role attribute of this name.
+    Bypassrls,
 }
 
 impl Profile {
@@ -39,82 +43,6 @@ impl Profile {
 /// Privileges by the kind, then the name, of what they are on.
 pub type Privileges = BTreeMap<SecurableKind, BTreeMap<String, BTreeSet<Privilege>>>;
 
-named! {
-    /// What a privilege can be on. A view is a table here, as it is to GRANT.
-    SecurableKind {
-        Database, Schema, Table, Column, Sequence, Routine, Type, Policy, Parameter, ForeignServer, ForeignDataWrapper,
-        Role,
-    }
-}
-
-/// What a privilege allows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, Deserialize)]
-#[strum(serialize_all = "UPPERCASE")]
-#[serde(rename_all = "UPPERCASE")]
-#[allow(missing_docs, reason = "these are PostgreSQL's own terms")]
-pub enum Action {
-    Select,
-    Insert,
-    Update,
-    Delete,
-    Truncate,
-    References,
-    Trigger,
-    Maintain,
-    Usage,
-    Create,
-    Connect,
-    Execute,
-    Set,
-    #[strum(serialize = "ALTER SYSTEM")]
-    #[serde(rename = "ALTER SYSTEM")]
-    AlterSystem,
-    /// Belongs to one of PostgreSQL's predefined roles.
-    Member,
-    /// Is among the roles that a row security policy names.
-    Applies,
-}
-
-impl Action {
-    /// What GRANT ALL gives on a table, on every major.
-    pub const ON_TABLES: [Self; 7] =
-        [Self::Select, Self::Insert, Self::Update, Self::Delete, Self::Truncate, Self::References, Self::Trigger];
-}
-
-/// An action, and whether the role may pass it on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Privilege {
-    /// What it allows.
-    pub action: Action,
-    /// Held WITH GRANT OPTION.
-    pub grantable: bool,
-}
-
-const GRANT_OPTION: &str = " WITH GRANT OPTION";
-
-impl fmt::Display for Privilege {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}{}", self.action, if self.grantable { GRANT_OPTION } else { "" })
-    }
-}
-
-impl From<Privilege> for String {
-    fn from(privilege: Privilege) -> Self {
-        privilege.to_string()
-    }
-}
-
-impl TryFrom<String> for Privilege {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let action = text.strip_suffix(GRANT_OPTION);
-        let parsed = action.unwrap_or(&text).parse().map_err(|_| format!("unknown privilege `{text}`"))?;
-        Ok(Self { action: parsed, grantable: action.is_some() })
-    }
-}
-
 /// These names go into the SQL that `grants` prints, so each must be a name and nothing more.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
@@ -124,7 +52,7 @@ impl TryFrom<String> for SecurableName {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        sql::canonical_name(&text).map(Self).ok_or_else(|| format!("`{text}` is not an SQL name"))
+        canonical_name(&text).map(Self).ok_or_else(|| format!("`{text}` is not an SQL name"))
     }
 }
 

@@ -6,7 +6,11 @@ use proptest::{
     test_runner::RngSeed,
 };
 
-use super::{sql::identifier, *};
+use super::{sql::table_name, *};
+use crate::model::{
+    Action, Attribute, Definition, HistoryTool, Object, ObjectKind, Objects, PartKind, Privilege, SecurableKind, Value,
+    identifier,
+};
 
 fn text() -> impl Strategy<Value = String> {
     prop_oneof!["[a-z_]{1,6}", "[a-zA-Z订单é'\"\\\\ .=#\\[\\]{}\n\r\t\x1b\u{feff}]{1,10}"]
@@ -39,7 +43,7 @@ fn history() -> impl Strategy<Value = History> {
     (qualified(), option::of(text()), option::of(text()), migrations).prop_map(
         |(table, column, baseline, migrations)| History {
             tool: if column.is_some() { HistoryTool::Custom } else { HistoryTool::GolangMigrate },
-            table: table.try_into().unwrap(),
+            table: table_name(&table).unwrap(),
             column,
             stream: None,
             dialect: None,
@@ -55,8 +59,8 @@ fn history() -> impl Strategy<Value = History> {
 
 fn alternative() -> impl Strategy<Value = Alternative> {
     (text(), option::of(text()), option::of(definition())).prop_map(|(item, named, may_be)| Alternative {
-        item,
-        named,
+        item: ItemLabel(item),
+        named: named.map(ItemLabel),
         may_be,
     })
 }
@@ -72,7 +76,7 @@ fn served() -> impl Strategy<Value = Served> {
 fn capability() -> impl Strategy<Value = Capability> {
     (qualified(), any::<i64>(), text(), btree_map(text(), any::<Option<i64>>(), 0..3)).prop_map(
         |(table, version, migration, json)| Capability {
-            table: table.try_into().unwrap(),
+            table: table_name(&table).unwrap(),
             version,
             migration,
             capabilities: serde_json::json!(json),
@@ -104,7 +108,7 @@ fn contract() -> impl Strategy<Value = Contract> {
         btree_set(text(), 0..2),
         btree_set(served(), 0..2),
         btree_map(qualified(), btree_set(definition(), 1..3), 0..2),
-        btree_set(alternative(), 0..3),
+        btree_set(alternative(), 0..3).prop_map(Alternatives),
     )
         .prop_map(
             |(

@@ -4,7 +4,12 @@ use std::fmt::{self, Display, Formatter};
 
 use toml_writer::{ToTomlKey, ToTomlValue, TomlStringBuilder};
 
-use super::{Alternative, Contract, Definition, History, Majors, Migration, Served, Value};
+use super::{
+    history::{History, Migration},
+    model::{Contract, Majors},
+    tolerances::{Alternative, Served},
+};
+use crate::model::{Definition, Value};
 
 impl Display for Contract {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -32,7 +37,9 @@ impl Display for Contract {
             writeln!(out, "table = {}", string(&history.table.to_string()))?;
             let History { column, stream, dialect, baseline, .. } = history;
             for (key, value) in [("column", column), ("stream", stream), ("dialect", dialect), ("baseline", baseline)] {
-                value.iter().try_for_each(|value| writeln!(out, "{key} = {}", string(value)))?;
+                if let Some(value) = value {
+                    writeln!(out, "{key} = {}", string(value))?;
+                }
             }
             writeln!(out, "migrations = [")?;
             for Migration { id, checksums, optional } in &history.migrations {
@@ -79,9 +86,11 @@ impl Display for Contract {
             writeln!(out, "]")?;
         }
 
-        for Alternative { item, named, may_be } in &self.alternatives {
-            writeln!(out, "\n[[alternatives]]\nitem = {}", string(item))?;
-            named.iter().try_for_each(|named| writeln!(out, "named = {}", string(named)))?;
+        for Alternative { item, named, may_be } in &self.alternatives.0 {
+            writeln!(out, "\n[[alternatives]]\nitem = {}", string(&item.0))?;
+            if let Some(named) = named {
+                writeln!(out, "named = {}", string(&named.0))?;
+            }
             match may_be {
                 Some(definition) => writeln!(out, "may_be = {definition}")?,
                 None => writeln!(out, "# It may be absent.")?,
@@ -119,7 +128,7 @@ fn assignments(definition: &Definition) -> impl Iterator<Item = String> {
     })
 }
 
-/// Never the multi-line form, whose value would change with the file's line ends.
+/// A TOML string. It never takes the multi-line form, whose value would change with the file's line ends.
 fn string(text: &str) -> String {
     let forms = TomlStringBuilder::new(text);
     forms.as_basic_pretty().or_else(|| forms.as_literal()).unwrap_or_else(|| forms.as_basic()).to_toml_value()

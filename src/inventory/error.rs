@@ -1,6 +1,9 @@
 //! Why the inventory could not be read. Names may come from the database; payloads and the driver's words never do.
 
-use crate::{audit::snapshot::Trouble, postgres::NoPrimary, verdict::FindingKind};
+use crate::{
+    model::{ReadError, ReadErrorKind},
+    postgres::NoPrimary,
+};
 
 /// Why a call gave nothing.
 #[derive(Debug, thiserror::Error)]
@@ -27,7 +30,7 @@ pub enum Error {
     LoginCannotRead,
     /// A query failed.
     #[error("the inventory could not be read")]
-    Unavailable(Trouble),
+    Unavailable(ReadError),
     /// A row has a null key, or JSON too deep or with a number too large to parse.
     #[error("a row of the inventory cannot be parsed")]
     UnreadableRow,
@@ -41,13 +44,9 @@ pub enum Error {
     },
 }
 
-impl From<Trouble> for Error {
-    fn from(trouble: Trouble) -> Self {
-        if trouble.kind == FindingKind::AuditorGrantMissing {
-            Self::LoginCannotRead
-        } else {
-            Self::Unavailable(trouble)
-        }
+impl From<ReadError> for Error {
+    fn from(error: ReadError) -> Self {
+        if error.kind == ReadErrorKind::AuditorGrantMissing { Self::LoginCannotRead } else { Self::Unavailable(error) }
     }
 }
 

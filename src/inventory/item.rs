@@ -12,7 +12,7 @@ use super::{
 
 /// A package's current install.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Item {
+pub struct InventoryItem {
     /// How far the install has come.
     pub record: Record,
     /// Why it was taken out of use, if it was.
@@ -34,7 +34,7 @@ struct Row {
     receipt: Value,
 }
 
-impl Item {
+impl InventoryItem {
     pub(super) fn verified(project: &Identifier, row: &str) -> Result<Self, Error> {
         let row: Row = serde_json::from_str(row).map_err(|_| Error::UnreadableRow)?;
         row.verify(project).map_err(|flaw| Error::BadRow { package: row.head, flaw })
@@ -42,7 +42,7 @@ impl Item {
 }
 
 impl Row {
-    fn verify(&self, project: &Identifier) -> Result<Item, Flaw> {
+    fn verify(&self, project: &Identifier) -> Result<InventoryItem, Flaw> {
         let record = Record::verified(&self.record)?;
         require(
             record.project_id == *project && record.package_name.as_ref() == self.head,
@@ -57,6 +57,6 @@ impl Row {
             "the record must agree with the columns beside it",
         )?;
         let quarantine = self.quarantined.then(|| Quarantine::verified(&record, &self.event, &self.receipt));
-        Ok(Item { quarantine: quarantine.transpose()?, record })
+        Ok(InventoryItem { quarantine: quarantine.transpose()?, record })
     }
 }

@@ -3,8 +3,8 @@
 use super::{error::Error, reader::Reader};
 use crate::{
     audit::ways_to_write,
+    model::ReadErrorKind,
     postgres::{Address, Primary},
-    verdict::FindingKind,
 };
 
 const SCHEMA: &str = "ql3";
@@ -26,7 +26,7 @@ pub async fn open(addresses: &[Address]) -> Result<Reader<Primary>, Error> {
         return Err(Error::TableMissing(missing));
     }
     // It can be missing only if it was renamed or dropped a moment ago.
-    let login = authority.role(primary.login()).ok_or(Error::Unavailable(FindingKind::LoginRefused.into()))?;
+    let login = authority.roles.named(primary.login()).ok_or(Error::Unavailable(ReadErrorKind::LoginRefused.into()))?;
     let ways = ways_to_write(login, &authority, &schemas);
     if ways.is_empty() { Ok(Reader(primary)) } else { Err(Error::LoginCanWrite { login: login.name.clone(), ways }) }
 }

@@ -10,7 +10,7 @@ mod record;
 mod values;
 
 pub use error::{Error, Flaw};
-pub use item::Item;
+pub use item::InventoryItem;
 pub use login::open;
 pub use quarantine::{AuthorizationMode, CapabilityStatus, Quarantine, ReasonCode};
 pub use reader::{Cursor, Page, Reader};

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     error::{Error, Flaw},
-    item::Item,
+    item::InventoryItem,
     values::{Identifier, PackageName, PageSize},
 };
 use crate::postgres::QueryOnly;
@@ -19,7 +19,7 @@ pub struct Reader<Port>(pub(super) Port);
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Page {
     /// No more than were asked for.
-    pub items: Vec<Item>,
+    pub items: Vec<InventoryItem>,
     /// Whether more follow.
     pub truncated: bool,
     /// Where to go on from, if more follow.
@@ -37,7 +37,11 @@ pub struct Cursor {
 
 impl<Port: QueryOnly> Reader<Port> {
     /// The current install of one package, if it has one.
-    pub async fn find_current(&self, project: &Identifier, package: &PackageName) -> Result<Option<Item>, Error> {
+    pub async fn find_current(
+        &self,
+        project: &Identifier,
+        package: &PackageName,
+    ) -> Result<Option<InventoryItem>, Error> {
         let rows = self.0.select(FIND, &[project.as_ref(), package.as_ref()]).await?;
         Ok(verified(project, &rows)?.pop())
     }
@@ -61,8 +65,8 @@ impl<Port: QueryOnly> Reader<Port> {
     }
 }
 
-fn verified(project: &Identifier, rows: &[String]) -> Result<Vec<Item>, Error> {
-    let items = rows.iter().map(|row| Item::verified(project, row)).collect::<Result<Vec<_>, _>>()?;
+fn verified(project: &Identifier, rows: &[String]) -> Result<Vec<InventoryItem>, Error> {
+    let items = rows.iter().map(|row| InventoryItem::verified(project, row)).collect::<Result<Vec<_>, _>>()?;
     match items.array_windows().find(|[one, next]| one.record.package_name == next.record.package_name) {
         Some([twice, _]) => Err(Error::BadRow {
             package: twice.record.package_name.to_string(),

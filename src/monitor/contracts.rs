@@ -1,84 +1,72 @@
 //! A set of contracts, and which of them a subject is judged by.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, OnceLock},
-};
-
-use bytes::Bytes;
+use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    audit::snapshot::Scope,
-    contract::Contract,
-    verdict::{ContractSummary, Finding, FindingKind, Subject},
+    audit::Terms,
+    contract::{Contract, RoleBindings},
+    model::{
+        Problem, Reference,
+        verdict::{ContractSummary, FindingKind, Subject},
+    },
 };
 
 /// Contracts by id. Clones are cheap.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Contracts(Arc<BTreeMap<String, Arc<Loaded>>>);
+pub struct Contracts(Arc<BTreeMap<String, LoadedContract>>);
 
-/// A contract, with what is said of it worked out once.
-#[derive(Debug)]
-pub struct Loaded {
-    /// Its name, digest and migrations.
-    pub summary: ContractSummary,
-    /// The summary as it is sent. The first stream to need it makes it for the rest.
-    pub encoded: OnceLock<Bytes>,
-    pub(super) contract: Arc<Contract>,
+/// A contract, with all that its subjects share worked out once.
+#[derive(Debug, Clone)]
+pub(super) struct LoadedContract {
+    pub(super) summary: Arc<ContractSummary>,
+    pub(super) terms: Arc<Terms>,
 }
 
-impl PartialEq for Loaded {
+impl PartialEq for LoadedContract {
     fn eq(&self, other: &Self) -> bool {
         self.summary.digest == other.summary.digest
     }
 }
 
-impl Eq for Loaded {}
-
-impl FromIterator<Contract> for Contracts {
-    fn from_iter<I: IntoIterator<Item = Contract>>(contracts: I) -> Self {
-        let load = |contract: Contract| {
-            (
-                contract.id(),
-                Arc::new(Loaded {
-                    summary: contract.summary(),
-                    encoded: OnceLock::new(),
-                    contract: Arc::new(contract),
-                }),
-            )
-        };
-        Self(Arc::new(contracts.into_iter().map(load).collect()))
-    }
-}
+impl Eq for LoadedContract {}
 
 impl Contracts {
-    /// In order.
+    /// Finds out which of the contracts serve which. `bindings` says which role plays each profile here.
+    pub fn new(contracts: impl IntoIterator<Item = Contract>, bindings: &RoleBindings) -> Self {
+        let all: BTreeMap<String, Arc<Contract>> = contracts.into_iter().map(|it| (it.id(), Arc::new(it))).collect();
+        let load = |(id, contract): (&String, &Arc<Contract>)| {
+            let summary = contract.summary();
+            let successors = all.values().filter(|other| other.is_successor_of(id, &summary.digest)).cloned().collect();
+            let terms =
+                Terms { contract: contract.clone(), successors, bindings: bindings.clone(), unprivileged_login: true };
+            (id.clone(), LoadedContract { summary: summary.into(), terms: terms.into() })
+        };
+        Self(Arc::new(all.iter().map(load).collect()))
+    }
+
+    /// Their ids, in order.
     pub fn ids(&self) -> Vec<String> {
         self.0.keys().cloned().collect()
     }
 
     /// Each of them.
     pub fn iter(&self) -> impl Iterator<Item = &Contract> + Clone {
-        self.0.values().map(|loaded| &*loaded.contract)
+        self.0.values().map(|loaded| &*loaded.terms.contract)
     }
 
-    pub(super) fn has(&self, id: &str) -> bool {
-        self.0.contains_key(id)
+    pub(super) fn get(&self, id: &str) -> Option<&LoadedContract> {
+        self.0.get(id)
     }
 
-    /// Whether the subject is one of these with its recorded roles, and so is audited unasked.
-    pub(super) fn is_standing(&self, Subject { contract, role, profile, digest }: &Subject) -> bool {
-        self.has(contract) && [role, profile, digest] == [&None; 3]
+    /// Whether the subject is one of these contracts with its recorded roles, which is audited even if nobody asks.
+    pub(super) fn is_default(&self, Subject { contract, role, profile, digest }: &Subject) -> bool {
+        self.0.contains_key(contract) && [role, profile, digest] == [&None; 3]
     }
 
-    pub(super) fn scope(&self) -> Scope {
-        Scope::of(self.iter())
-    }
-
-    /// The subject's contract, or the finding that there is none.
-    pub(super) fn of(&self, subject: &Subject) -> Result<&Arc<Loaded>, Box<Finding>> {
-        let about = |kind| Finding::new(kind, format!("contract {}", subject.contract));
-        let Some(loaded) = self.0.get(&subject.contract) else {
+    /// The subject's contract, or the problem that there is none.
+    pub(super) fn of(&self, subject: &Subject) -> Result<&LoadedContract, Box<Problem>> {
+        let about = |kind| Problem::new(kind, Reference::Contract(subject.contract.clone()));
+        let Some(loaded) = self.get(&subject.contract) else {
             return Err(about(FindingKind::ContractNotLoaded).found(self.ids().join(", ")).into());
         };
         match &subject.digest {
@@ -87,14 +75,5 @@ impl Contracts {
             }
             _ => Ok(loaded),
         }
-    }
-
-    pub(super) fn successors_of(&self, Loaded { summary, contract, .. }: &Loaded) -> Vec<Arc<Contract>> {
-        let id = contract.id();
-        self.0
-            .values()
-            .map(|other| other.contract.clone())
-            .filter(|other| other.is_successor_of(&id, &summary.digest))
-            .collect()
     }
 }

@@ -2,11 +2,22 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use tokio::sync::watch;
+use tokio::{sync::watch, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use super::{Config, Meters, Overview, Status, SubscribeError, heartbeat, registry::Registry, worker};
-use crate::verdict::Subject;
+use super::{
+    config::{Config, heartbeat},
+    inquiry::Task,
+    meters::Meters,
+    overview::Overview,
+    registry::{Registry, SubscribeError},
+    run::run,
+    status::Status,
+};
+use crate::{
+    model::verdict::Subject,
+    postgres::{Address, PostgresHost},
+};
 
 /// Watches the database on a thread of its own, so that no crowd of clients can starve it.
 pub struct Monitor {
@@ -36,12 +47,17 @@ impl Subscription {
 }
 
 impl Monitor {
-    /// Starts watching.
-    pub fn start(config: Config) -> io::Result<Self> {
+    /// Starts watching every one of these hosts.
+    pub fn start(addresses: Vec<Address>, config: Config) -> io::Result<Self> {
         let (registry, newcomers) = Registry::new(config.contracts.borrow().last_good.clone());
         let (registry, heartbeat, stop) = (Arc::new(registry), heartbeat(config.lease), CancellationToken::new());
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let work = stop.clone().run_until_cancelled_owned(worker::run(config, registry.clone(), newcomers));
+        let runtime = tokio::runtime::Builder::new_current_thread().thread_name("audit").enable_all().build()?;
+        let hosts = addresses.into_iter().map(PostgresHost::new).collect();
+        let start_audits = |auditing: &mut JoinSet<()>, tasks: Vec<Arc<Task>>| {
+            auditing.spawn_blocking(move || tasks.iter().for_each(|task| task.run()));
+        };
+        let work =
+            stop.clone().run_until_cancelled_owned(run(config, hosts, registry.clone(), newcomers, start_audits));
         std::thread::Builder::new().name("monitor".to_owned()).spawn(move || runtime.block_on(work))?;
         Ok(Self { registry, heartbeat, stop })
     }

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::{
     audit::{Audit, Conclusion},
-    verdict::{Code, Finding, FindingKind, Verdict},
+    model::verdict::{Code, Finding, FindingKind, Verdict},
 };
 
 /// A gate that closes again within this long of reopening is flapping.
@@ -79,18 +79,24 @@ impl Keeper {
         self.latest = audit.clone();
         let lease = Lease { began, ends: began + self.lease };
         match (audit.conclusion, self.state) {
+            // Any state -> Closed. What was found wrong closes the gate at once.
             (Conclusion::Refused, _) => self.close(Some(audit), now, now + self.lease),
 
+            // Open stays open, but its lease is not renewed.
             (Conclusion::Doubt, State::Open { .. }) => {}
-            // That the database was out of reach is no longer news once it answers.
+            // Closed keeps its reason for a lease, unless that was a database out of reach, which has since answered.
             (Conclusion::Doubt, State::Closed { stands_until, .. })
                 if now < stands_until && self.verdict().code != Some(Code::Unavailable) => {}
+            // Starting or Closed -> Closed, with the doubt as its reason.
             (Conclusion::Doubt, _) => self.close(Some(audit), now, now),
 
+            // An observation that is older than a lease vouches for nothing.
             (Conclusion::Ready, State::Starting) if lease.ends <= now => self.close(None, now, now),
             (Conclusion::Ready, _) if lease.ends <= now => {}
+            // Starting or Open -> Open, on a new lease.
             (Conclusion::Ready, State::Starting) => self.open(audit, lease, None),
             (Conclusion::Ready, State::Open { reopened, .. }) => self.open(audit, lease, reopened),
+            // Closed -> Open takes two good observations, both begun after the closing and a hold apart.
             (Conclusion::Ready, State::Closed { refused, .. }) if began < refused => {}
             (Conclusion::Ready, State::Closed { good_since: Some(since), .. })
                 if began > since && began >= since + self.hold =>

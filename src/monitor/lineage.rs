@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use tokio::time::Instant;
 
 use crate::{
-    audit::snapshot::Loss,
     contract::Acceptance,
+    model::{Loss, verdict::Epoch},
     postgres::{Position, Positions},
-    verdict::Epoch,
 };
 
 /// A cluster's system identifier, and one of its timelines.
@@ -26,7 +25,7 @@ pub(super) struct Lineage {
 
 /// What has been seen of one timeline.
 struct Progress {
-    /// The furthest flushed position, when the look that saw it ended, and the start time of the server that had it.
+    /// The furthest flushed position, when the poll that saw it ended, and the start time of the server that had it.
     flushed: Position,
     seen_by: Instant,
     server_started: i64,
@@ -58,7 +57,7 @@ fn timeline_of(epoch: &Epoch) -> Option<Timeline> {
 }
 
 impl Lineage {
-    /// Notes a look at a primary.
+    /// Notes a poll of a primary.
     pub(super) fn note(&mut self, epoch: &Epoch, positions: &Positions, began: Instant, ended: Instant) {
         let Some((timeline, flushed)) = timeline_of(epoch).zip(positions.flushed) else { return };
         let server_started = epoch.started_unix_micros;
@@ -88,7 +87,7 @@ impl Lineage {
                 progress.last_record = flushed;
             }
         } else if began >= progress.seen_by {
-            // Looks that overlap, as at one server under two names, can end in either order.
+            // Polls that overlap, as at one server under two names, can end in either order.
             progress.is_rewound = true;
             progress.copies.insert(server_started);
         }
@@ -194,7 +193,7 @@ mod tests {
     }
 
     #[test]
-    fn a_slow_look_that_brings_an_old_position_is_no_rewind() {
+    fn a_slow_poll_that_brings_an_old_position_is_no_rewind() {
         let mut bench = Bench::new();
         let began = bench.now;
         bench.see(&epoch(1, 1), 500, None);

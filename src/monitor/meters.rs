@@ -6,16 +6,16 @@ use prometheus_client::metrics::{
     histogram::{Histogram, exponential_buckets},
 };
 
-use crate::{postgres::Report, verdict::Verdict};
+use crate::{model::verdict::Verdict, postgres::HostReport};
 
-/// Names and values.
+/// The names and values of a series' labels.
 pub type Labels = Vec<(&'static str, String)>;
 
 /// The metrics that cannot be worked out at a scrape.
 pub struct Meters {
-    /// By contract and new code, for contracts with their recorded roles.
+    /// Transitions, by contract and new code, for contracts with their recorded roles.
     pub transitions: Family<Labels, Counter>,
-    /// Seconds, by host.
+    /// How many seconds each poll took, by host.
     pub observations: Family<Labels, Histogram>,
     /// By host, the changes that only a full reading found.
     pub missed_changes: Family<Labels, Counter>,
@@ -40,9 +40,9 @@ impl Meters {
         self.transitions.get_or_create(&labels([("contract", &verdict.contract), ("code", verdict.standing())])).inc();
     }
 
-    pub(super) fn count_look(&self, Report { host, began, ended, missed_change, .. }: &Report) {
-        let series = labels([("host", &host.name)]);
+    pub(super) fn count_poll(&self, HostReport { host, began, ended, work, .. }: &HostReport) {
+        let series = labels([("host", &host.name.to_string())]);
         self.observations.get_or_create(&series).observe((*ended - *began).as_secs_f64());
-        self.missed_changes.get_or_create(&series).inc_by(u64::from(*missed_change));
+        self.missed_changes.get_or_create(&series).inc_by(u64::from(work.missed_change));
     }
 }

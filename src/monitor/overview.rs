@@ -2,26 +2,26 @@
 
 use serde::Serialize;
 
-use super::Status;
-use crate::{
-    audit::snapshot::Host,
+use super::status::Status;
+use crate::model::{
+    Host,
     verdict::{FindingKind, Subject},
 };
 
 /// The hosts and the subjects.
 pub struct Overview {
-    /// In the order of the URL. Empty until each has been tried once.
-    pub hosts: Vec<HostState>,
+    /// The hosts, in the order of the URL. This is empty until each has been tried once.
+    pub hosts: Vec<HostSummary>,
     /// The loaded contracts with their recorded roles, and whatever else has subscribers.
-    pub subjects: Vec<SubjectState>,
+    pub subjects: Vec<SubjectSummary>,
     /// How many subjects are being audited, with or without subscribers.
     pub audited: usize,
 }
 
 /// A host, as last seen.
 #[derive(Debug, Clone, Serialize)]
-pub struct HostState {
-    /// Such as `db1:5432`.
+pub struct HostSummary {
+    /// Its address, such as `db1:5432`.
     pub name: String,
     /// Why it did not answer, if it did not.
     pub trouble: Option<FindingKind>,
@@ -29,28 +29,28 @@ pub struct HostState {
     pub primary: bool,
     /// PostgreSQL's major version.
     pub major: Option<u32>,
-    /// Only a primary has one.
+    /// Its timeline, which only a primary has.
     pub timeline: Option<u32>,
 }
 
 /// A subject that has a verdict.
-pub struct SubjectState {
+pub struct SubjectSummary {
     /// What was asked.
     pub subject: Subject,
     /// Whether it is a loaded contract with its recorded roles.
-    pub standing: bool,
+    pub is_default: bool,
     /// How many streams follow it.
     pub subscribers: usize,
     /// The answer.
     pub status: Status,
 }
 
-impl From<&Host> for HostState {
+impl From<&Host> for HostSummary {
     fn from(host: &Host) -> Self {
-        let server = host.sighting.as_ref().ok().map(|sighting| &sighting.server);
+        let server = host.server.as_ref().ok();
         Self {
-            name: host.name.clone(),
-            trouble: host.sighting.as_ref().err().map(|trouble| trouble.kind.clone()),
+            name: host.name.to_string(),
+            trouble: host.server.as_ref().err().map(|error| error.kind.finding()),
             primary: server.is_some_and(|server| !server.in_recovery),
             major: server.map(|server| server.major),
             timeline: server.and_then(|server| server.epoch.timeline),

@@ -1,4 +1,4 @@
-//! How long to rest between looks at a host, so that all the work that they cause stays within a budget.
+//! How long to rest between polls of a host, so that all the work that they cause stays within a budget.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ const SHORTEST_REST: Duration = Duration::from_millis(100);
 const LONGEST_REST: Duration = Duration::from_secs(1);
 /// Resting this many times the cost of the work keeps PostgreSQL's load, with logins, under 5% of a core.
 const REST_PER_COST: u32 = 30;
-/// What is owed is spread over this many rests, so that one reading does not delay the next look by much.
+/// What is owed is spread over this many rests, so that one reading does not delay the next poll by much.
 const SPREAD: u32 = 16;
 /// Work from long ago is forgiven, since a slower pace would no longer relieve anything.
 const MOST_OWED: Duration = Duration::from_secs(60);
@@ -27,7 +27,7 @@ impl Pace {
         Self { longest: (lease / 4).clamp(SHORTEST_REST, LONGEST_REST), owed: Duration::ZERO, allowance: ALLOWANCE }
     }
 
-    /// The rest after a look that cost PostgreSQL this much to tell whether anything had changed, and to read what had.
+    /// The rest after a poll that cost PostgreSQL this much to tell whether anything had changed, and to read what had.
     pub(super) fn rest_after(&mut self, checking: Duration, reading: Duration) -> Duration {
         let allowed = reading.min(self.allowance);
         self.allowance -= allowed;
@@ -54,10 +54,10 @@ mod tests {
     fn rare_large_readings_count_against_the_budget_as_small_frequent_ones_do() {
         for (every, millis) in [(1, 10), (10, 100), (100, 1000)] {
             let (mut pace, cost) = (Pace::new(LEASE), Duration::from_millis(millis));
-            let costs = (0..10_000).map(|look| if look % every == 0 { cost } else { Duration::ZERO });
+            let costs = (0..10_000).map(|poll| if poll % every == 0 { cost } else { Duration::ZERO });
             let rested: Duration = costs.map(|cost| pace.rest_after(Duration::ZERO, cost)).sum();
             let share = (cost * (10_000 / every)).div_duration_f64(rested);
-            assert!((0.03..0.04).contains(&share), "{millis} ms in every {every} looks took {share}");
+            assert!((0.03..0.04).contains(&share), "{millis} ms in every {every} polls took {share}");
         }
     }
 

@@ -11,8 +11,13 @@ use tokio::{
     time::Instant,
 };
 
-use super::{Contracts, HostState, Meters, Overview, Status, SubjectState};
-use crate::verdict::Subject;
+use super::{
+    contracts::Contracts,
+    meters::Meters,
+    overview::{HostSummary, Overview, SubjectSummary},
+    status::Status,
+};
+use crate::model::verdict::Subject;
 
 /// Most distinct subjects that callers may have audited at once.
 pub const MAX_SUBJECTS: usize = 1024;
@@ -42,10 +47,10 @@ pub(super) type Publisher = watch::Sender<Option<Status>>;
 
 /// What the monitor's thread and the server's share.
 pub(super) struct Registry {
-    /// To the monitor's thread.
+    /// Takes new subjects to the monitor's thread.
     pub(super) newcomers: mpsc::Sender<(Subject, Publisher)>,
     pub(super) in_force: watch::Sender<Contracts>,
-    pub(super) hosts: watch::Sender<Vec<HostState>>,
+    pub(super) hosts: watch::Sender<Vec<HostSummary>>,
     pub(super) meters: Meters,
     subjects: Mutex<HashMap<Subject, Entry>>,
 }
@@ -76,9 +81,9 @@ impl Registry {
         let contracts = self.in_force.borrow().clone();
         let limit = MAX_SUBJECTS + contracts.iter().count();
         if subjects.len() >= limit {
-            subjects.retain(|subject, entry| !entry.publisher.is_closed() || contracts.is_standing(subject));
+            subjects.retain(|subject, entry| !entry.publisher.is_closed() || contracts.is_default(subject));
         }
-        if subjects.len() >= limit && !contracts.is_standing(&subject) {
+        if subjects.len() >= limit && !contracts.is_default(&subject) {
             return Err(SubscribeError::TooMany);
         }
         let (publisher, statuses) = watch::channel(None);
@@ -94,32 +99,33 @@ impl Registry {
     pub(super) fn enforce(&self, contracts: &Contracts) {
         self.in_force.send_replace(contracts.clone());
         for id in contracts.ids() {
-            // With no room now, it is audited from when it is first asked about.
+            // If there is no room now, the contract is audited from when it is first asked about.
             let _ = self.subscribe(Subject::new(id));
         }
     }
 
-    /// So that a typing mistake, or the role of a replica that has gone, is not audited and logged for ever.
+    /// Forgets the subjects that nobody has wanted for a while, so that a typing mistake, or the role of a replica that
+    /// has gone, is not audited and logged for ever.
     pub(super) fn forget_unwanted(&self, now: Instant) {
         let contracts = self.in_force.borrow().clone();
         self.subjects().retain(|subject, entry| {
             if !entry.publisher.is_closed() {
                 entry.wanted = now;
             }
-            now < entry.wanted + KEPT_UNASKED || contracts.is_standing(subject)
+            now < entry.wanted + KEPT_UNASKED || contracts.is_default(subject)
         });
     }
 
-    /// Unless it is standing, or has a subscriber.
+    /// Stops auditing this subject, unless it is a contract's default or someone is watching it.
     pub(super) fn forget(&self, subject: &Subject) {
-        let is_standing = self.in_force.borrow().is_standing(subject);
+        let is_default = self.in_force.borrow().is_default(subject);
         let mut subjects = self.subjects();
-        if !is_standing && subjects.get(subject).is_some_and(|entry| entry.publisher.is_closed()) {
+        if !is_default && subjects.get(subject).is_some_and(|entry| entry.publisher.is_closed()) {
             subjects.remove(subject);
         }
     }
 
-    /// With the monitor's thread gone too, this ends every subscription.
+    /// Forgets every subject. Once the monitor's thread has gone too, this ends every subscription.
     pub(super) fn forget_all(&self) {
         self.subjects().clear();
     }
@@ -128,9 +134,9 @@ impl Registry {
         let (contracts, hosts) = (self.in_force.borrow().clone(), self.hosts.borrow().clone());
         let all = self.subjects();
         let state = |(subject, Entry { publisher, .. }): (&Subject, &Entry)| {
-            let (standing, subscribers) = (contracts.is_standing(subject), publisher.receiver_count());
-            let status = publisher.borrow().as_ref().filter(|_| standing || subscribers > 0)?.clone();
-            Some(SubjectState { subject: subject.clone(), standing, subscribers, status })
+            let (is_default, subscribers) = (contracts.is_default(subject), publisher.receiver_count());
+            let status = publisher.borrow().as_ref().filter(|_| is_default || subscribers > 0)?.clone();
+            Some(SubjectSummary { subject: subject.clone(), is_default, subscribers, status })
         };
         Overview { hosts, subjects: all.iter().filter_map(state).collect(), audited: all.len() }
     }

@@ -5,21 +5,21 @@ use std::{borrow::Cow, sync::Arc};
 use tokio::time::Instant;
 
 use super::{
-    Broadcast, Loaded,
     keeper::{Lease, lapsed},
+    trace::TracedTransition,
 };
 use crate::{
     audit::Audit,
-    verdict::{Explanation, Transition, Verdict},
+    model::verdict::{ContractSummary, Explanation, Transition, Verdict},
 };
 
 /// A subject's verdict, its lease, and what is behind them.
 #[derive(Debug, Clone)]
 pub struct Status {
     /// The contract, if it is loaded.
-    pub loaded: Option<Arc<Loaded>>,
-    /// The latest transition, on its way.
-    pub broadcast: Arc<Broadcast>,
+    pub contract: Option<Arc<ContractSummary>>,
+    /// The trace of the latest transition, if it has one.
+    pub traced: Option<TracedTransition>,
     pub(super) verdict: Verdict,
     pub(super) lease: Option<Lease>,
     pub(super) audit: Arc<Audit>,
@@ -45,7 +45,7 @@ impl Status {
         }
     }
 
-    /// Why, without the text of any definition.
+    /// The explanation at `now`, without the text of any definition.
     pub fn explain_at(&self, now: Instant) -> Explanation {
         let mut explanation = self.audit.explain(self.verdict_at(now).into_owned(), self.transitions.to_vec());
         explanation
@@ -61,8 +61,8 @@ impl From<Arc<Audit>> for Status {
     /// The status before any lease or transition.
     fn from(audit: Arc<Audit>) -> Self {
         Self {
-            loaded: None,
-            broadcast: Broadcast::to(0, Instant::now()).into(),
+            contract: None,
+            traced: None,
             verdict: audit.verdict.clone(),
             lease: None,
             audit,
@@ -76,13 +76,13 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::{audit::Conclusion, verdict::Code};
+    use crate::{audit::Conclusion, model::verdict::Code};
 
     #[test]
     fn ready_ends_with_its_lease_even_if_the_monitor_never_says_so() {
         let ready = Verdict { code: None, ..Verdict::refusal("shop@2", Code::Unavailable, Vec::new()) };
         let lease = Lease { began: Instant::now(), ends: Instant::now() + Duration::from_secs(5) };
-        let status = Status { lease: Some(lease), ..Arc::new(Audit::concluded(Conclusion::Ready, ready)).into() };
+        let status = Status { lease: Some(lease), ..Arc::new(Audit::bare(Conclusion::Ready, ready)).into() };
         assert!(status.verdict_at(lease.ends - Duration::from_micros(1)).is_ready());
         assert_eq!(
             (status.verdict_at(lease.ends).code.clone(), status.lease_at(lease.ends)),

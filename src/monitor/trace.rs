@@ -1,79 +1,87 @@
-//! A transition as one trace: the looks that led to it, their queries, the gates, and the broadcast.
+//! A transition as one trace: the polls that led to it, their queries, and the checks.
 //!
-//! The spans are made afterwards, from noted times, so that the looks that change nothing make none.
+//! The spans are made afterwards, from noted times, so that the polls that change nothing make none.
 
-use std::{
-    borrow::Cow,
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::{borrow::Cow, sync::Arc, time::SystemTime};
 
 use opentelemetry::{
     Context, KeyValue, global,
-    trace::{SpanBuilder, SpanKind, Status, TraceContextExt},
+    trace::{SpanBuilder, SpanContext, SpanKind, Status, TraceContextExt},
 };
 use tokio::time::Instant;
 
-use super::{Broadcast, tracker::Audited};
+use super::inquiry::TimedAudit;
 use crate::{
-    postgres::{Query, Report},
-    verdict::{Cause, Outcome, Verdict},
+    model::{
+        ErrorDetail, Host, ReadError,
+        verdict::{Cause, Outcome, Verdict},
+    },
+    postgres::{HostReport, Query},
 };
 
 /// Subjects that change together share a trace. This many have spans in it, so that it fits the exporter's queue.
 const MOST_SUBJECTS: usize = 16;
-/// A subscriber that takes longer than this is slow by itself, and no part of the broadcast.
-const BROADCAST_WINDOW: Duration = Duration::from_secs(1);
 
-/// One subject's transition.
-pub(super) struct Change {
-    pub(super) verdict: Verdict,
-    pub(super) audited: Arc<Audited>,
-    /// Oldest first: the look that was audited, if that was lately, and the latest.
-    pub(super) looks: Vec<Arc<Report>>,
-    pub(super) broadcast: Arc<Broadcast>,
+/// A transition that has spans in a trace, so that whoever passes it on can add more.
+#[derive(Debug, Clone)]
+pub struct TracedTransition {
+    /// The root span of the trace.
+    pub span: SpanContext,
+    /// When the transition was published.
+    pub published: Instant,
+    /// How many were following the subject then.
+    pub subscribers: usize,
 }
 
 /// The trace of the transitions that are published together.
 #[derive(Default)]
 pub(super) struct Trace {
     root: Option<Span>,
-    changes: Vec<Change>,
+    reports: Vec<Arc<HostReport>>,
+    audits: Vec<(Verdict, Arc<TimedAudit>)>,
 }
 
 impl Trace {
-    /// Adds a transition that is about to be published, and gives the ids for its verdict.
-    pub(super) fn add(&mut self, change: Change) -> Option<Cause> {
+    /// Adds a transition that is about to be published, and puts the trace's ids in its verdict. `reports` are the
+    /// polls that led to it, oldest first. It gives the root span if the transition is to have spans of its own.
+    pub(super) fn add(
+        &mut self,
+        verdict: &mut Verdict,
+        audit: &Arc<TimedAudit>,
+        reports: Vec<Arc<HostReport>>,
+        now: Instant,
+    ) -> Option<SpanContext> {
         let root = self.root.get_or_insert_with(|| {
-            let began = change.looks.first().map_or(change.broadcast.began, |look| look.began);
-            Span::origin(began).child("transition", SpanKind::Internal, began, about(&change.verdict))
+            let began = reports.first().map_or(now, |report| report.began);
+            Span::origin(began).child("transition", SpanKind::Internal, began, span_attributes(verdict))
         });
-        let span = root.context.span();
-        let ids = Some(span.span_context()).filter(|ids| ids.is_sampled())?;
-        self.changes.extend((self.changes.len() < MOST_SUBJECTS).then_some(change));
-        Some(Cause { trace_id: ids.trace_id().to_string(), span_id: ids.span_id().to_string() })
+        let ids = Some(root.context.span().span_context().clone()).filter(SpanContext::is_sampled)?;
+        verdict.cause = Some(Cause { trace_id: ids.trace_id().to_string(), span_id: ids.span_id().to_string() });
+        if self.audits.len() == MOST_SUBJECTS {
+            return None;
+        }
+        self.reports.extend(reports);
+        self.audits.push((verdict.clone(), audit.clone()));
+        Some(ids)
     }
 
-    /// Makes the spans, once subscribers have had time to take the news.
+    /// Makes the spans.
     pub(super) fn finish(self) {
-        let Self { root: Some(root), changes } = self else { return };
-        if changes.is_empty() {
-            return;
+        let Self { root: Some(root), mut reports, audits } = self else { return };
+        reports.sort_by_key(|report| report.began);
+        reports.dedup_by(|one, other| Arc::ptr_eq(one, other));
+        for report in &reports {
+            poll_spans(&root, report);
         }
-        tokio::spawn(async move {
-            tokio::time::sleep(BROADCAST_WINDOW).await;
-            let mut looks: Vec<&Arc<Report>> = changes.iter().flat_map(|change| &change.looks).collect();
-            looks.sort_by_key(|look| look.began);
-            looks.dedup_by(|one, other| Arc::ptr_eq(one, other));
-            looks.into_iter().for_each(|look| observation(&root, look));
-            changes.iter().for_each(|change| audit(&root, change));
-            let ended = changes.iter().map(|change| broadcast(&root, change)).max();
-            root.end(ended.unwrap_or(root.began), None);
-        });
+        for (verdict, audit) in &audits {
+            audit_spans(&root, verdict, audit);
+        }
+        root.end(Instant::now(), None);
     }
 }
 
-fn about(verdict: &Verdict) -> Vec<KeyValue> {
+/// The attributes that say which subject a span is about, and how it stands.
+pub fn span_attributes(verdict: &Verdict) -> Vec<KeyValue> {
     vec![
         KeyValue::new("readygate.contract", verdict.contract.clone()),
         KeyValue::new("readygate.roles", verdict.roles.join(",")),
@@ -81,48 +89,40 @@ fn about(verdict: &Verdict) -> Vec<KeyValue> {
     ]
 }
 
-fn observation(root: &Span, look: &Report) {
-    let name = &look.host.name;
-    let (address, port) = name.rsplit_once(':').unwrap_or((name, ""));
-    let mut host = vec![KeyValue::new("server.address", address.trim_matches(['[', ']']).to_owned())];
-    host.extend(port.parse::<i64>().map(|port| KeyValue::new("server.port", port)));
-    let span = root.child("observe", SpanKind::Internal, look.began, host.clone());
+fn poll_spans(root: &Span, report: &HostReport) {
+    let Host { name, server, .. } = &report.host;
+    let mut host =
+        vec![KeyValue::new("server.address", name.host.clone()), KeyValue::new("server.port", i64::from(name.port))];
+    let span = root.child("observe", SpanKind::Internal, report.began, host.clone());
 
     host.push(KeyValue::new("db.system.name", "postgresql"));
-    host.extend(look.host.sighting.iter().map(|seen| KeyValue::new("db.namespace", seen.server.database.clone())));
-    for Query { summary, began, ended, trouble } in &look.queries {
+    if let Ok(server) = server {
+        host.push(KeyValue::new("db.namespace", server.database.clone()));
+    }
+    let name_of = |error: &ReadError| error.kind.finding().to_string();
+    for Query { summary, began, ended, error } in &report.queries {
         let mut attributes = host.clone();
         attributes.push(KeyValue::new("db.query.summary", *summary));
-        let state = trouble.as_ref().and_then(|trouble| trouble.detail.strip_prefix("SQLSTATE "));
-        attributes.extend(state.map(|state| KeyValue::new("db.response.status_code", state.to_owned())));
-        let error = trouble.as_ref().map(|trouble| trouble.kind.as_ref());
-        span.child(*summary, SpanKind::Client, *began, attributes).end(*ended, error);
+        if let Some(ReadError { detail: Some(ErrorDetail::SqlState(state)), .. }) = error {
+            attributes.push(KeyValue::new("db.response.status_code", state.clone()));
+        }
+        span.child(*summary, SpanKind::Client, *began, attributes).end(*ended, error.as_ref().map(name_of));
     }
-    span.end(look.ended, look.host.sighting.as_ref().err().map(|trouble| trouble.kind.as_ref()));
+    span.end(report.ended, server.as_ref().err().map(name_of));
 }
 
-fn audit(root: &Span, Change { verdict, audited, .. }: &Change) {
-    let span = root.child("audit", SpanKind::Internal, audited.began, about(verdict));
-    let mut began = audited.began;
-    for (report, ended) in audited.audit.gates().iter().zip(&audited.gates_ended) {
+fn audit_spans(root: &Span, verdict: &Verdict, TimedAudit { audit, timings }: &TimedAudit) {
+    let began = timings.iter().map(|(_, time)| time.start).min().unwrap_or(root.began);
+    let span = root.child("audit", SpanKind::Internal, began, span_attributes(verdict));
+    for (report, (check, time)) in audit.checks().zip(timings) {
         let mut attributes = vec![KeyValue::new("readygate.outcome", <&str>::from(report.outcome))];
-        attributes.extend(report.findings.first().map(|first| KeyValue::new("readygate.finding", first.to_string())));
-        let code = (report.outcome == Outcome::Failed).then(|| report.gate.code());
-        span.child(format!("gate {}", report.gate), SpanKind::Internal, began, attributes)
-            .end(*ended, code.as_ref().map(AsRef::as_ref));
-        began = *ended;
+        if let Some(first) = report.findings.first() {
+            attributes.push(KeyValue::new("readygate.finding", first.to_string()));
+        }
+        let code = (report.outcome == Outcome::Failed).then(|| check.code().to_string());
+        span.child(format!("gate {check}"), SpanKind::Internal, time.start, attributes).end(time.end, code);
     }
-    span.end(began, None);
-}
-
-/// Gives the time at which it ended.
-fn broadcast(root: &Span, Change { verdict, broadcast, .. }: &Change) -> Instant {
-    let (delivered, ended) = broadcast.progress();
-    let mut attributes = about(verdict);
-    let counts = [("readygate.subscribers", broadcast.subscribers), ("readygate.delivered", delivered)];
-    attributes.extend(counts.map(|(key, count)| KeyValue::new(key, i64::try_from(count).unwrap_or(i64::MAX))));
-    root.child("broadcast", SpanKind::Producer, broadcast.began, attributes).end(ended, None);
-    ended
+    span.end(timings.iter().map(|(_, time)| time.end).max().unwrap_or(began), None);
 }
 
 /// A span whose times are given on the monotonic clock.
@@ -150,10 +150,10 @@ impl Span {
         Self { context: self.context.with_span(span), began: at.max(self.began), began_on_the_wall }
     }
 
-    fn end(&self, at: Instant, error: Option<&str>) {
+    fn end(&self, at: Instant, error: Option<String>) {
         let span = self.context.span();
         if let Some(error) = error {
-            span.set_attribute(KeyValue::new("error.type", error.to_owned()));
+            span.set_attribute(KeyValue::new("error.type", error));
             span.set_status(Status::error(""));
         }
         span.end_with_timestamp(self.wall(at));

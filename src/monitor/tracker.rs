@@ -1,4 +1,4 @@
-//! Follows one subject: audits each new snapshot, steps its gate, and publishes the result.
+//! Follows one subject: passes each observation's audit to its keeper, in order, and publishes the result.
 
 use std::{
     sync::Arc,
@@ -8,22 +8,19 @@ use std::{
 use tokio::time::Instant;
 
 use super::{
-    Broadcast, Contracts, Loaded, Status,
-    cluster::Observation,
-    heartbeat,
+    config::heartbeat,
+    contracts::Contracts,
+    inquiry::{ContentsStatus, Inquiry, Task, TimedAudit},
     keeper::Keeper,
+    observation::Observation,
     registry::Publisher,
-    trace::{Change, Trace},
+    status::Status,
+    trace::{Trace, TracedTransition},
 };
 use crate::{
-    audit::{
-        Audit, Conclusion, Judged, Question, audit_gate_by_gate,
-        snapshot::{Scope, Snapshot},
-        unknown_contract,
-    },
-    contract::RoleBindings,
-    postgres::Report,
-    verdict::{Finding, Subject, Transition, Verdict},
+    audit::{Conclusion, ContentsAuditor},
+    model::verdict::{ContractSummary, Subject, Transition, Verdict},
+    postgres::HostReport,
 };
 
 /// How many transitions `Explain` can show.
@@ -31,127 +28,127 @@ const REMEMBERED: usize = 20;
 
 pub(super) struct Tracker {
     pub(super) subject: Subject,
-    terms: Terms,
+    pub(super) inquiry: Inquiry,
     lease: Duration,
-    /// `None` until the first observation.
-    gate: Option<Gate>,
+    /// The number of the first observation that has yet to be dealt with.
+    next: u64,
+    /// `None` until the first audit.
+    decided: Option<Decided>,
     publisher: Publisher,
 }
 
-/// What a subject is judged by, under one set of contracts.
-struct Terms {
-    loaded: Result<Arc<Loaded>, Box<Finding>>,
-    question: Question,
-    scope: Scope,
-}
-
-struct Gate {
+/// A subject's keeper, and the latest audit that it was given.
+struct Decided {
     keeper: Keeper,
-    /// What was last audited, and how that came out.
-    snapshot: Arc<Snapshot>,
-    loaded: Option<Arc<Loaded>>,
-    audited: Arc<Audited>,
-    /// The look that brought the snapshot, and the latest.
-    looks: [Arc<Report>; 2],
-}
-
-/// An audit, and when it was made.
-pub(super) struct Audited {
-    pub(super) audit: Arc<Audit>,
-    pub(super) began: Instant,
-    pub(super) gates_ended: Vec<Instant>,
-}
-
-impl Terms {
-    fn new(subject: &Subject, contracts: &Contracts, bindings: &RoleBindings) -> Self {
-        let loaded = contracts.of(subject).cloned();
-        let successors = loaded.as_ref().map(|loaded| contracts.successors_of(loaded)).unwrap_or_default();
-        let Subject { role, profile, .. } = subject.clone();
-        let question = Question { role, profile, bindings: bindings.clone(), successors, unprivileged_login: true };
-        Self { scope: Scope::of(loaded.iter().map(|loaded| &*loaded.contract)), loaded, question }
-    }
-
-    /// `None` for a snapshot that was taken before its contract was loaded, and lacks what that needs.
-    fn audit(&self, subject: &Subject, snapshot: &Snapshot, earlier: &mut Judged) -> Option<Audited> {
-        let contents = snapshot.primary().and_then(|(_, primary)| primary.contents.as_ref());
-        let (began, mut gates_ended) = (Instant::now(), Vec::new());
-        let audit = match &self.loaded {
-            _ if contents.is_some_and(|contents| !contents.scope.covers(&self.scope)) => return None,
-            Ok(loaded) => audit_gate_by_gate(snapshot, &loaded.contract, &self.question, earlier, || {
-                gates_ended.push(Instant::now())
-            }),
-            Err(finding) => unknown_contract(&subject.contract, (**finding).clone()),
-        };
-        Some(Audited { audit: Arc::new(audit), began, gates_ended })
-    }
+    audit: Arc<TimedAudit>,
+    contract: Option<Arc<ContractSummary>>,
+    /// The observation that was audited.
+    audited: Arc<Observation>,
+    /// Whether the audit holds for any observation that is the same. It does not after a reload, or if it was partial.
+    is_reusable: bool,
+    /// The report of the latest observation that the keeper was given.
+    latest: Arc<HostReport>,
 }
 
 impl Tracker {
-    pub(super) fn new(
-        subject: Subject,
-        contracts: &Contracts,
-        bindings: &RoleBindings,
-        lease: Duration,
-        publisher: Publisher,
-    ) -> Self {
-        Self { terms: Terms::new(&subject, contracts, bindings), subject, lease, gate: None, publisher }
+    pub(super) fn new(subject: Subject, contracts: &Contracts, lease: Duration, publisher: Publisher) -> Self {
+        Self { inquiry: Inquiry::new(&subject, contracts), subject, lease, next: 0, decided: None, publisher }
     }
 
-    /// Judges by these contracts, from the next snapshot on.
+    /// Judges by these contracts, from the next observation on.
     pub(super) fn reload(&mut self, contracts: &Contracts) {
-        self.terms = Terms::new(&self.subject, contracts, &self.terms.question.bindings);
-    }
-
-    /// A contract that these lack, or that no longer serves the subject, and that somebody's open gate rests on.
-    pub(super) fn would_lose(&self, contracts: &Contracts) -> Option<String> {
-        let gate = self.gate.as_ref().filter(|gate| gate.keeper.lease().is_some() && !self.publisher.is_closed())?;
-        let terms = Terms::new(&self.subject, contracts, &self.terms.question.bindings);
-        let still_serves = |id: &String| terms.question.successors.iter().any(|successor| successor.id() == *id);
-        let own = Some(self.subject.contract.clone()).filter(|id| !contracts.has(id));
-        // A change to the subject's own contract is meant for it, whatever comes of that.
-        let mut successors = self
-            .terms
-            .question
-            .successors
-            .iter()
-            .map(|successor| successor.id())
-            .filter(|_| terms.loaded == self.terms.loaded);
-        let lost = own.or_else(|| successors.find(|id| !still_serves(id)))?;
-        terms
-            .audit(&self.subject, &gate.snapshot, &mut Judged::default())
-            .is_none_or(|audited| audited.audit.conclusion != Conclusion::Ready)
-            .then_some(lost)
-    }
-
-    pub(super) fn observe(&mut self, observation: &Observation, now: Instant) {
-        let Observation { snapshot, began, look, .. } = observation;
-        if let Some(gate) = self.gate.as_mut().filter(|gate| Arc::ptr_eq(&gate.snapshot, snapshot)) {
-            gate.looks[1] = look.clone();
-            return gate.keeper.observe(gate.audited.audit.clone(), *began, now);
+        self.inquiry = Inquiry::new(&self.subject, contracts);
+        if let Some(decided) = &mut self.decided {
+            decided.is_reusable = false;
         }
-        let Some(audited) = self.terms.audit(&self.subject, snapshot, &mut observation.judged()).map(Arc::new) else {
-            return;
-        };
-        let keeper = match self.gate.take() {
-            None => Keeper::new(self.lease, audited.audit.clone(), *began, now),
-            Some(Gate { mut keeper, .. }) => {
-                keeper.observe(audited.audit.clone(), *began, now);
+    }
+
+    /// Queues the audits that it lacks. `auditors` are those of the recent observations, with the newest last. A new
+    /// subject needs them all. Any other needs only the newest, so that it skips ahead if audits fall behind.
+    pub(super) fn ask(&mut self, auditors: &[&Arc<ContentsAuditor>], queue: &mut Vec<Arc<Task>>) {
+        let first = if self.decided.is_some() { auditors.len().saturating_sub(1) } else { 0 };
+        self.inquiry.ask(&auditors[first..], queue);
+    }
+
+    /// Gives the keeper every recent observation that can be judged by now, and says whether there was any.
+    pub(super) fn catch_up(&mut self, recent: &[Arc<Observation>], now: Instant) -> bool {
+        let unseen = &recent[recent.partition_point(|observation| observation.number < self.next)..];
+        // A new subject goes through the last lease's observations at their own times. Asked about during a moment's
+        // doubt, it then gets the answer that it would have had all along. It must not stop halfway, at an old "ready".
+        let is_new = self.decided.is_none();
+        let awaits = |observation: &Arc<Observation>| self.inquiry.status(observation) == ContentsStatus::Awaited;
+        if is_new && !self.inquiry.has_its_audits() && unseen.iter().any(awaits) {
+            return false;
+        }
+        let (mut has_news, mut is_waiting) = (false, false);
+        for observation in unseen {
+            let at = if is_new { observation.report.ended } else { now };
+            is_waiting = match self.inquiry.status(observation) {
+                ContentsStatus::OutOfScope => continue,
+                ContentsStatus::Awaited => true,
+                ContentsStatus::Audited => false,
+                // Doubt must not overtake an earlier observation that may prove to be a refusal.
+                ContentsStatus::NotNeeded => is_waiting,
+            };
+            if is_waiting {
+                has_news |= self.close_if_hosts_refuse(observation, at);
+            } else {
+                self.apply(observation, at);
+                has_news = true;
+            }
+        }
+        has_news
+    }
+
+    fn apply(&mut self, observation: &Arc<Observation>, now: Instant) {
+        self.next = observation.number + 1;
+        match self.decided.as_mut().filter(|it| it.is_reusable && it.audited.is_same_as(observation)) {
+            Some(decided) => {
+                decided.keeper.observe(decided.audit.audit.clone(), observation.began, now);
+                decided.latest = observation.report.clone();
+            }
+            None => self.decide(observation, self.inquiry.audit(observation), true, now),
+        }
+    }
+
+    /// A stopped primary or a second one closes the gate at once, without waiting for any audit of contents.
+    fn close_if_hosts_refuse(&mut self, observation: &Arc<Observation>, now: Instant) -> bool {
+        let is_worth_a_look = self.decided.as_ref().is_some_and(|decided| {
+            decided.audit.audit.conclusion != Conclusion::Refused && !decided.audited.has_same_hosts(observation)
+        });
+        let partial = is_worth_a_look.then(|| self.inquiry.audit(observation));
+        let Some(refusal) = partial.filter(|it| it.audit.conclusion == Conclusion::Refused) else { return false };
+        // Older observations are passed over, and this one is dealt with again once it can be audited in full.
+        self.next = observation.number;
+        self.decide(observation, refusal, false, now);
+        true
+    }
+
+    fn decide(&mut self, observation: &Arc<Observation>, audit: TimedAudit, is_reusable: bool, now: Instant) {
+        let keeper = match self.decided.take() {
+            None => Keeper::new(self.lease, audit.audit.clone(), observation.began, now),
+            Some(Decided { mut keeper, .. }) => {
+                keeper.observe(audit.audit.clone(), observation.began, now);
                 keeper
             }
         };
-        let (loaded, looks) = (self.terms.loaded.as_ref().ok().cloned(), [look.clone(), look.clone()]);
-        self.gate = Some(Gate { keeper, snapshot: snapshot.clone(), loaded, audited, looks });
+        let contract = self.inquiry.contract().map(|loaded| loaded.summary.clone());
+        let (audited, latest) = (observation.clone(), observation.report.clone());
+        self.decided = Some(Decided { keeper, audit: audit.into(), contract, audited, is_reusable, latest });
     }
 
     pub(super) fn lease_end(&self) -> Option<Instant> {
-        Some(self.gate.as_ref()?.keeper.lease()?.ends)
+        Some(self.decided.as_ref()?.keeper.lease()?.ends)
     }
 
-    /// Whether it has never been ready, and the snapshot has changed since it was audited.
+    /// Whether somebody's open gate rests on this subject.
+    pub(super) fn is_relied_on(&self) -> bool {
+        self.lease_end().is_some() && !self.publisher.is_closed()
+    }
+
+    /// Whether it has never been ready, and would have to be audited again for this observation.
     pub(super) fn is_refused_and_outdated(&self, observation: &Observation) -> bool {
-        self.gate
-            .as_ref()
-            .is_some_and(|gate| !gate.keeper.has_opened() && !Arc::ptr_eq(&gate.snapshot, &observation.snapshot))
+        self.decided.as_ref().is_some_and(|it| !it.keeper.has_opened() && !it.audited.is_same_as(observation))
     }
 
     /// Whether the subject has been evicted, and nobody listens.
@@ -161,38 +158,40 @@ impl Tracker {
 
     /// Wakes subscribers for a transition, and gives its verdict. A routine renewal waits for their next heartbeat.
     pub(super) fn publish(&mut self, revision: &mut u64, trace: &mut Trace, now: Instant) -> Option<Verdict> {
-        let Gate { keeper, audited, loaded, looks, .. } = self.gate.as_mut()?;
+        let Decided { keeper, audit, contract, audited, latest, .. } = self.decided.as_mut()?;
         keeper.expire(now);
         let (mut verdict, lease) = (keeper.verdict(), keeper.lease());
         let is_published = |status: &Status| Verdict { revision: 0, cause: None, ..status.verdict.clone() } == verdict;
         let is_news = !self.publisher.borrow().as_ref().is_some_and(is_published);
-        let transition = is_news.then(|| {
+        let mut traced = None;
+        if is_news {
             *revision += 1;
             verdict.revision = *revision;
-            let broadcast = Arc::new(Broadcast::to(self.publisher.receiver_count(), now));
-            let looks = looks.iter().filter(|look| now < look.ended + self.lease).cloned().collect();
-            verdict.cause = trace.add(Change {
-                verdict: verdict.clone(),
-                audited: audited.clone(),
-                looks,
-                broadcast: broadcast.clone(),
+            let reports = [&audited.report, latest].into_iter().filter(|report| now < report.ended + self.lease);
+            let span = trace.add(&mut verdict, audit, reports.cloned().collect(), now);
+            traced = span.map(|span| TracedTransition {
+                span,
+                published: now,
+                subscribers: self.publisher.receiver_count(),
             });
-            (verdict, broadcast)
-        });
+        }
 
         let heartbeat = heartbeat(self.lease);
         self.publisher.send_if_modified(|published| {
-            let status = published.get_or_insert_with(|| audited.audit.clone().into());
+            let status = published.get_or_insert_with(|| audit.audit.clone().into());
             // After a spell of doubt, subscribers' leases may not last until the next heartbeat.
             let overdue_renewal = status.lease.zip(lease).is_some_and(|(old, new)| new.began > old.began + heartbeat);
-            (status.lease, status.audit) = (lease, audited.audit.clone());
-            status.loaded.clone_from(loaded);
-            let Some(transition) = &transition else { return overdue_renewal };
-            (status.verdict, status.broadcast) = transition.clone();
-            remember(status);
-            true
+            status.lease = lease;
+            status.audit = audit.audit.clone();
+            status.contract.clone_from(contract);
+            if is_news {
+                status.verdict = verdict.clone();
+                status.traced = traced;
+                remember(status);
+            }
+            is_news || overdue_renewal
         });
-        transition.map(|(verdict, _)| verdict)
+        is_news.then_some(verdict)
     }
 }
 

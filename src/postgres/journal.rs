@@ -1,11 +1,11 @@
-//! Notes what one look at a host asked, and when. Only later is it known whether the look led to
+//! Notes what one poll of a host asked, and when. Only later is it known whether the poll led to
 //! a transition, and so deserves spans.
 
 use std::cell::RefCell;
 
 use tokio::time::Instant;
 
-use crate::audit::snapshot::Trouble;
+use crate::model::ReadError;
 
 /// One query, or one login.
 #[derive(Debug, Clone)]
@@ -17,7 +17,7 @@ pub struct Query {
     /// When it was answered, or given up.
     pub ended: Instant,
     /// Why it failed, if it did.
-    pub trouble: Option<Trouble>,
+    pub error: Option<ReadError>,
 }
 
 tokio::task_local! {
@@ -32,8 +32,8 @@ pub(super) async fn keep<T>(work: impl Future<Output = T>) -> (T, Vec<Query>) {
 /// Runs a query, and notes it.
 pub(super) async fn noted<T>(
     summary: &'static str,
-    query: impl Future<Output = Result<T, Trouble>>,
-) -> Result<T, Trouble> {
+    query: impl Future<Output = Result<T, ReadError>>,
+) -> Result<T, ReadError> {
     let began = Instant::now();
     let result = query.await;
     note(summary, began, result.as_ref().err().cloned());
@@ -41,7 +41,7 @@ pub(super) async fn noted<T>(
 }
 
 /// Notes a query that has just ended, if a journal is being kept.
-pub(super) fn note(summary: &'static str, began: Instant, trouble: Option<Trouble>) {
-    let query = Query { summary, began, ended: Instant::now(), trouble };
+pub(super) fn note(summary: &'static str, began: Instant, error: Option<ReadError>) {
+    let query = Query { summary, began, ended: Instant::now(), error };
     let _ = JOURNAL.try_with(|journal| journal.borrow_mut().push(query));
 }

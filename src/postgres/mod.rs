@@ -1,38 +1,18 @@
-//! Looks at PostgreSQL. It only reads: short READ ONLY transactions, SET LOCAL, unnamed statements.
+//! Observes PostgreSQL. It only reads, in short READ ONLY transactions, with SET LOCAL and unnamed statements.
+//!
+//! `connect` logs in, `catalog` reads the system catalogs, and `poll` puts the two to work on one host.
 
-mod address;
 mod catalog;
-mod files;
+mod connect;
 mod journal;
-mod ledger;
-mod login;
-mod observer;
-mod options;
-mod passfile;
-mod password;
-mod pool;
+mod poll;
 mod primary;
-mod probe;
 mod query_only;
-mod session;
-mod tls;
 mod transaction;
-mod trouble;
-mod url;
-mod wal;
 
-use std::time::Duration;
-
-pub use address::Address;
+pub use catalog::{Moment, Origin, Seen, Work};
+pub use connect::{Address, STEP_DEADLINE, Session, UrlError, addresses, read_error};
 pub use journal::Query;
-pub use ledger::read_history;
-pub use observer::{Observer, Report};
-pub use primary::{NoPrimary, Primary};
-pub use query_only::QueryOnly;
-pub use session::Session;
-pub use trouble::trouble_with;
-pub use url::{UrlError, addresses};
-pub use wal::{Position, Positions};
-
-/// How long a step may take, other than a catalog query. A frozen server never answers, keepalives or not.
-pub const STEP_DEADLINE: Duration = Duration::from_secs(2);
+pub use poll::{Database, HostAccess, HostReport, Observer, Position, Positions, PostgresHost, Probe, read_history};
+pub use primary::{NoPrimary, NotPrimary};
+pub use query_only::{Primary, QueryOnly};

@@ -7,10 +7,10 @@ use tokio::time::Instant;
 use tokio_postgres::{Client, Error, Row};
 
 use super::{
+    connect::{read_error, step},
     journal::note,
-    trouble::{step, trouble_with},
 };
-use crate::audit::snapshot::Trouble;
+use crate::model::{ReadError, ReadErrorKind};
 
 /// The timeouts see to it that readygate is never what a migration waits for. Row security is
 /// off so that it is an error, and not a way to hide history rows. `statement_timeout` does not interrupt a backend
@@ -39,12 +39,12 @@ pub(super) const CATALOG: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONL
 pub(super) async fn read_only<T>(
     client: &Client,
     begin: &str,
-    body: impl Future<Output = Result<T, Trouble>>,
-) -> Result<T, Trouble> {
+    body: impl Future<Output = Result<T, ReadError>>,
+) -> Result<T, ReadError> {
     let begin = format!("{begin}; {EVERY_TRANSACTION}");
     let (begun, result) = tokio::join!(biased; step(client.batch_execute(&begin)), body);
     let result = begun.and(result);
-    if result.as_ref().is_err_and(|trouble| trouble.kind == crate::verdict::FindingKind::HostSilent) {
+    if result.as_ref().is_err_and(|error| error.kind == ReadErrorKind::HostSilent) {
         // The caller drops the connection. Waiting for the end would only double the deadline.
         return result;
     }
@@ -55,7 +55,7 @@ pub(super) async fn read_only<T>(
 
 /// Bounds a transaction that locks a user's table, from PostgreSQL 17. This covers a Unix socket too, where
 /// `tcp_user_timeout` does nothing.
-pub(super) async fn limit_time(client: &Client) -> Result<(), Trouble> {
+pub(super) async fn limit_time(client: &Client) -> Result<(), ReadError> {
     let sql = "SELECT set_config('transaction_timeout', '15s', true) WHERE current_setting('server_version_num')::int >= 170000";
     step(client.batch_execute(sql)).await
 }
@@ -65,7 +65,7 @@ pub(super) async fn attempt(
     client: &Client,
     summary: &'static str,
     sql: &str,
-) -> Result<Result<Vec<Row>, Error>, Trouble> {
+) -> Result<Result<Vec<Row>, Error>, ReadError> {
     let began = Instant::now();
     let result = step(async {
         let (saved, rows, restored) = tokio::join!(
@@ -80,7 +80,7 @@ pub(super) async fn attempt(
     note(
         summary,
         began,
-        result.as_ref().map_or_else(|trouble| Some(trouble.clone()), |rows| rows.as_ref().err().map(trouble_with)),
+        result.as_ref().map_or_else(|error| Some(error.clone()), |rows| rows.as_ref().err().map(read_error)),
     );
     result
 }

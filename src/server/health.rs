@@ -2,14 +2,17 @@
 
 use std::collections::HashMap;
 
-use futures_util::{FutureExt, StreamExt, stream, stream::BoxStream};
+use futures_util::{
+    FutureExt, StreamExt,
+    stream::{self, BoxStream},
+};
 use tokio::time::Instant;
 use tonic::{Request, Response, Status};
 
-use super::Shared;
+use super::{state::ServerState, updates::updates};
 use crate::{
+    model::verdict::Subject,
     monitor::{self, SubscribeError, Subscription},
-    verdict::Subject,
     wire::{
         health::{
             HealthCheckRequest, HealthCheckResponse, HealthListRequest, HealthListResponse,
@@ -27,7 +30,7 @@ enum Named {
     Verdict(Subscription),
 }
 
-impl Shared {
+impl ServerState {
     fn named(&self, name: &str) -> Result<Named, Status> {
         if PROCESS_NAMES.contains(&name) {
             return Ok(Named::Fixed(ServingStatus::Serving));
@@ -54,7 +57,7 @@ impl Shared {
 }
 
 fn serving(status: &monitor::Status, now: Instant) -> ServingStatus {
-    match (&status.loaded, status.lease_at(now)) {
+    match (&status.contract, status.lease_at(now)) {
         (None, _) => ServingStatus::ServiceUnknown,
         (_, Some(_)) => ServingStatus::Serving,
         (_, None) => ServingStatus::NotServing,
@@ -66,7 +69,9 @@ fn reply(status: ServingStatus) -> HealthCheckResponse {
 }
 
 #[tonic::async_trait]
-impl Health for Shared {
+impl Health for ServerState {
+    type WatchStream = BoxStream<'static, Result<HealthCheckResponse, Status>>;
+
     async fn check(&self, request: Request<HealthCheckRequest>) -> Result<Response<HealthCheckResponse>, Status> {
         match self.health_of(&request.get_ref().service).await? {
             ServingStatus::ServiceUnknown => Err(Status::not_found("no such service or contract")),
@@ -82,25 +87,22 @@ impl Health for Shared {
         Ok(Response::new(HealthListResponse { statuses }))
     }
 
-    async fn watch(
-        &self,
-        request: Request<HealthCheckRequest>,
-    ) -> Result<Response<BoxStream<'static, Result<HealthCheckResponse, Status>>>, Status> {
+    async fn watch(&self, request: Request<HealthCheckRequest>) -> Result<Response<Self::WatchStream>, Status> {
         let (place, mut sent) = (self.quotas.streams.take()?, None);
-        let statuses = match self.named(&request.get_ref().service)? {
+        Ok(Response::new(match self.named(&request.get_ref().service)? {
             Named::Fixed(status) => {
-                let stopping = self.stopping.clone().cancelled_owned();
-                let until_stopped = stopping.map(|()| drop(place));
-                stream::iter([status]).chain(stream::pending()).take_until(until_stopped).boxed()
+                let stopped = self.stopping.clone().cancelled_owned().map(|()| {
+                    drop(place);
+                    Err(SubscribeError::Stopped.into())
+                });
+                stream::iter([Ok(reply(status))]).chain(stream::once(stopped)).boxed()
             }
             Named::Verdict(subscription) => {
                 let if_changed = move |status: &monitor::Status, now| {
-                    Some(serving(status, now)).filter(|status| sent.replace(*status) != Some(*status))
+                    Some(serving(status, now)).filter(|status| sent.replace(*status) != Some(*status)).map(reply)
                 };
-                self.updates(subscription, place, Instant::now(), if_changed).boxed()
+                updates(subscription, self.monitor.heartbeat(), place, if_changed).boxed()
             }
-        };
-        let farewell = stream::iter([SubscribeError::Stopped]).map(|stopped| Err(stopped.into()));
-        Ok(Response::new(statuses.map(reply).map(Ok).chain(farewell).boxed()))
+        }))
     }
 }

@@ -6,23 +6,24 @@ use prometheus_client::metrics::counter::Counter;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// Probes, scrapes and a few people.
+/// This many HTTP connections are enough for probes, scrapes and a few people.
 const HTTP_CONNECTIONS: usize = 256;
-/// Those without credentials. Each holds memory until its request has arrived, which a stranger's need never do.
+/// The health checks without credentials that may be under way. Each holds memory until its request has arrived, and a
+/// stranger need never finish sending one.
 const HEALTH_CHECKS: usize = 1024;
 /// The gRPC connections past the limit that are being told so. Any more are just closed.
 pub(super) const BEING_REFUSED: usize = 32;
-/// Files, name lookups, the runtimes and the trace exporter.
+/// The descriptors that are kept for files, name lookups, the runtimes and the trace exporter.
 const SPARE_DESCRIPTORS: usize = 64;
-/// A host's sessions, and those that are closing.
+/// The descriptors that are kept for a host's sessions, and for those that are closing.
 const DESCRIPTORS_PER_HOST: usize = 16;
 
 /// What an operator can set.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// gRPC connections.
+    /// The most gRPC connections.
     pub connections: usize,
-    /// Watch streams.
+    /// The most Watch streams.
     pub streams: usize,
 }
 
@@ -85,7 +86,7 @@ impl Quota {
         Self { resource, limit, refused: Counter::default(), free: Semaphore::new(limit).into() }
     }
 
-    /// One of them, until it is dropped.
+    /// Takes one place, which is free again once the permit is dropped.
     pub(super) fn take(&self) -> Result<OwnedSemaphorePermit, Full> {
         self.free.clone().try_acquire_owned().map_err(|_| {
             self.refused.inc();

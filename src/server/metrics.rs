@@ -15,34 +15,18 @@ use prometheus_client::{
 use strum::VariantArray;
 use tokio::time::Instant;
 
-use super::Shared;
+use super::state::ServerState;
 use crate::{
-    monitor::{HostState, Labels, MAX_SUBJECTS, Overview, SubjectState, labels},
-    verdict::Gate,
+    model::verdict::Check,
+    monitor::{HostSummary, Labels, MAX_SUBJECTS, Overview, SubjectSummary, labels},
 };
-
-const METHODS: [&str; 3] =
-    ["readygate.v1.Readiness/Check", "readygate.v1.Readiness/Watch", "readygate.v1.Readiness/Explain"];
-
-/// Calls of each of [`METHODS`].
-#[derive(Default)]
-pub(super) struct Requests([Counter; METHODS.len()]);
-
-impl Requests {
-    /// Counts a call if it is one of `Readiness`, and gives its method.
-    pub(super) fn count(&self, path: &str) -> Option<&'static str> {
-        let (method, calls) = METHODS.iter().zip(&self.0).find(|(method, _)| path.strip_prefix('/') == Some(method))?;
-        calls.inc();
-        Some(method)
-    }
-}
 
 type Gauges = Family<Labels, Gauge<f64, AtomicU64>>;
 
 /// One scrape. Its gauges are made afresh, so that what has gone has no series.
 struct Scrape(Registry);
 
-impl Shared {
+impl ServerState {
     pub(super) fn metrics(&self) -> Result<String, fmt::Error> {
         let Overview { hosts, subjects, audited } = self.monitor.overview();
         let mut scrape = Scrape(Registry::with_prefix("readygate"));
@@ -50,13 +34,13 @@ impl Shared {
         self.verdicts(&mut scrape, &subjects);
         subscribers(&mut scrape, &subjects);
         self.hosts(&mut scrape, &hosts);
-        self.load(&mut scrape, audited.saturating_sub(subjects.iter().filter(|state| state.standing).count()));
+        self.load(&mut scrape, audited.saturating_sub(subjects.iter().filter(|summary| summary.is_default).count()));
         self.credentials(&mut scrape);
         let mut text = String::new();
         encode(&mut text, &scrape.0).map(|()| text)
     }
 
-    fn verdicts(&self, scrape: &mut Scrape, subjects: &[SubjectState]) {
+    fn verdicts(&self, scrape: &mut Scrape, subjects: &[SubjectSummary]) {
         let ready = scrape.gauges("ready", "Whether the contract is ready, with its recorded roles");
         let verdicts = scrape.gauges("verdict", "Whether this is the contract's code");
         let lease = scrape.gauges("lease_remaining_seconds", "How long ready would hold with no further observation");
@@ -65,8 +49,8 @@ impl Shared {
         scrape.0.register("transitions", "Changes of the contract's verdict, by the new code", transitions.clone());
 
         let now = Instant::now();
-        let codes: Vec<String> = Gate::VARIANTS.iter().map(|gate| gate.code().to_string()).collect();
-        for SubjectState { subject, status, .. } in subjects.iter().filter(|state| state.standing) {
+        let codes: Vec<String> = Check::VARIANTS.iter().map(|check| check.code().to_string()).collect();
+        for SubjectSummary { subject, status, .. } in subjects.iter().filter(|summary| summary.is_default) {
             let (verdict, contract) = (status.verdict_at(now), labels([("contract", &subject.contract)]));
             ready.get_or_create(&contract).set(verdict.is_ready().into());
             lease.get_or_create(&contract).set(status.lease_at(now).map_or(0.0, |it| (it.ends - now).as_secs_f64()));
@@ -74,14 +58,14 @@ impl Shared {
             for code in codes.iter().map(String::as_str).chain(["ready"]) {
                 let series = labels([("contract", &subject.contract), ("code", code)]);
                 verdicts.get_or_create(&series).set((verdict.standing() == code).into());
-                // From zero, so that the first of each shows as an increase.
+                // Each series starts at zero, so that its first transition shows as an increase.
                 drop(transitions.get_or_create(&series));
             }
         }
     }
 
-    fn hosts(&self, scrape: &mut Scrape, hosts: &[HostState]) {
-        let up = scrape.gauges("host_up", "Whether the host answered the latest look");
+    fn hosts(&self, scrape: &mut Scrape, hosts: &[HostSummary]) {
+        let up = scrape.gauges("host_up", "Whether the host answered the latest poll");
         let primary = scrape.gauges("host_primary", "Whether the host calls itself the primary");
         let timeline = scrape.gauges("host_timeline", "A primary's timeline");
         for host in hosts {
@@ -93,7 +77,7 @@ impl Shared {
             }
         }
         let observations = self.monitor.meters().observations.clone();
-        scrape.0.register("observation_duration_seconds", "How long a look at the host took", observations);
+        scrape.0.register("observation_duration_seconds", "How long a poll of the host took", observations);
         let missed = self.monitor.meters().missed_changes.clone();
         scrape.0.register("missed_changes", "Changes of the catalog that only the periodic full reading found", missed);
     }
@@ -118,9 +102,8 @@ impl Shared {
         refused("handshake", &quotas.handshakes_failed);
 
         let requests = scrape.counters("requests", "Calls of readygate.v1.Readiness");
-        for (method, calls) in METHODS.iter().zip(&self.requests.0) {
-            let method = method.rsplit('/').next().unwrap_or(method);
-            requests.get_or_create(&labels([("method", method)])).inc_by(calls.get());
+        for (method, calls) in self.requests.counts() {
+            requests.get_or_create(&labels([("method", method)])).inc_by(calls);
         }
     }
 
@@ -133,11 +116,11 @@ impl Shared {
     }
 }
 
-/// Those of a contract that is not loaded are counted together, since callers choose those names.
-fn subscribers(scrape: &mut Scrape, subjects: &[SubjectState]) {
+/// Subscribers to contracts that are not loaded are counted together, since callers choose those names.
+fn subscribers(scrape: &mut Scrape, subjects: &[SubjectSummary]) {
     let (counts, now) = (scrape.gauges("subscribers", "Watch streams, of any role"), Instant::now());
-    for SubjectState { subject, status, subscribers, .. } in subjects {
-        let contract = if status.loaded.is_some() { &subject.contract } else { "unknown" };
+    for SubjectSummary { subject, status, subscribers, .. } in subjects {
+        let contract = if status.contract.is_some() { &subject.contract } else { "unknown" };
         for ready in [true, false] {
             let count = if status.lease_at(now).is_some() == ready { *subscribers } else { 0 };
             counts.get_or_create(&labels([("contract", contract), ("ready", &ready.to_string())])).inc_by(count as f64);

@@ -13,37 +13,33 @@ use axum::{
 use serde::Serialize;
 use tokio::time::Instant;
 
-use super::{Shared, access::Denial};
+use super::{access::Denial, listener::Peer, state::ServerState};
 use crate::{
-    monitor::{HostState, Overview},
-    verdict::{Explanation, MAX_FINDINGS, Subject},
+    model::verdict::{Explanation, MAX_FINDINGS, Subject},
+    monitor::{HostSummary, Overview},
 };
 
-/// The page is drawn every second, on a thread that serves subscribers.
+/// The page shows no more subjects than this, since it is drawn every second, on a thread that serves subscribers.
 const MOST_SUBJECTS: usize = 64;
 
-/// Whether the connection came with a trusted client certificate.
-#[derive(Clone, Copy)]
-pub(super) struct Certified(pub(super) bool);
-
-pub(super) fn router(shared: Arc<Shared>) -> Router<Arc<Shared>> {
+pub(super) fn router(state: Arc<ServerState>) -> Router<Arc<ServerState>> {
     let file = |kind: &'static str, text: &'static str| get(([(header::CONTENT_TYPE, kind)], text));
     Router::new()
         .route("/", get(Html(include_str!("page/index.html"))))
         .route("/page.css", file("text/css; charset=utf-8", include_str!("page/page.css")))
         .route("/page.js", file("text/javascript; charset=utf-8", include_str!("page/page.js")))
         .route("/status", get(status))
-        .route_layer(middleware::from_fn_with_state(shared, guard))
+        .route_layer(middleware::from_fn_with_state(state, guard))
 }
 
 async fn guard(
-    State(shared): State<Arc<Shared>>,
-    Extension(Certified(certified)): Extension<Certified>,
+    State(state): State<Arc<ServerState>>,
+    Extension(peer): Extension<Arc<Peer>>,
     request: Request,
     next: Next,
 ) -> Response {
-    let access = &shared.access;
-    let refusal = match access.admit(certified, request.headers()) {
+    let access = &state.access;
+    let refusal = match access.admit(peer.certified, request.headers()) {
         Ok(()) if access.authenticates() || access.behind_mesh || names_this_machine(request.headers()) => {
             return next.run(request).await;
         }
@@ -54,7 +50,7 @@ async fn guard(
             (StatusCode::UNAUTHORIZED, challenge, denial.to_string()).into_response()
         }
     };
-    shared.quotas.credentials_refused.inc();
+    state.quotas.credentials_refused.inc();
     refusal
 }
 
@@ -70,7 +66,7 @@ fn names_this_machine(headers: &HeaderMap) -> bool {
 #[derive(Serialize)]
 struct Page {
     version: &'static str,
-    hosts: Vec<HostState>,
+    hosts: Vec<HostSummary>,
     subscribers: usize,
     subjects: Vec<Card>,
     subjects_omitted: usize,
@@ -83,21 +79,22 @@ struct Card {
     explanation: Explanation,
 }
 
-async fn status(State(shared): State<Arc<Shared>>) -> Json<Page> {
-    let Overview { hosts, mut subjects, .. } = shared.monitor.overview();
-    let (subscribers, now) = (subjects.iter().map(|state| state.subscribers).sum(), Instant::now());
+async fn status(State(state): State<Arc<ServerState>>) -> Json<Page> {
+    let Overview { hosts, mut subjects, .. } = state.monitor.overview();
+    let (subscribers, now) = (subjects.iter().map(|summary| summary.subscribers).sum(), Instant::now());
     let subjects_omitted = subjects.len().saturating_sub(MOST_SUBJECTS);
-    subjects.sort_by_key(|state| (!state.standing, std::cmp::Reverse(state.subscribers), state.subject.clone()));
+    subjects
+        .sort_by_key(|summary| (!summary.is_default, std::cmp::Reverse(summary.subscribers), summary.subject.clone()));
     subjects.truncate(MOST_SUBJECTS);
     subjects.sort_by(|one, other| one.subject.cmp(&other.subject));
-    let cards = subjects.into_iter().map(|state| {
-        let mut explanation = state.status.explain_at(now);
-        for gate in &mut explanation.gates {
-            let omitted = gate.findings.drain(gate.findings.len().min(MAX_FINDINGS)..).count();
-            gate.findings_omitted += u32::try_from(omitted).unwrap_or(0);
+    let cards = subjects.into_iter().map(|summary| {
+        let mut explanation = summary.status.explain_at(now);
+        for check in &mut explanation.gates {
+            let omitted = check.findings.drain(check.findings.len().min(MAX_FINDINGS)..).count();
+            check.findings_omitted += u32::try_from(omitted).unwrap_or(0);
         }
         explanation.transitions.iter_mut().for_each(|transition| transition.verdict.findings.truncate(1));
-        Card { subject: state.subject, subscribers: state.subscribers, explanation }
+        Card { subject: summary.subject, subscribers: summary.subscribers, explanation }
     });
     Json(Page { version: env!("CARGO_PKG_VERSION"), hosts, subscribers, subjects: cards.collect(), subjects_omitted })
 }

@@ -1,34 +1,46 @@
-//! `Readiness.Check` and `Readiness.Explain`. `Watch` is left a stub here: `grpc.rs` routes it to `watch.rs`.
+//! `readygate.v1.Readiness`: `Check`, `Watch` and `Explain`.
 
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream::BoxStream};
 use tokio::time::Instant;
 use tonic::{Request, Response, Status};
 
-use super::Shared;
+use super::{broadcasts::Broadcasts, state::ServerState, updates::updates};
 use crate::{
-    monitor::Subscription,
-    verdict::Subject,
+    model::verdict::{ContractSummary, Subject},
+    monitor::{self, Subscription},
     wire::v1::{self, readiness_server::Readiness},
 };
 
-impl Shared {
-    pub(super) fn subscribe_named(&self, subject: Subject) -> Result<Subscription, Status> {
-        if subject.contract.is_empty() {
-            let loaded = self.monitor.contracts().join(", ");
-            return Err(Status::invalid_argument(format!("name a contract; this server has {loaded}")));
-        }
-        Ok(self.subscribe(subject)?)
-    }
-}
-
 #[tonic::async_trait]
-impl Readiness for Shared {
+impl Readiness for ServerState {
+    type WatchStream = BoxStream<'static, Result<v1::WatchResponse, Status>>;
+
     async fn check(&self, request: Request<v1::CheckRequest>) -> Result<Response<v1::CheckResponse>, Status> {
-        let mut subscription = self.subscribe_named(request.into_inner().into())?;
+        let mut subscription = subscribe_named(self, request.into_inner().into())?;
         let reply = subscription.read(|status| v1::CheckResponse {
             verdict: Some((&*status.verdict_at(Instant::now())).into()),
-            contract: status.loaded.as_ref().map(|loaded| (&loaded.summary).into()),
+            contract: status.contract.as_deref().map(Into::into),
         });
         Ok(Response::new(reply.await?))
+    }
+
+    async fn watch(&self, request: Request<v1::WatchRequest>) -> Result<Response<Self::WatchStream>, Status> {
+        let mut watcher = Watcher {
+            origin: self.origin,
+            requested: Instant::now(),
+            server_run: self.run,
+            transitions_only: request.get_ref().transitions_only,
+            broadcasts: self.broadcasts.clone(),
+            sent: None,
+            described: None,
+        };
+        let place = self.quotas.streams.take()?;
+        let subscription = subscribe_named(self, request.into_inner().into())?;
+        let replies =
+            updates(subscription, self.monitor.heartbeat(), place, move |status, now| watcher.reply(status, now));
+        Ok(Response::new(replies.boxed()))
     }
 
     async fn explain(&self, request: Request<v1::ExplainRequest>) -> Result<Response<v1::ExplainResponse>, Status> {
@@ -40,5 +52,54 @@ impl Readiness for Shared {
             explanations.push(subscription.read(|status| (&status.explain_at(Instant::now())).into()).await?);
         }
         Ok(Response::new(v1::ExplainResponse { explanations }))
+    }
+}
+
+fn subscribe_named(state: &ServerState, subject: Subject) -> Result<Subscription, Status> {
+    if subject.contract.is_empty() {
+        let loaded = state.monitor.contracts().join(", ");
+        return Err(Status::invalid_argument(format!("name a contract; this server has {loaded}")));
+    }
+    Ok(state.subscribe(subject)?)
+}
+
+/// What one `Watch` stream asked for, and what it has been told.
+struct Watcher {
+    origin: Instant,
+    requested: Instant,
+    server_run: u32,
+    transitions_only: bool,
+    broadcasts: Broadcasts,
+    /// The last revision that was sent, and whether it was ready.
+    sent: Option<(u64, bool)>,
+    /// The contract that was last described. It lists every migration, so it is sent only when it changes.
+    described: Option<Arc<ContractSummary>>,
+}
+
+impl Watcher {
+    fn reply(&mut self, status: &monitor::Status, now: Instant) -> Option<v1::WatchResponse> {
+        let verdict = status.verdict_at(now);
+        let state = (verdict.revision, verdict.is_ready());
+        match (self.sent.replace(state), &status.traced) {
+            (Some(earlier), _) if earlier == state && self.transitions_only => return None,
+            (Some((revision, _)), Some(traced)) if revision != verdict.revision => {
+                self.broadcasts.note_delivery(&verdict, traced, now);
+            }
+            _ => {}
+        }
+        let mut contract = None;
+        if self.described != status.contract {
+            contract = status.contract.as_deref().map(Into::into);
+        }
+        // Even an equal one is taken, so that the next comparison is one of pointers.
+        self.described.clone_from(&status.contract);
+
+        let micros = |instant: Instant| u64::try_from((instant - self.origin).as_micros()).unwrap_or(u64::MAX);
+        let lease = status.lease_at(now).map(|lease| v1::Lease {
+            request_micros: micros(self.requested),
+            began_micros: micros(lease.began),
+            ends_micros: micros(lease.ends),
+        });
+        Some(v1::WatchResponse { verdict: Some((&*verdict).into()), lease, contract, server_run: self.server_run })
     }
 }

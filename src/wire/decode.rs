@@ -1,8 +1,8 @@
 //! Protobuf to domain types. Whatever is absent or unknown means "not ready".
 
 use super::v1;
-use crate::verdict::{
-    AcceptedTimeline, Cause, Code, ContractSummary, Epoch, Explanation, Finding, GateReport, Outcome, Transition,
+use crate::model::verdict::{
+    AcceptedTimeline, Cause, CheckReport, Code, ContractSummary, Epoch, Explanation, Finding, Outcome, Transition,
     Verdict,
 };
 
@@ -74,7 +74,7 @@ impl From<v1::Explanation> for Explanation {
 }
 
 /// A gate from a newer server is left out. The verdict still carries its code and findings.
-fn known_gate(gate: v1::Gate) -> Option<GateReport> {
+fn known_gate(gate: v1::Gate) -> Option<CheckReport> {
     let outcome = match gate.outcome() {
         v1::Outcome::Passed => Outcome::Passed,
         v1::Outcome::Failed => Outcome::Failed,
@@ -82,7 +82,7 @@ fn known_gate(gate: v1::Gate) -> Option<GateReport> {
         v1::Outcome::NotReached => Outcome::NotReached,
     };
     let v1::Gate { name, summary, findings, findings_omitted, .. } = gate;
-    Some(GateReport { gate: name.parse().ok()?, outcome, summary, findings: all(findings), findings_omitted })
+    Some(CheckReport { gate: name.parse().ok()?, outcome, summary, findings: all(findings), findings_omitted })
 }
 
 impl From<v1::Transition> for Transition {

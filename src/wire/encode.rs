@@ -1,8 +1,8 @@
 //! Domain types to protobuf. A finding's side-by-side definitions have no field here, by design.
 
 use super::v1;
-use crate::verdict::{
-    AcceptedTimeline, ContractSummary, Epoch, Explanation, Finding, GateReport, Outcome, Transition, Verdict,
+use crate::model::verdict::{
+    AcceptedTimeline, CheckReport, ContractSummary, Epoch, Explanation, Finding, Outcome, Transition, Verdict,
 };
 
 fn all<'a, T: 'a, U: From<&'a T>>(items: &'a [T]) -> Vec<U> {
@@ -77,8 +77,8 @@ impl From<&Explanation> for v1::Explanation {
     }
 }
 
-impl From<&GateReport> for v1::Gate {
-    fn from(report: &GateReport) -> Self {
+impl From<&CheckReport> for v1::Gate {
+    fn from(report: &CheckReport) -> Self {
         let outcome = match report.outcome {
             Outcome::Passed => v1::Outcome::Passed,
             Outcome::Failed => v1::Outcome::Failed,

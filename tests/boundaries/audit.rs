@@ -32,6 +32,7 @@ pub struct Finding {
 pub enum Kind {
     Leak,
     ReverseEdge,
+    Circle,
     UnreviewedEdge,
     UnreviewedFile,
     UnreviewedPackage,
@@ -60,6 +61,7 @@ pub fn audit(root: &Path) -> anyhow::Result<Report> {
         auditor.report(Kind::UnreviewedFile, &file, "is the root of a crate, but not where one is looked for");
     }
     auditor.areas();
+    auditor.circles();
     policy.authorities.iter().for_each(|(name, authority)| auditor.authority(name, authority));
     Ok(Report { compatible: auditor.findings.is_empty(), findings: auditor.findings })
 }
@@ -108,6 +110,17 @@ impl Auditor<'_> {
         }
     }
 
+    /// Each circle is reported once, at the file whose name comes first. One across areas has a reverse edge instead.
+    fn circles(&mut self) {
+        let policy = self.policy;
+        for file in self.graph.keys() {
+            let is_eligible = |other: &str| other > file.as_str() && policy.area_of(other) == policy.area_of(file);
+            if let Some(chain) = circle(self.graph, file, is_eligible) {
+                self.report(Kind::Circle, file, format!("is in a circle of imports: {}", chain.join(" -> ")));
+            }
+        }
+    }
+
     fn authority(&mut self, name: &str, authority: &Authority) {
         let mut unused: BTreeSet<&String> = authority.allowed.keys().collect();
         for (file, uses) in self.graph {
@@ -138,6 +151,23 @@ impl Auditor<'_> {
             self.report(Kind::StaleAllowance, place, format!("is listed for {owner}, but matches nothing"));
         }
     }
+}
+
+/// The shortest chain of imports from `start` back to itself, through eligible files.
+fn circle<'a>(graph: &'a Graph, start: &'a str, is_eligible: impl Fn(&str) -> bool) -> Option<Vec<&'a str>> {
+    let (mut seen, mut chains) = (BTreeSet::new(), VecDeque::from([vec![start]]));
+    while let Some(chain) = chains.pop_front() {
+        for used in graph.get(*chain.last()?).into_iter().flat_map(|uses| &uses.definers) {
+            let longer = [&chain[..], &[used]].concat();
+            if used == start {
+                return Some(longer);
+            }
+            if is_eligible(used) && seen.insert(used) {
+                chains.push_back(longer);
+            }
+        }
+    }
+    None
 }
 
 /// The shortest chain of uses from `start` to an authority that it must not reach.

@@ -18,6 +18,8 @@ pub struct Module {
     pub paths: BTreeSet<Path>,
     /// The names that `use`, `type` and `extern crate` give to other paths, wherever in the module.
     pub aliases: BTreeMap<String, BTreeSet<Path>>,
+    /// Those of the aliases that `type` defines.
+    pub types: BTreeSet<String>,
     pub globs: BTreeSet<Path>,
     pub includes: Vec<Include>,
 }
@@ -66,6 +68,7 @@ impl<'ast> Visit<'ast> for Collector<'_> {
     }
 
     fn visit_item_type(&mut self, item: &'ast syn::ItemType) {
+        self.module().types.insert(name(&item.ident));
         self.defining = Some(name(&item.ident));
         visit::visit_item_type(self, item);
         self.defining = None;

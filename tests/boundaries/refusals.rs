@@ -106,7 +106,7 @@ fn every_way_to_write_a_path_counts() {
     for source in [
         "use ::tokio_postgres::Client;",
         "extern crate tokio_postgres as pg;",
-        "use crate::{verdict::Code, postgres::{Address, Session as Harmless}};",
+        "use crate::{model::Oid, postgres::{Address, Session as Harmless}};",
         "use super::super::postgres::Session;",
         "mod inner { use super::super::super::postgres::Session; }",
         "use crate::postgres::{self as db}; fn f(_: db::Session) {}",
@@ -132,7 +132,7 @@ fn a_re_export_does_not_launder_an_authority() {
     for export in [
         "pub use tokio_postgres::Client as Plain;",
         "pub type Plain = Box<Session>;",
-        "pub use session::*;",
+        "pub use connect::session::*;",
         "mod inner { pub use bb8::Pool as Hidden; } pub use inner::Hidden as Plain;",
     ] {
         let copy = Checkout::new().with("src/postgres/mod.rs", export).with(READER, "use crate::postgres::Plain;");
@@ -182,7 +182,8 @@ fn serve_cannot_reach_the_inventory_by_any_chain() {
     for source in ["use readygate::inventory::open;", "use crate::inventory::Inventory;"] {
         Checkout::new().with(SERVE, source).allowing("inventory", SERVE).finds(&[(Leak, SERVE)]);
     }
-    let details = Checkout::new().with("src/bin/readygate/arguments.rs", "use crate::Command;").finds(&[(Leak, SERVE)]);
+    let arguments = "src/bin/readygate/arguments.rs";
+    let details = Checkout::new().with(arguments, "use crate::Command;").finds(&[(Leak, SERVE), (Circle, arguments)]);
     assert!(
         details.contains("arguments.rs -> src/bin/readygate/main.rs -> src/bin/readygate/inventory.rs"),
         "{details}"
@@ -197,16 +198,23 @@ fn serve_cannot_reach_the_inventory_by_any_chain() {
 
 #[test]
 fn an_import_against_the_order_is_told_from_one_across_it() {
-    let (role, gate) = ("src/audit/role.rs", "src/client/gate.rs");
+    let (role, gate) = ("src/audit/reach.rs", "src/client/gate.rs");
     Checkout::new().with(role, "use crate::monitor::Status;").finds(&[(ReverseEdge, role)]);
     Checkout::new().with(gate, "use crate::contract::Contract;").finds(&[(UnreviewedEdge, gate)]);
 }
 
 #[test]
+fn files_that_import_each_other_are_a_circle_even_through_a_re_export() {
+    let (item, object) = ("src/model/item.rs", "src/model/object.rs");
+    for source in ["use super::item::Item;", "use crate::model::Item;", "type Both = super::OwnedItem;"] {
+        let details = Checkout::new().with(object, source).finds(&[(Circle, item)]);
+        assert!(details.contains(&format!("{item} -> {object} -> {item}")), "{details}");
+    }
+}
+
+#[test]
 fn what_nothing_uses_is_stale() {
-    Checkout::new()
-        .allowing("driver", "src/postgres/query_only.rs")
-        .finds(&[(StaleAllowance, "src/postgres/query_only.rs")]);
+    Checkout::new().allowing("driver", "src/postgres/journal.rs").finds(&[(StaleAllowance, "src/postgres/journal.rs")]);
     for (old, new, stale) in [
         (r#""secrets", "wire"]"#, r#""secrets", "wire", "contract"]"#, "client"),
         ("build = [", r#"build = ["cc", "#, "build cc"),
@@ -238,7 +246,7 @@ fn a_new_package_dependency_program_or_area_is_unreviewed() {
 #[test]
 fn a_policy_with_a_cycle_or_without_a_reason_is_an_error() {
     for (old, new, complaint) in [
-        (r#"verdict"], above = []"#, r#"verdict"], above = ["audit"]"#, "is in a cycle"),
+        (r#"src/model"], above = []"#, r#"src/model"], above = ["audit"]"#, "is in a cycle"),
         ("\"logs in\"", "\"\"", "is allowed for no reason"),
     ] {
         let error = audit(Checkout::new().replacing(POLICY, old, new).0.path()).unwrap_err().to_string();
@@ -256,5 +264,16 @@ fn the_architecture_page_shows_the_policys_graph_and_authorities() {
         let within: Vec<String> = authority.only_within.0.iter().map(|place| format!("`{place}`")).collect();
         let row = page.lines().find(|line| line.starts_with(&format!("| `{name}` |"))).unwrap_or_default();
         assert!(row.ends_with(&format!("| {} |", within.join(", "))), "{name}: {row}");
+    }
+}
+
+#[test]
+fn every_file_that_the_architecture_page_follows_a_grant_through_exists() {
+    let page = include_str!("../../docs/architecture.md");
+    let story = page.split("\n## ").find(|section| section.starts_with("One GRANT")).unwrap();
+    let files: Vec<&str> = story.split('`').filter(|word| word.ends_with(".rs") || word.ends_with(".sql")).collect();
+    assert!(files.len() > 30, "{files:?}");
+    for file in files {
+        assert!(Path::new(ROOT).join("src").join(file).is_file(), "{file}");
     }
 }

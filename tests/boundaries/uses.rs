@@ -20,6 +20,8 @@ pub type Graph = BTreeMap<String, Uses>;
 pub struct Uses {
     /// Those that define, re-export or are what it names.
     pub files: BTreeSet<String>,
+    /// Those of `files` that define an item that it names, and do not just pass the name on.
+    pub definers: BTreeSet<String>,
     /// Paths that may lead into another crate.
     pub foreign: BTreeSet<String>,
     /// Those of `files` that it compiles as its own code.
@@ -52,6 +54,7 @@ pub fn graph(root: &std::path::Path, files: &[String]) -> anyhow::Result<Graph> 
             uses.files.insert(included);
         }
         uses.files.remove(&module.file);
+        uses.definers.remove(&module.file);
     }
     Ok(graph)
 }
@@ -141,6 +144,9 @@ impl Resolver<'_> {
             None => module.globs.iter().map(|glob| [glob, &whole[scope.len()..]].concat()).collect(),
         };
         self.uses.files.insert(module.file.clone());
+        if !module.aliases.contains_key(name) || module.types.contains(name) {
+            self.uses.definers.insert(module.file.clone());
+        }
         self.following.push(whole);
         places.extend(targets.iter().flat_map(|target| self.resolve(scope, target)));
         self.following.pop();

@@ -122,7 +122,8 @@ fn drill(report: &mut Report) {
             reply["lease"][field].as_str().map_or(0, |digits| digits.parse::<u128>().unwrap())
         };
         let last = watch.json_until(|reply| {
-            reply["lease"].is_null() || micros(reply, "endsMicros") > micros(reply, "requestMicros") + LEASE.as_micros()
+            lab::is_unset(reply, "WatchResponse.lease")
+                || micros(reply, "endsMicros") > micros(reply, "requestMicros") + LEASE.as_micros()
         });
         code_of(&last["verdict"]) == "topology_unsafe"
     };

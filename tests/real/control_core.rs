@@ -229,3 +229,14 @@ fn the_migration_role_is_never_vouched_for_or_with() {
         assert_eq!(gate.code_for("control-core@2/ql3_migration"), "runtime_role_invalid");
     }
 }
+
+#[test]
+fn the_migrator_takes_one_server_under_two_names_and_refuses_two_primaries() {
+    let (core, other) = (ControlCore::empty(), ControlCore::empty());
+    let up = |second: &str| {
+        let url = format!("postgresql://ql3_migration@{},{second}/qinglong", core.server.address());
+        Finished::of(migrate(&format!("up --database-url {url}")))
+    };
+    up(&other.server.address()).says(1, "more than one host says that it is the primary");
+    up(&format!("localhost:{}", core.server.port)).says(0, "applied  pg-0003-run-retry-policy");
+}

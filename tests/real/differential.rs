@@ -8,27 +8,27 @@ use std::{
 
 use fastrand::Rng;
 use readygate::{
-    audit::snapshot::Scope,
-    postgres::{Observer, Report, addresses},
+    model::Scope,
+    postgres::{HostReport, Observer, PostgresHost, addresses},
 };
 use serde_json::Value;
 
 use crate::{
     cases::ZOO,
-    lab::{Gate, Postgres, Proxy, Running, Shop, Tripwire, USE_UP_OIDS},
+    lab::{Gate, Postgres, Proxy, Running, Shop, Tripwire, USE_UP_OIDS, statement_in},
 };
 
-/// Words of the queries of a reading, in the order in which they are sent.
+/// The queries of a reading, in the order in which they are sent.
 const QUERIES: [&str; 9] = [
-    "The name of each thing",
-    "A row for each of the relations",
-    "A row for each object that is not",
-    "The columns of the relations",
-    "The grants on the relations",
-    "What each object",
-    "The ways into the schemas",
-    "with all that their names are made from",
-    "The text of expressions",
+    "catalog/sql/names.sql",
+    "catalog/relations/read.sql",
+    "catalog/objects/read.sql",
+    "catalog/columns/read.sql",
+    "catalog/grants/relations.sql",
+    "catalog/sql/dependencies.sql",
+    "catalog/routes/read.sql",
+    "catalog/sql/closure.sql",
+    "catalog/sql/deparse.sql",
 ];
 
 /// Far less than the time to the next full reading, which would mend any disagreement.
@@ -104,7 +104,7 @@ impl Run {
 
     /// Waits until the server has sent another probe, and so has dealt with what the one before saw.
     fn let_it_look(&self) {
-        assert!(self.proxy.tripwire("What this server is", 1).is_reached_within(AGREES_WITHIN));
+        assert!(self.proxy.tripwire(statement_in("poll/sql/server.sql"), 1).is_reached_within(AGREES_WITHIN));
     }
 
     /// Commits `sql` while a reading waits to send one of its queries, or plainly if no reading gets that far.
@@ -116,7 +116,7 @@ impl Run {
 
     fn any_tripwire(&mut self) -> Tripwire {
         // The second time that a query is sent, it is usually for the second reading.
-        self.proxy.tripwire(self.random.choice(QUERIES).unwrap(), self.random.usize(..2))
+        self.proxy.tripwire(statement_in(self.random.choice(QUERIES).unwrap()), self.random.usize(..2))
     }
 
     fn commit(&mut self, Change { sql, undo }: Change, how: Commit) {
@@ -155,11 +155,13 @@ impl Run {
     fn assert_agreement(&self, story: &str) {
         let gates = |explanation: Value| -> Vec<Value> {
             let gates = explanation["gates"].as_array().unwrap().iter();
+            // Only a fresh look shows the texts of expressions.
             let brief = |finding: &Value| {
-                ["kind", "object", "expected", "found"].map(|field| finding[field].to_string()).join(" ")
+                let mut finding = finding.as_object().unwrap().clone();
+                finding.remove("definitions");
+                finding
             };
-            let findings =
-                |gate: &Value| gate["findings"].as_array().into_iter().flatten().map(brief).collect::<Vec<_>>();
+            let findings = |gate: &Value| gate["findings"].as_array().unwrap().iter().map(brief).collect::<Vec<_>>();
             gates
                 .map(|gate| {
                     serde_json::json!([
@@ -238,7 +240,7 @@ fn clash(earlier: &Change, later: &Change) -> bool {
 
 /// An observer on a clock that can be put forward.
 struct Follower {
-    observer: Observer,
+    observer: Observer<PostgresHost>,
     runtime: tokio::runtime::Runtime,
 }
 
@@ -247,14 +249,14 @@ impl Follower {
         let scope = Scope { schemas: ["shop".to_owned()].into(), ..Scope::default() };
         let address = addresses(&shop.server.url("shop_auditor"), None).unwrap().remove(0);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        Self { observer: Observer::new(address, scope.into()), runtime }
+        Self { observer: Observer::new(PostgresHost::new(address), scope.into()), runtime }
     }
 
-    fn look(&mut self) -> Report {
-        self.runtime.block_on(self.observer.observe())
+    fn look(&mut self) -> HostReport {
+        self.runtime.block_on(self.observer.poll())
     }
 
-    fn look_until(&mut self, what: &str, holds: impl Fn(&Report) -> bool) {
+    fn look_until(&mut self, what: &str, holds: impl Fn(&HostReport) -> bool) {
         crate::lab::eventually(what, || {
             self.runtime.block_on(self.observer.rest(Duration::from_millis(20)));
             let report = self.look();
@@ -274,7 +276,7 @@ impl Follower {
 #[test]
 fn every_kind_of_change_and_its_undoing_gives_the_catalog_that_a_fresh_reading_does() {
     let shop = shop();
-    let contents = |report: &Report| report.host.sighting.as_ref().unwrap().contents.clone().unwrap().catalog;
+    let contents = |report: &HostReport| report.contents.as_ref().unwrap().catalog.clone();
     let mut follower = Follower::of(&shop);
     let mut before = contents(&follower.look());
     for Change { sql, undo } in changes().into_iter().filter(|change| !change.sql.starts_with("UPDATE")) {
@@ -298,25 +300,25 @@ fn a_schema_that_comes_to_be_contracted_is_read_although_its_partitions_were_kno
             .observer
             .set_scope(Scope { schemas: ["shop", "attic"].map(str::to_owned).into(), ..Scope::default() }.into());
     }
-    assert_eq!(follower.look().host, fresh.look().host);
+    assert_eq!(follower.look().contents.unwrap(), fresh.look().contents.unwrap());
 }
 
 #[test]
 fn a_change_that_no_fingerprint_shows_is_found_by_the_full_reading_and_reported() {
     let shop = Shop::new();
     let mut follower = Follower::of(&shop);
-    let before = follower.look().host;
+    let before = follower.look().contents.unwrap();
     // No statement but this writes a default without its column's row.
     let swap_defaults = "UPDATE pg_attrdef SET adbin = (SELECT adbin FROM pg_attrdef WHERE adrelid = 'shop.orders'::regclass AND adnum = 9)
                          WHERE adrelid = 'shop.customers'::regclass AND adnum = 6";
     let settled = Instant::now() + Duration::from_secs(2);
     follower.look_until("the first reading is confirmed", |_| Instant::now() > settled);
     shop.server.sql(swap_defaults);
-    assert_eq!(follower.look().host, before);
+    assert_eq!(follower.look().contents.unwrap(), before);
     follower.put_the_clock_forward(Duration::from_secs(60));
-    follower.look_until("the change is reported", |report| report.missed_change);
-    assert_eq!(follower.look().host, Follower::of(&shop).look().host);
-    assert_ne!(follower.look().host, before);
+    follower.look_until("the change is reported", |report| report.work.missed_change);
+    assert_eq!(follower.look().contents.unwrap(), Follower::of(&shop).look().contents.unwrap());
+    assert_ne!(follower.look().contents.unwrap(), before);
 }
 
 #[test]
@@ -327,7 +329,7 @@ fn a_rename_inside_either_reading_never_reopens_the_gate() {
         ("ALTER DOMAIN ext.code RENAME TO cipher", "ALTER DOMAIN ext.cipher RENAME TO code"),
     ] {
         for (query, earlier) in [QUERIES[3], QUERIES[5]].into_iter().flat_map(|query| [(query, 0), (query, 1)]) {
-            let tripwire = run.proxy.tripwire(query, earlier);
+            let tripwire = run.proxy.tripwire(statement_in(query), earlier);
             run.must("TRUNCATE ruled, typed");
             assert!(tripwire.is_reached_within(AGREES_WITHIN), "{query}");
             run.must(sql);

@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::lab::{Finished, Gate, Postgres, Running, code_of, eventually, provided, readygate};
+use crate::lab::{Finished, Gate, Postgres, Running, code_of, eventually, is_unset, provided, readygate};
 
 const OLD: &str = "library@1";
 const NEW: &str = "library@2";
@@ -133,7 +133,7 @@ fn the_old_build_never_closes_the_new_one_opens_at_the_end_and_a_rollback_is_rea
 
     library.finish_deploy(deploy);
     let opened = new.json_until(|reply| reply["verdict"]["ready"] == true);
-    assert!(opened["verdict"]["closings"].is_null(), "it had opened too early: {opened}");
+    assert!(is_unset(&opened["verdict"], "Verdict.closings"), "it had opened too early: {opened}");
     library.assert_works(2);
     gate.assert_never_closes_within(Duration::ZERO);
 
@@ -142,7 +142,7 @@ fn the_old_build_never_closes_the_new_one_opens_at_the_end_and_a_rollback_is_rea
     let replies: Vec<Value> = serde_json::Deserializer::from_str(&stream).into_iter().map(Result::unwrap).collect();
     assert!(replies.len() > 5, "{stream}");
     for reply in replies {
-        assert!(reply["verdict"]["ready"] == true && reply["verdict"]["closings"].is_null(), "{reply}");
+        assert!(reply["verdict"]["ready"] == true && is_unset(&reply["verdict"], "Verdict.closings"), "{reply}");
     }
 
     // The schema stays, and a server that never saw the old one vouches for the old build.

@@ -5,7 +5,7 @@ use std::{net::TcpStream, process::Command};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::lab::{Finished, Running, Shop, code_of, provided};
+use crate::lab::{Finished, Running, Shop, code_of, is_unset, provided};
 
 const CHECK: &str = "readygate.v1.Readiness/Check";
 const WATCH: &str = "readygate.v1.Readiness/Watch";
@@ -46,12 +46,13 @@ fn heartbeats_repeat_the_verdict_and_renew_the_lease() {
     assert_eq!(first["contract"]["migrationIds"], json!(["pg-0001-ledger", "pg-0002-orders", "pg-0003-readings"]));
     let later =
         watch.json_until(|reply| number(&reply["lease"]["beganMicros"]) > number(&first["lease"]["beganMicros"]));
-    assert_eq!((&later["verdict"], &later["contract"]), (&first["verdict"], &Value::Null));
+    assert_eq!(later["verdict"], first["verdict"]);
+    assert!(is_unset(&later, "WatchResponse.contract"));
     assert_eq!(later["lease"]["requestMicros"], first["lease"]["requestMicros"]);
     assert_eq!(number(&later["lease"]["endsMicros"]) - number(&later["lease"]["beganMicros"]), 7_000_000);
 
     shop.server.sql("DROP TABLE shop.order_events");
-    assert_eq!(watch.json_until(|reply| reply["verdict"]["ready"] == false)["lease"], Value::Null);
+    assert!(is_unset(&watch.json_until(|reply| reply["verdict"]["ready"] == false), "WatchResponse.lease"));
 }
 
 #[test]

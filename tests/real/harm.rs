@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::lab::{Flow, Gate, PATIENCE, Postgres, Proxy, Shop, USE_UP_OIDS, eventually};
+use crate::lab::{Flow, Gate, PATIENCE, Postgres, Proxy, Shop, USE_UP_OIDS, eventually, statement_in};
 
 #[test]
 fn a_link_that_stalls_while_texts_are_sent_does_not_hold_up_a_migration() {
@@ -12,7 +12,7 @@ fn a_link_that_stalls_while_texts_are_sent_does_not_hold_up_a_migration() {
         (0..50).map(|n| format!("CREATE VIEW shop.wide_{n} AS SELECT {columns} FROM shop.orders;")).collect();
     let shop = Shop::on(Postgres::new(), &views);
     let proxy = Proxy::to(&shop.server.address());
-    let tripwire = proxy.tripwire("The text of expressions", 0);
+    let tripwire = proxy.tripwire(statement_in("catalog/sql/deparse.sql"), 0);
     let url = format!("postgresql://shop_auditor@{}/shop", proxy.address);
     let _gate = Gate::serve("shop@2", &format!("--database-url {url} --contract {}", shop.contract));
     assert!(tripwire.is_reached_within(PATIENCE));

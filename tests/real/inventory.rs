@@ -478,7 +478,7 @@ async fn the_port_cannot_write_even_for_a_superuser() {
     let inventory = Inventory::new().holding(&["tool"]);
     let primary = Primary::among(&addresses(&inventory.server.url("postgres"), None).unwrap()).await.unwrap();
     let write = "DELETE FROM ql3.plugin_package_install_heads RETURNING package_name";
-    assert_eq!(primary.select(write, &[]).await.unwrap_err().detail, "SQLSTATE 25006");
+    assert_eq!(primary.select(write, &[]).await.unwrap_err().detail.unwrap().to_string(), "SQLSTATE 25006");
     let read = "SELECT package_name FROM ql3.plugin_package_install_heads WHERE project_id = $1";
     assert_eq!(primary.select(read, &["default"]).await.unwrap(), ["tool"]);
 }

@@ -27,7 +27,6 @@ mod inventory_fixture;
 mod inventory_login;
 #[allow(dead_code, reason = "shared with the drill and the soak")]
 mod lab;
-mod latitude;
 mod normaliser;
 mod observer;
 mod outages;
@@ -43,6 +42,7 @@ mod service;
 mod slices;
 mod standbys;
 mod subjects;
+mod tolerances;
 mod versions;
 mod waivers;
 mod writable;

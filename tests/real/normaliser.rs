@@ -8,7 +8,10 @@ use proptest::{
     strategy::ValueTree,
     test_runner::TestRunner,
 };
-use readygate::contract::{Attribute, Contract, ObjectKind, PartKind};
+use readygate::{
+    contract::Contract,
+    model::{Attribute, ObjectKind, PartKind},
+};
 
 use crate::lab::{Finished, Postgres, readygate};
 

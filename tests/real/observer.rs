@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::lab::{Flow, Gate, Proxy, Running, Shop, readygate};
+use crate::lab::{Flow, Gate, Proxy, Running, Shop, readygate, statement_in};
 
 const LEASE: Duration = Duration::from_secs(2);
 
@@ -107,7 +107,7 @@ fn no_caller_causes_a_catalog_read() {
     shop.server.set("log_statement", "all");
     let gate = shop.serve("--lease 2s");
     gate.assert_never_closes_within(LEASE);
-    let readings = || shop.server.log().matches("A row for each of the relations").count();
+    let readings = || shop.server.log().matches(statement_in("catalog/relations/read.sql")).count();
     let before = readings();
     assert!(before > 0);
     for number in 0..50 {
@@ -124,5 +124,6 @@ fn a_restart_is_a_new_epoch() {
     let before = gate.check().json();
     shop.server.tool("pg_ctl", "restart -D data -l log -m fast");
     let after = gate.wait_for("ready");
-    assert_ne!(after["epoch"]["startedUnixMicros"], before["epoch"]["started_unix_micros"].to_string());
+    let restarted: i64 = after["epoch"]["startedUnixMicros"].as_str().unwrap().parse().unwrap();
+    assert!(restarted > before["epoch"]["started_unix_micros"].as_i64().unwrap());
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::lab::{Fleet, Shop, code_of, eventually};
+use crate::lab::{Fleet, Shop, code_of, eventually, is_unset};
 
 /// Longer than any test waits, so that a closing cannot be the lease's doing.
 const ENDLESS_LEASE: &str = "--lease 10m";
@@ -116,7 +116,8 @@ fn full_connection_slots_are_a_warning_and_drift_is_still_seen() {
     gate.wait_for("schema_contract_invalid");
     drop(crowd);
     shop.server.sql("DROP TABLE shop.stranger");
-    gate.watch().json_until(|reply| reply["verdict"]["ready"] == true && reply["verdict"]["warnings"].is_null());
+    gate.watch()
+        .json_until(|reply| reply["verdict"]["ready"] == true && is_unset(&reply["verdict"], "Verdict.warnings"));
 }
 
 #[test]
@@ -133,7 +134,7 @@ fn without_the_wal_functions_the_timeline_is_unknown_and_replicas_still_run() {
     let shop = Shop::new();
     shop.server.sql("REVOKE EXECUTE ON FUNCTION pg_current_wal_lsn, pg_walfile_name, pg_control_system FROM PUBLIC");
     let gate = shop.serve("");
-    assert!(gate.wait_for_kind("timeline_unknown")["epoch"]["timeline"].is_null());
+    assert!(is_unset(&gate.wait_for_kind("timeline_unknown")["epoch"], "Epoch.timeline"));
     gate.run("explain").says(0, "topology    timeline unknown");
     let mut fleet = Fleet::open(&[&gate.grpc]);
     assert!(fleet.accepts_connection(&shop.server, "shop_app", "shop"));

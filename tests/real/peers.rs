@@ -2,7 +2,7 @@
 
 use std::{fs, net::TcpStream, time::Duration};
 
-use crate::lab::{Finished, Gate, Postgres, Running, Shop, eventually, free_port, provided, readygate};
+use crate::lab::{Finished, Gate, Postgres, Running, Shop, eventually, free_port, is_unset, provided, readygate};
 
 /// Starts a peer with this configuration, in which PORT is where it listens.
 fn start(server: &Postgres, variable: &str, flags: &str, configuration: &str) -> (Running, String) {
@@ -73,7 +73,8 @@ fn haproxy_alternating_between_primary_and_standby_settles_on_closed() {
     while closed_for < 10 {
         let verdict = watch.json()["verdict"].take();
         closed_for = if verdict["ready"] == true { 0 } else { closed_for + 1 };
-        assert!(verdict["closings"].as_str().map_or(0, |count| count.parse().unwrap()) < 8, "it goes on flapping");
+        let has_few = || verdict["closings"].as_str().unwrap().parse::<u32>().unwrap() < 8;
+        assert!(is_unset(&verdict, "Verdict.closings") || has_few(), "it goes on flapping");
     }
     standby.stop("fast");
     gate.wait_for("ready");

@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::symlink, path::PathBuf, time::Duration};
 
 use serde_json::json;
 
-use crate::lab::{Finished, Gate, Running, Shop, code_of, eventually, readygate};
+use crate::lab::{Finished, Gate, Running, Shop, code_of, eventually, is_unset, readygate};
 
 fn serve_folder(shop: &Shop) -> (Gate, PathBuf) {
     let folder = shop.server.path("contracts");
@@ -83,7 +83,7 @@ fn a_broken_file_or_two_contracts_of_one_name_leave_the_last_good_set_in_force()
         });
     }
     fs::remove_file(&other).unwrap();
-    gate.watch().json_until(|reply| reply["verdict"]["warnings"].is_null());
+    gate.watch().json_until(|reply| is_unset(&reply["verdict"], "Verdict.warnings"));
     gate.assert_never_closes_within(Duration::ZERO);
 }
 
@@ -108,7 +108,7 @@ fn a_contract_that_subscribers_rest_on_stays_until_they_have_gone() {
         gate.assert_never_closes_within(Duration::ZERO);
         fs::rename(folder.join("aside"), folder.join(file)).unwrap();
     }
-    gate.watch().json_until(|reply| reply["verdict"]["warnings"].is_null());
+    gate.watch().json_until(|reply| is_unset(&reply["verdict"], "Verdict.warnings"));
     let serving_another = fs::read_to_string(&next).unwrap().replace("shop@2", "shop@1");
     fs::write(folder.join("next.toml"), serving_another).unwrap();
     assert_eq!(gate.wait_for_kind("reload_refused")["ready"], true);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use readygate::{
-    audit::snapshot::{Catalog, Scope},
-    contract::{Attribute, ObjectKind, PartKind, sql::normalise_index},
+    contract::sql::normalise_index,
+    model::{Attribute, Catalog, ObjectKind, PartKind, Scope},
     monitor::OneShot,
     postgres::addresses,
 };
@@ -22,7 +22,7 @@ impl Reader {
 
     fn catalog(&mut self) -> Arc<Catalog> {
         let snapshot = self.1.block_on(self.0.snapshot());
-        snapshot.primary().unwrap().1.contents.clone().unwrap().catalog.unwrap()
+        snapshot.contents.unwrap().catalog.clone().unwrap()
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::lab::{Flow, Gate, Postgres, Proxy, Shop, code_of, eventually};
+use crate::lab::{Flow, Gate, Postgres, Proxy, Shop, code_of, eventually, is_unset};
 
 const LEASE: Duration = Duration::from_secs(3);
 
@@ -122,7 +122,7 @@ fn with_no_privilege_a_listed_standby_that_stops_receiving_or_replaying_closes_t
     standby.sql("SELECT pg_wal_replay_pause()");
     shop.server.sql("UPDATE shop.orders SET note = 'needs no replay'");
     gate.assert_never_closes_within(Duration::from_secs(4));
-    assert!(gate.wait_for("ready")["warnings"].is_null());
+    assert!(is_unset(&gate.wait_for("ready"), "Verdict.warnings"));
 
     shop.server.sql("SET synchronous_commit = local; ALTER ROLE shop_app SET synchronous_commit = remote_apply");
     assert_a_hanging_commit_closes(&shop, &gate, || drop(standby.sql("SELECT pg_wal_replay_resume()")));
@@ -142,7 +142,8 @@ fn a_standby_outside_the_url_is_a_warning_unless_its_slot_gives_it_away() {
 
     shop.server.sql("SELECT pg_create_physical_replication_slot('standby')");
     standby.set("primary_slot_name", "standby");
-    gate.watch().json_until(|reply| reply["verdict"]["ready"] == true && reply["verdict"]["warnings"].is_null());
+    gate.watch()
+        .json_until(|reply| reply["verdict"]["ready"] == true && is_unset(&reply["verdict"], "Verdict.warnings"));
     standby.signal_all(Signal::STOP);
     assert_a_hanging_commit_closes(&shop, &gate, || standby.signal_all(Signal::CONT));
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::lab::{Finished, Shop, code_of, readygate};
+use crate::lab::{Finished, Shop, code_of, is_unset, readygate};
 
 const WRITE: &str = "UPDATE shop.orders SET note = 'written'";
 
@@ -117,7 +117,7 @@ mod lost_commits {
             shop.server.stop("immediate");
             gate.wait_for("unavailable");
             shop.server.start();
-            assert!(gate.wait_for("ready")["warnings"].is_null());
+            assert!(is_unset(&gate.wait_for("ready"), "Verdict.warnings"));
         }
     }
 
@@ -165,7 +165,7 @@ mod lost_commits {
         let on_green = gate.watch().json_until(|reply| {
             reply["verdict"]["ready"] == true && reply["verdict"]["epoch"]["systemIdentifier"] == identifier.as_str()
         });
-        assert!(on_green["verdict"]["warnings"].is_null());
+        assert!(is_unset(&on_green["verdict"], "Verdict.warnings"));
         address.switch_to(&blue.server.address());
         gate.wait_for_kind("commits_lost");
         gate.wait_for("ready");

@@ -10,6 +10,7 @@ mod leases;
 mod memory;
 mod pgbench;
 mod re_audit;
+mod roles;
 mod statements;
 mod stop;
 
@@ -17,7 +18,7 @@ use crate::bench::Bench;
 
 type Part = (&'static str, fn(&Bench));
 
-pub const ALL: [Part; 14] = [
+pub const ALL: [Part; 15] = [
     ("fan-out", fan_out::on_few_connections),
     ("fleet", fan_out::on_a_connection_each),
     ("check", check::run),
@@ -25,6 +26,7 @@ pub const ALL: [Part; 14] = [
     ("drift", drift::run),
     ("cold-check", cold_check::run),
     ("re-audit", re_audit::run),
+    ("roles", roles::run),
     ("statements", statements::run),
     ("cpu", cpu::run),
     ("pgbench", pgbench::run),

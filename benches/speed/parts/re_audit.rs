@@ -16,7 +16,7 @@ use crate::{
     crowd::{Crowd, Size},
     database::{Change, Database, Traffic},
     dialect::Dialect,
-    lab::eventually,
+    lab::Gate,
     machine::peak_resident_kib,
     report::{Target, thousands},
     samples::{between, median, pause, unix_time},
@@ -46,22 +46,38 @@ pub fn run(bench: &Bench) {
     }
 }
 
-/// The changes pile up, so that each makes a new verdict and none waits for a reopening.
 pub fn measure(database: &Rc<Database>, rounds: usize, change: impl Fn(&Rc<Database>, usize) -> Change) -> ReAudit {
+    let gate = timed_server(database);
+    let watcher = Crowd::gather(Dialect::Readygate, &gate.grpc, Size::fleet(1));
+    time_changes(database, &gate, &watcher, rounds, change, |committed, _| first_transition(&gate, committed, false))
+}
+
+/// A server whose statements PostgreSQL logs.
+pub fn timed_server(database: &Database) -> Gate {
     database.add_auditor("timed", "log_duration = on");
     // A lapse would be a transition too. Those are counted elsewhere.
-    let gate = database.serve_as("timed", &database.contract, "--lease 60s");
-    let watcher = Crowd::gather(Dialect::Readygate, &gate.grpc, Size::fleet(1));
+    database.serve_as("timed", &database.contract, "--lease 60s")
+}
+
+/// The changes pile up, so that each makes a new verdict and none waits for a reopening. `judged` tells when a change
+/// counts as judged, given when it was committed and when the last of the crowd heard of it.
+pub fn time_changes(
+    database: &Rc<Database>,
+    gate: &Gate,
+    crowd: &Crowd,
+    rounds: usize,
+    change: impl Fn(&Rc<Database>, usize) -> Change,
+    judged: impl Fn(SystemTime, SystemTime) -> SystemTime,
+) -> ReAudit {
     let (mut changes, mut from_look, mut from_commit) = (Vec::new(), Vec::new(), Vec::new());
     while from_look.len() < rounds {
         assert!(changes.len() < MOST_ROUNDS, "readygate was in the middle of a look at almost every commit");
         // Past the second reading that follows a change.
         sleep(from_look.last().copied().unwrap_or_default());
         pause(400..900);
-        let revision = watcher.revision();
+        let revision = crowd.revision();
         let made = change(database, changes.len());
-        eventually("the verdict changes", || watcher.revision() > revision);
-        let judged = first_transition(&gate, made.committed, false);
+        let judged = judged(made.committed, crowd.wait_until_all_are_past(revision));
         from_commit.push(between(made.committed, judged));
 
         let statements = logged_statements(&database.server.log());

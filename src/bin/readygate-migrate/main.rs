@@ -13,7 +13,7 @@ use readygate::{
     postgres::{Address, addresses},
 };
 
-use self::{
+use crate::{
     runner::Runner,
     stream::{NEWEST_CONTRACT, SCRIPTS},
 };

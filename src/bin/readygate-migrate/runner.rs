@@ -4,26 +4,23 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use readygate::{
-    audit::{
-        audit_history,
-        snapshot::{Rows, Trouble},
-    },
-    contract::{History, Majors, sql::identifier},
-    postgres::{Address, Session, read_history, trouble_with},
-    verdict::Finding,
+    audit::audit_history,
+    contract::{History, Majors},
+    model::{HostName, Rows, Server, identifier, verdict::Finding},
+    postgres::{Address, NoPrimary, NotPrimary, Session, read_error, read_history},
 };
 use tokio_postgres::{Error, Row, error::SqlState, types::Type};
 
 use crate::stream::{LEDGER, SCRIPTS, Script};
 
-/// READ COMMITTED, so that the history is read as it stands once the lock is held.
+/// It is READ COMMITTED, so that the history is read as it stands once the lock is held.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = pg_catalog, pg_temp; \
     SET LOCAL statement_timeout = '15s'; SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL lock_timeout = '2s'";
 
 /// The short wait above lets two jobs that start together take turns. DDL may wait longer.
 const LOCK: &str = "SELECT pg_advisory_xact_lock(20812, 768); SET LOCAL lock_timeout = '5s'";
 
-/// For a frozen server, or a commit that waits on a missing standby: no server-side timeout ends those.
+/// This ends a wait on a frozen server, or a commit that waits on a missing standby. No server-side timeout ends those.
 const DEADLINE: Duration = Duration::from_secs(60);
 
 pub struct Runner {
@@ -34,30 +31,15 @@ pub struct Runner {
 impl Runner {
     /// Connects to the one primary among the addresses.
     pub async fn connect(addresses: &[Address], history: History, majors: Majors) -> anyhow::Result<Self> {
-        let (mut primaries, mut reasons) = (Vec::new(), Vec::new());
-        for address in addresses {
-            match Session::open(address).await {
-                Ok(session) => {
-                    let row =
-                        one(&session, "SELECT pg_is_in_recovery(), current_setting('server_version_num')::int / 10000")
-                            .await?;
-                    if row.try_get(0)? {
-                        reasons.push(format!("{} is a standby", address.name));
-                    } else {
-                        primaries.push((session, row.try_get::<_, i32>(1)?.unsigned_abs()));
-                    }
-                }
-                Err(trouble) => reasons.push(format!("{}: {}", address.name, in_words(&trouble))),
-            }
+        let (session, Server { major, .. }) =
+            Session::on_the_primary(addresses).await.map_err(|error| match error {
+                NoPrimary::None(hosts) => anyhow!(hosts.iter().map(in_words).collect::<Vec<_>>().join("\n")),
+                other => other.into(),
+            })?;
+        if !majors.contains(major) {
+            bail!("control-core needs PostgreSQL {} to {}, not {major}", majors.min, majors.max);
         }
-        match primaries.pop() {
-            None => bail!("{}", reasons.join("\n")),
-            Some(_) if !primaries.is_empty() => bail!("more than one host says that it is the primary"),
-            Some((_, major)) if !majors.contains(major) => {
-                bail!("control-core needs PostgreSQL {} to {}, not {major}", majors.min, majors.max)
-            }
-            Some((session, _)) => Ok(Self { session, history }),
-        }
+        Ok(Self { session, history })
     }
 
     /// How many migrations have been applied. It changes nothing.
@@ -102,7 +84,7 @@ impl Runner {
             Rows::Read(rows) => rows,
             Rows::NoTable => return Ok(None),
             Rows::Malformed => bail!("{table} is not a migration history"),
-            Rows::Unread(trouble) => bail!("cannot read {table}: {}", in_words(&trouble)),
+            Rows::Unread(error) => bail!("cannot read {table}: {error}"),
         };
         let line = |finding: &Finding| format!("\n  {} {:?}. {}", finding.kind, finding.object, finding.remedy);
         let progress = audit_history(&self.history, &rows).map_err(|findings| {
@@ -112,7 +94,7 @@ impl Runner {
     }
 
     async fn make_ledger(&self) -> anyhow::Result<()> {
-        // Not IF NOT EXISTS, which needs CREATE on the database even when a DBA has made the schema.
+        // This avoids IF NOT EXISTS, which needs CREATE on the database even when a DBA has made the schema.
         let schema = identifier(&self.history.table.schema);
         if one(&self.session, &format!("SELECT to_regnamespace('{schema}') IS NULL")).await?.try_get(0)? {
             self.run(&format!("CREATE SCHEMA {schema}")).await?;
@@ -150,11 +132,13 @@ async fn within_deadline<T>(work: impl Future<Output = T>) -> anyhow::Result<T> 
 fn explained(error: Error) -> anyhow::Error {
     match error.as_db_error() {
         Some(refusal) => anyhow!("{} (SQLSTATE {})", refusal.message(), refusal.code().code()),
-        None => anyhow!(in_words(&trouble_with(&error))),
+        None => anyhow!(read_error(&error)),
     }
 }
 
-fn in_words(trouble: &Trouble) -> String {
-    let detail = if trouble.detail.is_empty() { String::new() } else { format!(" ({})", trouble.detail) };
-    format!("{}{detail}. {}", trouble.kind.as_ref().replace('_', " "), trouble.kind.remedy())
+fn in_words((host, why): &(HostName, NotPrimary)) -> String {
+    match why {
+        NotPrimary::Standby => format!("{host} is a standby"),
+        NotPrimary::Unreadable(error) => format!("{host}: {error}"),
+    }
 }

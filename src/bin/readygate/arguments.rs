@@ -7,8 +7,8 @@ use clap::Args;
 use readygate::{
     client::{Credentials, Gate},
     contract::{Contract, Label, RoleBindings},
+    model::verdict::Subject,
     postgres::{Address, addresses},
-    verdict::Subject,
 };
 
 #[derive(Args)]
@@ -22,7 +22,7 @@ pub struct Database {
 }
 
 impl Database {
-    /// Parsed here and not by clap, which would repeat the password in its error.
+    /// The URL is parsed here and not by clap, which would repeat the password in its error.
     pub fn addresses(&self) -> anyhow::Result<Vec<Address>> {
         Ok(addresses(&self.database_url, self.password_file.as_deref())?)
     }
@@ -36,7 +36,7 @@ pub struct Roles {
 }
 
 impl Roles {
-    pub fn by_profile(&self) -> anyhow::Result<BTreeMap<Label, String>> {
+    pub fn by_profile(&self) -> anyhow::Result<RoleBindings> {
         by_profile(&self.pairs)
     }
 
@@ -48,7 +48,7 @@ impl Roles {
     }
 }
 
-fn by_profile(pairs: &[String]) -> anyhow::Result<BTreeMap<Label, String>> {
+fn by_profile(pairs: &[String]) -> anyhow::Result<RoleBindings> {
     let mut roles = BTreeMap::new();
     for pair in pairs {
         let (profile, role) =
@@ -74,7 +74,7 @@ pub fn bindings<'a>(
             "no contract has a profile named {profile}"
         );
     }
-    Ok(roles.into_iter().map(|(profile, role)| (profile.to_string(), role)).collect())
+    Ok(roles)
 }
 
 #[derive(Args)]

@@ -12,17 +12,16 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use clap::Args;
 use readygate::{
-    audit::{
+    capture::{
         CaptureError, CaptureRequest, HistoryChoice, add_alternatives, capture, inherit, ledger_scope, search_scope,
     },
-    contract::{Change, Contract, Exception, Label, Served, changes, sql::TableName},
+    contract::{Change, Contract, Exception, Label, Served, changes, sql::table_name},
+    model::{TableName, verdict::Check},
     monitor::OneShot,
     postgres::{Address, addresses},
-    verdict::Gate,
 };
 
 use crate::{
-    NOT_READY,
     arguments::{Database, Roles},
     contracts, render, text_file,
 };
@@ -46,7 +45,7 @@ pub struct Capture {
     #[arg(long, env = "READYGATE_HISTORY", default_value = "auto")]
     history: HistoryChoice,
     /// The history's table, where it cannot be found or there are several
-    #[arg(long, env = "READYGATE_HISTORY_TABLE", value_name = "SCHEMA.TABLE", value_parser = |name: &str| TableName::try_from(name.to_owned()))]
+    #[arg(long, env = "READYGATE_HISTORY_TABLE", value_name = "SCHEMA.TABLE", value_parser = table_name)]
     history_table: Option<TableName>,
     /// Things not to judge, such as "table app.tmp_*"; may be repeated
     #[arg(long, env = "READYGATE_IGNORE", value_name = "PATTERN")]
@@ -83,14 +82,16 @@ impl Capture {
             eprintln!("readygate: the file holds {}, so nothing that was reviewed in it is kept", other.id());
         }
         let mut request = self.request()?;
-        earlier.inspect(|earlier| request.inherit(earlier));
+        if let Some(earlier) = earlier {
+            request.inherit(earlier);
+        }
         let others = self.also.iter().map(|url| addresses(url, None)).collect::<Result<Vec<_>, _>>()?;
 
         let (mut contract, notes) = match read(&self.database.addresses()?, &others, &request, earlier).await {
             Ok(captured) => captured,
             Err(refusal) => return refuse(refusal),
         };
-        let Some(serves) = self.prove_served(&served, &contract)? else { return Ok(NOT_READY) };
+        let Some(serves) = self.prove_served(&served, &contract)? else { return Ok(ExitCode::FAILURE) };
         contract.serves = serves;
         // The proof still holds if nothing has changed.
         if let Some(replaced) = replaced.filter(|replaced| served.is_empty() && !replaced.serves.is_empty()) {
@@ -129,24 +130,24 @@ impl Capture {
         })
     }
 
-    /// `None`, with the reasons shown, if a breaking change has not been accepted.
+    /// What the contract can record that it serves. It is `None`, with the reasons shown, if a breaking change has not been accepted.
     fn prove_served(&self, served: &[Contract], contract: &Contract) -> anyhow::Result<Option<BTreeSet<Served>>> {
         let mut serves = BTreeSet::new();
         for old in served {
             ensure!(old.id() != contract.id(), "--serves {0} needs a --version of its own: this is {0} too", old.id());
-            let breaking = changes(old, contract).into_iter().filter(|change| change.breaking);
+            let breaking = changes(old, contract).into_iter().filter(|change| change.risk.is_some());
             let (accepted, refused): (Vec<Change>, Vec<Change>) =
-                breaking.partition(|change| self.accept.contains(&change.item));
+                breaking.partition(|change| self.accept.contains(&change.item.to_string()));
             if let Some(first) = refused.first() {
                 eprintln!("readygate: these changes can break {}", old.id());
                 render::changes(&mut anstream::stderr(), &refused)?;
-                eprintln!("If it can bear one, accept that by name, as in: --accept {:?}", first.item);
+                eprintln!("If it can bear one, accept that by name, as in: --accept {:?}", first.item.to_string());
                 return Ok(None);
             }
             serves.insert(Served {
                 contract: old.id(),
                 digest: old.digest(),
-                accepted: accepted.into_iter().map(|change| change.item).collect(),
+                accepted: accepted.into_iter().map(|change| change.item.to_string()).collect(),
             });
         }
         if let Some(needless) =
@@ -161,7 +162,9 @@ impl Capture {
 /// The contract that is about to be written over. Anything else there is an error, so that no review is lost.
 fn replaced(output: &Path) -> anyhow::Result<Option<Contract>> {
     let has_content = output != Path::new("-") && output.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
-    has_content.then(|| text_file::read(output).context("mend or remove the file that is to be replaced")).transpose()
+    has_content
+        .then(|| text_file::read(output, str::parse).context("mend or remove the file that is to be replaced"))
+        .transpose()
 }
 
 /// The contract, and notes on its alternatives. A refusal says which database it is about.
@@ -172,10 +175,10 @@ async fn read(
     earlier: Option<&Contract>,
 ) -> Result<(Contract, Vec<String>), (String, CaptureError)> {
     let here = |error| (String::new(), error);
-    // Two looks: the first finds the history and capability tables that the second reads.
+    // This polls twice: the first poll finds the history and capability tables that the second reads.
     let scope =
-        ledger_scope(&*OneShot::new(addresses, search_scope(request)).snapshot().await, request).map_err(here)?;
-    let mut contract = capture(&*OneShot::new(addresses, scope.clone()).snapshot().await, request).map_err(here)?;
+        ledger_scope(&OneShot::new(addresses, search_scope(request)).snapshot().await, request).map_err(here)?;
+    let mut contract = capture(&OneShot::new(addresses, scope.clone()).snapshot().await, request).map_err(here)?;
     let mut notes = earlier.map(|earlier| inherit(&mut contract, earlier)).unwrap_or_default();
     for (number, other) in (1..).zip(others) {
         let snapshot = OneShot::new(other, scope.clone()).snapshot().await;
@@ -188,14 +191,14 @@ async fn read(
 
 fn refuse((which, error): (String, CaptureError)) -> anyhow::Result<ExitCode> {
     eprintln!("readygate: {which}{error}");
-    if let CaptureError::Unfit(gates) = error {
-        gates.iter().try_for_each(|gate| render::gate(&mut anstream::stderr(), gate))?;
-        if gates.iter().any(|report| report.gate == Gate::Role) {
+    if let CaptureError::Unfit(checks) = error {
+        checks.iter().try_for_each(|report| render::check(&mut anstream::stderr(), report))?;
+        if checks.iter().any(|report| report.gate == Check::Role) {
             eprintln!("\nTo make a proper role: readygate grants --bootstrap --schema SCHEMA --role runtime=NEW_ROLE");
             eprintln!("If the application truly needs it: --allow PROFILE=ownership or --allow PROFILE=bypassrls");
         }
     }
-    Ok(NOT_READY)
+    Ok(ExitCode::FAILURE)
 }
 
 /// A file is replaced whole or not at all, since a server may be reading it.

@@ -5,20 +5,19 @@ use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
 use anyhow::{Context, bail};
 use clap::Args;
 use readygate::{
-    audit::{Question, unknown_contract},
+    audit::{Audit, Question, Terms},
     client::{Remote, RemoteError},
-    contract::Contract,
+    contract::scope_of,
+    model::{
+        Problem, Reference,
+        verdict::{Code, Explanation, Finding, FindingKind, Subject, Verdict},
+    },
     monitor::OneShot,
     postgres::addresses,
-    verdict::{Code, Explanation, Finding, FindingKind, Subject, Verdict},
 };
-use tokio::{
-    task::spawn_blocking,
-    time::{Instant, sleep_until},
-};
+use tokio::time::{Instant, sleep_until};
 
 use crate::{
-    NOT_READY,
     arguments::{CredentialFiles, Narrowing, bindings},
     contracts, render,
 };
@@ -27,7 +26,7 @@ use crate::{
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(Args)]
-pub struct Check {
+pub struct CheckCommand {
     /// Look at this database
     #[arg(long, env = "READYGATE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: Option<String>,
@@ -58,19 +57,19 @@ pub struct Check {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
     Verdict,
-    Gates,
+    Checks,
 }
 
 enum Source {
-    Database { observer: Box<OneShot>, contract: Box<Contract>, question: Question },
+    Database { observer: Box<OneShot>, question: Question },
     Server { remote: Box<Remote>, subject: Subject },
     Settled(Box<Explanation>),
 }
 
-impl Check {
+impl CheckCommand {
     /// `typed` tells whether a flag came from the command line, which outranks the environment.
     pub async fn run(self, detail: Detail, typed: impl Fn(&str) -> bool) -> anyhow::Result<ExitCode> {
-        let mut source = self.source(detail, typed).await?;
+        let mut source = self.source(detail, typed)?;
         let deadline = Instant::now().checked_add(self.wait.unwrap_or_default()).context("--wait is too long")?;
         let (explanations, ready) = loop {
             let explanations = source.ask(detail).await?;
@@ -86,17 +85,17 @@ impl Check {
         for explanation in &explanations {
             match (detail, self.json) {
                 (Detail::Verdict, true) => writeln!(out, "{}", serde_json::to_string(&explanation.verdict)?)?,
-                (Detail::Gates, true) => writeln!(out, "{}", serde_json::to_string(explanation)?)?,
+                (Detail::Checks, true) => writeln!(out, "{}", serde_json::to_string(explanation)?)?,
                 (Detail::Verdict, false) => render::verdict(out, &explanation.verdict)?,
-                (Detail::Gates, false) => render::explanation(out, explanation)?,
+                (Detail::Checks, false) => render::explanation(out, explanation)?,
             }
         }
         // The process ends here, and freeing a large catalog piece by piece would only delay that.
         std::mem::forget(source);
-        Ok(if ready { ExitCode::SUCCESS } else { NOT_READY })
+        Ok(if ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    async fn source(&self, detail: Detail, typed: impl Fn(&str) -> bool) -> anyhow::Result<Source> {
+    fn source(&self, detail: Detail, typed: impl Fn(&str) -> bool) -> anyhow::Result<Source> {
         let (pairs, named): (Vec<String>, Vec<String>) =
             self.roles.iter().cloned().partition(|role| role.contains('='));
         let role = match &named[..] {
@@ -108,26 +107,21 @@ impl Check {
         let server = self.server.as_ref().filter(|_| typed("server") || !typed("database_url"));
         match (url, server) {
             (Some(url), None) => {
-                let name = self.contract.clone().context("--contract is required")?;
-                let (addresses, guess) =
-                    (addresses(url, self.password_file.as_deref())?, contracts::likely_scope(&name));
-                let parsing = spawn_blocking(move || contracts::load(&name));
-                let (observer, contract) = OneShot::beside(&addresses, guess, async { parsing.await? }).await?;
-                if let Some(digest) =
-                    self.narrowing.digest.as_ref().filter(|digest| !digest.eq_ignore_ascii_case(&contract.digest()))
+                let name = self.contract.as_ref().context("--contract is required")?;
+                let addresses = addresses(url, self.password_file.as_deref())?;
+                let contract = contracts::load(name)?;
+                if let Some(digest) = &self.narrowing.digest
+                    && !digest.eq_ignore_ascii_case(&contract.digest())
                 {
-                    let finding =
-                        Finding::new(FindingKind::ContractDigestDiffers, format!("contract {}", contract.id()));
-                    let audit = unknown_contract(&contract.id(), finding.expected(digest).found(contract.digest()));
+                    let problem = Problem::new(FindingKind::ContractDigestDiffers, Reference::Contract(contract.id()));
+                    let audit =
+                        Audit::of_unknown_contract(&contract.id(), problem.expected(digest).found(contract.digest()));
                     return Ok(Source::Settled(audit.explain(audit.verdict.clone(), Vec::new()).into()));
                 }
-                let question = Question {
-                    role: role.map(str::to_owned),
-                    profile: self.narrowing.profile.clone(),
-                    bindings: bindings(&pairs, [&contract])?,
-                    ..Question::default()
-                };
-                Ok(Source::Database { observer: observer.into(), contract: contract.into(), question })
+                let observer = OneShot::new(&addresses, scope_of([&contract])).into();
+                let terms = Terms { bindings: bindings(&pairs, [&contract])?, ..Terms::of(contract) };
+                let question = Question::new(terms.into(), role, self.narrowing.profile.as_deref());
+                Ok(Source::Database { observer, question })
             }
             (None, Some(_)) if !pairs.is_empty() => {
                 bail!("with --server, give --role ROLE and, if need be, --profile PROFILE")
@@ -146,14 +140,14 @@ impl Source {
     async fn ask(&mut self, detail: Detail) -> anyhow::Result<Vec<Explanation>> {
         match self {
             Self::Settled(explanation) => Ok(vec![(**explanation).clone()]),
-            Self::Database { observer, contract, question } => {
-                let audit = observer.audit(contract, question).await;
+            Self::Database { observer, question } => {
+                let audit = observer.audit(question).await;
                 Ok(vec![audit.explain(audit.verdict.clone(), Vec::new())])
             }
             Self::Server { remote, subject } => {
                 let answer = match detail {
                     Detail::Verdict => remote.check(subject.clone()).await.map(|verdict| vec![unexplained(verdict)]),
-                    Detail::Gates => remote.explain(subject.clone()).await,
+                    Detail::Checks => remote.explain(subject.clone()).await,
                 };
                 match answer {
                     Err(RemoteError::NoAnswer(why)) => Ok(vec![unexplained(unanswered(remote, why, subject))]),

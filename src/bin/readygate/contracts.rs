@@ -2,17 +2,12 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
-    io::{self, Read},
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, bail, ensure};
-use readygate::{
-    audit::snapshot::Scope,
-    contract::{BUNDLED, Contract, bundled},
-    monitor::Contracts,
-};
+use readygate::contract::{BUNDLED, Contract, bundled};
 
 use crate::text_file::read;
 
@@ -20,32 +15,21 @@ use crate::text_file::read;
 pub fn load(name: &str) -> anyhow::Result<Contract> {
     match bundled(name) {
         Some(text) => Ok(text.parse()?),
-        None if Path::new(name).exists() => read(Path::new(name)),
+        None if Path::new(name).exists() => read(Path::new(name), str::parse),
         None => {
             bail!("{name}: no such file, and the bundled contracts are {}", BUNDLED.map(|(id, _)| id).join(" and "))
         }
     }
 }
 
-/// What a large file's contract needs read, if the lines before its objects are as `capture` wrote them.
-pub fn likely_scope(name: &str) -> Option<Scope> {
-    const HEAD_BYTES: u64 = 64 << 10;
-    let mut start = Vec::new();
-    // A pipe can be read only once.
-    fs::metadata(name).ok().filter(|file| file.is_file() && file.len() > HEAD_BYTES)?;
-    File::open(name).ok()?.take(HEAD_BYTES).read_to_end(&mut start).ok()?;
-    let head: Contract = String::from_utf8_lossy(&start).split_once("\n[objects.")?.0.parse().ok()?;
-    Some(Scope::of([&head]))
-}
-
 /// Bundled contracts, files, and the `.toml` files of folders.
-pub fn load_all(names: &[String]) -> anyhow::Result<Contracts> {
+pub fn load_all(names: &[String]) -> anyhow::Result<Vec<Contract>> {
     let mut contracts = BTreeMap::<String, Contract>::new();
     for name in names {
         let found = if Path::new(name).is_dir() {
             let files = files_in(Path::new(name)).with_context(|| name.clone())?;
             ensure!(!files.is_empty(), "{name}: the folder has no .toml file");
-            files.iter().map(|file| read(file)).collect::<Result<_, _>>()?
+            files.iter().map(|file| read(file, str::parse)).collect::<Result<_, _>>()?
         } else {
             vec![load(name)?]
         };

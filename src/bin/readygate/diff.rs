@@ -3,7 +3,7 @@
 use std::{io::Write, process::ExitCode};
 
 use clap::Args;
-use readygate::contract::changes;
+use readygate::contract::{Change, changes};
 use serde_json::json;
 
 use crate::{contracts, render};
@@ -23,13 +23,13 @@ impl Diff {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let (old, new) = (contracts::load(&self.old)?, contracts::load(&self.new)?);
         let changes = changes(&old, &new);
-        let breaking = changes.iter().filter(|change| change.breaking).count();
+        let breaking = changes.iter().filter(|change| change.risk.is_some()).count();
         let out = &mut anstream::stdout();
         if self.json {
             writeln!(
                 out,
                 "{}",
-                json!({ "old": old.id(), "new": new.id(), "additive": breaking == 0, "changes": changes })
+                json!({ "old": old.id(), "new": new.id(), "additive": breaking == 0, "changes": Vec::from_iter(changes.iter().map(as_json)) })
             )?;
         } else {
             render::changes(out, &changes)?;
@@ -37,4 +37,14 @@ impl Diff {
         }
         Ok(if changes.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
+}
+
+fn as_json(Change { verb, item, risk, old, new }: &Change) -> serde_json::Value {
+    let mut object = json!({ "change": verb, "item": item.to_string(), "breaking": risk.is_some() });
+    for (key, text) in [("reason", &risk.map(|risk| risk.to_string())), ("old", old), ("new", new)] {
+        if let Some(text) = text {
+            object[key] = json!(text);
+        }
+    }
+    object
 }

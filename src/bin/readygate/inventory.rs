@@ -7,9 +7,12 @@ use std::{
 
 use clap::{Args, Subcommand};
 use readygate::{
-    inventory::{Cursor, Error, Identifier, Item, PackageName, PageSize, open},
-    postgres::NoPrimary,
-    verdict::{Finding, MAX_FINDINGS},
+    inventory::{Cursor, Error, Identifier, InventoryItem, PackageName, PageSize, open},
+    model::{
+        HostName,
+        verdict::{FindingKind, MAX_FINDINGS},
+    },
+    postgres::{NoPrimary, NotPrimary},
 };
 
 use crate::{arguments::Database, render::Plain};
@@ -116,9 +119,9 @@ impl Operation {
 }
 
 /// Every cell has matched a pattern of printable ASCII, so none needs escaping, and its length is its width.
-fn table(out: &mut impl Write, items: &[Item]) -> io::Result<()> {
+fn table(out: &mut impl Write, items: &[InventoryItem]) -> io::Result<()> {
     let mut rows = vec![["PACKAGE", "VERSION", "OPERATION", "STATE", "QUARANTINE"].map(str::to_owned)];
-    rows.extend(items.iter().map(|Item { record, quarantine }| {
+    rows.extend(items.iter().map(|InventoryItem { record, quarantine }| {
         [
             record.package_name.to_string(),
             record.package_version.to_string(),
@@ -140,7 +143,7 @@ fn complain(out: &mut impl Write, error: &Error) -> io::Result<()> {
     writeln!(out, "readygate: {}", Plain(&error.to_string()))?;
     let details = match error {
         Error::NoPrimary(NoPrimary::None(hosts)) => hosts.iter().map(in_words).collect(),
-        Error::Unavailable(trouble) => vec![in_words(&trouble.about("the primary"))],
+        Error::Unavailable(error) => vec![format!("the primary: {error}")],
         Error::LoginCanWrite { ways, .. } => ways.clone(),
         _ => Vec::new(),
     };
@@ -151,7 +154,9 @@ fn complain(out: &mut impl Write, error: &Error) -> io::Result<()> {
     }
 }
 
-fn in_words(Finding { kind, object, found, remedy, .. }: &Finding) -> String {
-    let found = if found.is_empty() { String::new() } else { format!(" ({found})") };
-    format!("{object}: {}{found}. {remedy}", kind.as_ref().replace('_', " "))
+fn in_words((host, why): &(HostName, NotPrimary)) -> String {
+    match why {
+        NotPrimary::Standby => format!("{host}: in recovery. {}", FindingKind::InRecovery.remedy()),
+        NotPrimary::Unreadable(error) => format!("{host}: {error}"),
+    }
 }

@@ -60,14 +60,14 @@ Examples:
 Examples:
   readygate check --database-url postgresql://auditor@localhost/shop --contract shop.toml
   readygate check --server 127.0.0.1:7432 --contract shop@2 --role shop_app --wait 60s")]
-    Check(check::Check),
+    Check(check::CheckCommand),
 
-    /// Show every gate, and what to do about those that fail
+    /// Show every check, and what to do about those that fail
     #[command(after_help = "\
 Examples:
   readygate explain --database-url postgresql://auditor@localhost/shop --contract shop.toml
   readygate explain --server 127.0.0.1:7432")]
-    Explain(check::Check),
+    Explain(check::CheckCommand),
 
     /// Print each transition as it happens
     #[command(after_help = "\
@@ -126,20 +126,17 @@ Examples:
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Enough for the largest fleet that the limits allow, without a thread for each core of a large host.
+/// This many are enough for the largest fleet that the limits allow, without a thread for each core of a large host.
 const MOST_SERVING_THREADS: usize = 4;
-
-/// Exit status 1.
-const NOT_READY: ExitCode = ExitCode::FAILURE;
 
 fn main() -> ExitCode {
     match run() {
         Ok(status) => status,
-        // As under `| head`. Whoever was reading has gone, so nothing has been vouched for.
+        // This happens under `| head`. Whoever was reading has gone, so nothing has been vouched for.
         Err(error)
             if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
         {
-            NOT_READY
+            ExitCode::FAILURE
         }
         Err(error) => {
             eprintln!("readygate: {error:#}");
@@ -166,7 +163,7 @@ fn run() -> anyhow::Result<ExitCode> {
         match command {
             Command::Capture(capture) => capture.run().await,
             Command::Check(check) => check.run(check::Detail::Verdict, typed).await,
-            Command::Explain(check) => check.run(check::Detail::Gates, typed).await,
+            Command::Explain(check) => check.run(check::Detail::Checks, typed).await,
             Command::Watch(watch) => watch.run().await,
             Command::Run(_) => run::run().await,
             Command::RunSupervisor(supervisor) => supervisor.run().await,

@@ -9,8 +9,9 @@ use std::{
 use anstyle::{AnsiColor, Style};
 use jiff::{SignedDuration, Timestamp};
 use readygate::{
-    contract::{Change, Overrides, Verb, Waiver},
-    verdict::{Explanation, Finding, GateReport, Outcome, Verdict},
+    audit::can_be_waived,
+    contract::{Change, FindingName, Overrides, Verb, Waiver},
+    model::verdict::{CheckReport, Explanation, Finding, Outcome, Verdict},
 };
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -36,18 +37,18 @@ pub fn verdict(out: &mut impl Write, verdict: &Verdict) -> Result<()> {
     warnings(out, &verdict.warnings)
 }
 
-/// `explain`: a line for each gate.
+/// `explain`: a line for each check.
 pub fn explanation(out: &mut impl Write, explanation: &Explanation) -> Result<()> {
     if explanation.gates.is_empty() {
         return verdict(out, &explanation.verdict);
     }
     headline(out, &explanation.verdict)?;
     writeln!(out)?;
-    explanation.gates.iter().try_for_each(|report| gate(out, report))?;
-    match (explanation.verdict.is_ready(), explanation.gates.iter().all(|gate| gate.outcome == Outcome::Passed)) {
+    explanation.gates.iter().try_for_each(|report| check(out, report))?;
+    match (explanation.verdict.is_ready(), explanation.gates.iter().all(|check| check.outcome == Outcome::Passed)) {
         (true, false) => writeln!(out, "\nStill ready on the last complete observation, until its lease ends.")?,
         (false, true) => {
-            writeln!(out, "\nEvery gate passes now. The verdict follows once that has held for long enough.")?
+            writeln!(out, "\nEvery check passes now. The verdict follows once that has held for long enough.")?
         }
         _ => {}
     }
@@ -73,19 +74,19 @@ pub fn explanation(out: &mut impl Write, explanation: &Explanation) -> Result<()
     explanation.not_audited.iter().try_for_each(|limit| writeln!(out, "  {QUIET}{}{QUIET:#}", Plain(limit)))
 }
 
-/// The lines that would open the gate for a day, if a few would.
-fn waivers(out: &mut impl Write, gates: &[GateReport]) -> Result<()> {
+/// Prints the waivers that would open the gate for a day, if a few are enough.
+fn waivers(out: &mut impl Write, checks: &[CheckReport]) -> Result<()> {
     const MOST: usize = 8;
     let expires =
         Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default() + SignedDuration::from_hours(24);
     let waiver = |finding| {
         Some(Waiver {
-            finding: Waiver::name_of(finding)?,
+            finding: Some(FindingName::from(finding)).filter(can_be_waived)?,
             reason: "an emergency, until it is in a migration".to_owned(),
             expires,
         })
     };
-    let failures = gates.iter().filter(|gate| gate.outcome == Outcome::Failed).flat_map(|gate| &gate.findings);
+    let failures = checks.iter().filter(|check| check.outcome == Outcome::Failed).flat_map(|check| &check.findings);
     let Some(waivers) =
         failures.map(waiver).collect::<Option<Vec<_>>>().filter(|waivers| (1..=MOST).contains(&waivers.len()))
     else {
@@ -102,16 +103,18 @@ fn waivers(out: &mut impl Write, gates: &[GateReport]) -> Result<()> {
 /// `diff`: a line for each change, and under it both sides.
 pub fn changes(out: &mut impl Write, changes: &[Change]) -> Result<()> {
     for change in changes {
-        let (style, class) = if change.breaking { (BAD, "breaking") } else { (GOOD, "additive") };
-        let sign = match change.change {
+        let (style, class) = if change.risk.is_some() { (BAD, "breaking") } else { (GOOD, "additive") };
+        let sign = match change.verb {
             Verb::Added => '+',
             Verb::Removed => '-',
             Verb::Changed => '~',
         };
-        let reason = if change.breaking { format!(": {}", change.reason) } else { String::new() };
-        writeln!(out, "{style}{class}  {sign}{style:#} {}{reason}", Plain(&change.item))?;
+        let reason = change.risk.map(|risk| format!(": {risk}")).unwrap_or_default();
+        writeln!(out, "{style}{class}  {sign}{style:#} {}{reason}", Plain(&change.item.to_string()))?;
         for (label, side) in [("old", &change.old), ("new", &change.new)] {
-            side.iter().try_for_each(|side| writeln!(out, "              {QUIET}{label}  {}{QUIET:#}", Plain(side)))?;
+            if let Some(side) = side {
+                writeln!(out, "              {QUIET}{label}  {}{QUIET:#}", Plain(side))?;
+            }
         }
     }
     Ok(())
@@ -122,8 +125,8 @@ pub fn note(text: &str) {
     eprintln!("  {}", Plain(text));
 }
 
-/// One gate, and under it what differs and what to do.
-pub fn gate(out: &mut impl Write, report: &GateReport) -> Result<()> {
+/// One check, and under it what differs and what to do.
+pub fn check(out: &mut impl Write, report: &CheckReport) -> Result<()> {
     let (style, mark, summary) = match report.outcome {
         Outcome::Passed => (GOOD, "ok", report.summary.as_str()),
         Outcome::Failed => (BAD, "FAIL", report.summary.as_str()),

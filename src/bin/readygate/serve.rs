@@ -10,8 +10,9 @@ use std::{
 use anyhow::{Context, ensure};
 use clap::{Args, builder::RangedU64ValueParser};
 use readygate::{
+    audit::can_be_waived,
     contract::Overrides,
-    monitor::{Config, Monitor},
+    monitor::{self, Contracts, Monitor},
     server::{self, Limits, listen, serve},
 };
 use tokio::{
@@ -82,24 +83,30 @@ fn lease(text: &str) -> anyhow::Result<Duration> {
 fn read_overrides(file: &Path) -> anyhow::Result<Overrides> {
     let folder = std::path::absolute(file)?.with_file_name("");
     ensure!(folder.is_dir(), "{}: no such folder", folder.display());
-    if file.try_exists()? { text_file::read(file) } else { Ok(Overrides::default()) }
+    if !file.try_exists()? {
+        return Ok(Overrides::default());
+    }
+    text_file::read(file, |text| Overrides::parse(text, can_be_waived))
 }
 
 impl Serve {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let access = self.access.guarding([self.listen, self.http_listen])?;
         let (names, listed) = (self.contracts.clone(), self.contracts);
-        let contracts = follow(move || contracts::files_of(&listed), move || contracts::load_all(&names))?;
-        let bindings = self.roles.bindings(contracts.borrow().last_good.iter())?;
+        let bindings = self.roles.by_profile()?;
+        let load = move || Ok(Contracts::new(contracts::load_all(&names)?, &bindings));
+        let contracts = follow(move || contracts::files_of(&listed), load)?;
+        // This refuses a profile that no contract has.
+        self.roles.bindings(contracts.borrow().last_good.iter())?;
         let (file, listed) = (self.overrides.clone(), Vec::from_iter(self.overrides));
         let overrides =
             follow(move || listed.clone(), move || file.as_deref().map_or(Ok(Overrides::default()), read_overrides))?;
-        let config =
-            Config { addresses: self.database.addresses()?, contracts, overrides, bindings, lease: self.lease };
+        let (addresses, config) =
+            (self.database.addresses()?, monitor::Config { contracts, overrides, lease: self.lease });
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let bind = |address| listen(address).with_context(|| format!("cannot listen on {address}"));
         let limits = Limits { connections: self.max_connections, streams: self.max_streams }
-            .within_descriptors(config.addresses.len())
+            .within_descriptors(addresses.len())
             .context("the limit on open files leaves none for callers; raise it to 1024 at least")?;
         let (grpc, http) = (bind(self.listen)?, bind(self.http_listen)?);
 
@@ -113,7 +120,7 @@ impl Serve {
             }
             tracing::info!("stopping");
         };
-        serve(Monitor::start(config)?, server::Config { grpc, http, access, limits, origin }, stop).await?;
+        serve(Monitor::start(addresses, config)?, server::Config { grpc, http, access, limits, origin }, stop).await?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -28,6 +28,6 @@ impl Watch {
                 render::transition(out, SystemTime::now(), &verdict)?;
             }
         }
-        Ok(crate::NOT_READY)
+        Ok(ExitCode::FAILURE)
     }
 }

@@ -1,9 +1,9 @@
 use super::*;
-use crate::verdict::AcceptedTimeline;
+use crate::model::verdict::AcceptedTimeline;
 
-const LEASE: Moment = 5000;
+const LEASE: Micros = 5000;
 
-fn message(code: Option<Code>, began: Moment) -> Message {
+fn message(code: Option<Code>, began: Micros) -> Message {
     let epoch = Epoch { system_identifier: Some("7".to_owned()), timeline: Some(1), started_unix_micros: 1 };
     let lease = code.is_none().then_some(Lease { began, ends: began + LEASE });
     Message {
@@ -13,7 +13,7 @@ fn message(code: Option<Code>, began: Moment) -> Message {
     }
 }
 
-fn ready(began: Moment) -> Message {
+fn ready(began: Micros) -> Message {
     message(None, began)
 }
 

@@ -1,8 +1,10 @@
-//! SQL as text: names, quoting, and one spelling for definitions that mean the same.
+//! The SQL text in a contract: names, the shape of definitions, and one spelling for definitions that mean the same.
 
+mod definition;
 mod name;
 mod normalise;
 mod syntax;
 
-pub use name::{TableName, canonical_name, identifier, literal, mentions, split_last};
+pub use definition::{ConstraintForm, KeyColumns, may_refuse_null, mentions, once_validated, sequence_of};
+pub use name::{canonical_name, split_last, table_name, without_arguments};
 pub use normalise::{normalise, normalise_index, normalise_path, normalise_statistics};

@@ -1,6 +1,6 @@
 //! Tokens and brackets: as much of SQL's grammar as it takes to compare deparsed text.
 
-use super::name::identifier;
+use crate::model::identifier;
 
 /// A token, or a bracketed run of them.
 #[derive(Debug, Clone, PartialEq, Eq)]

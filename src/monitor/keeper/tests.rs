@@ -4,10 +4,7 @@ const LEASE: Duration = Duration::from_secs(5);
 const TICK: Duration = Duration::from_millis(100);
 
 fn audit(conclusion: Conclusion, code: Option<Code>) -> Arc<Audit> {
-    Arc::new(Audit::concluded(
-        conclusion,
-        Verdict { code, ..Verdict::refusal("shop@2", Code::Unavailable, Vec::new()) },
-    ))
+    Arc::new(Audit::bare(conclusion, Verdict { code, ..Verdict::refusal("shop@2", Code::Unavailable, Vec::new()) }))
 }
 
 fn good() -> Arc<Audit> {

@@ -6,15 +6,10 @@ use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{
-    moment::Moment,
-    reader::{CatalogReader, Depth},
-    reading::Reading,
-};
+use super::{moment::Moment, plan::Depth, reader::CatalogReader, reading::Reading};
 use crate::{
-    audit::snapshot::{Catalog, Trouble},
-    postgres::Address,
-    verdict::{Epoch, FindingKind},
+    model::{Catalog, ReadError, ReadErrorKind, verdict::Epoch},
+    postgres::connect::Address,
 };
 
 /// Names and texts come from per-backend caches, which can lag a commit, so they are read again after this delay.
@@ -45,24 +40,26 @@ pub(in crate::postgres) struct CatalogCache {
 struct Recheck {
     depth: Depth,
     start: Reading,
-    task: AbortOnDropHandle<(Result<Reading, Trouble>, Duration)>,
+    task: AbortOnDropHandle<(Result<Reading, ReadError>, Duration)>,
 }
 
-/// What the cache has done since it was last asked.
-#[derive(Default)]
-pub(in crate::postgres) struct Work {
-    /// How long PostgreSQL worked on fingerprints that showed no change.
-    pub(in crate::postgres) checking: Duration,
+/// The work that polling has caused PostgreSQL.
+#[derive(Debug, Clone, Default)]
+pub struct Work {
+    /// How long it worked to tell that nothing had changed.
+    pub checking: Duration,
     /// How long readings took. The first reading and its recheck, which are made once, are left out.
-    pub(in crate::postgres) reading: Duration,
+    pub reading: Duration,
     /// Whether a full reading found a change that the fingerprint had not shown.
-    pub(in crate::postgres) missed_change: bool,
+    pub missed_change: bool,
 }
 
-pub(in crate::postgres) struct Seen {
-    pub(in crate::postgres) catalog: Arc<Catalog>,
+/// The catalog, as the cache gives it.
+pub struct Seen {
+    /// It is the same `Arc` for as long as nothing in it changes.
+    pub catalog: Arc<Catalog>,
     /// Whether any of it had to be read.
-    pub(in crate::postgres) is_new: bool,
+    pub is_new: bool,
 }
 
 impl CatalogCache {
@@ -86,7 +83,7 @@ impl CatalogCache {
         schemas: &BTreeSet<String>,
         moment: &Moment,
         address: &Address,
-    ) -> Result<Seen, Trouble> {
+    ) -> Result<Seen, ReadError> {
         self.finish_recheck();
         let seen = match self.reading.as_ref().filter(|reading| reading.is_current(schemas, moment)) {
             Some(current) => Seen { catalog: current.catalog.clone(), is_new: false },
@@ -108,24 +105,28 @@ impl CatalogCache {
         self.reader = CatalogReader::new(address);
     }
 
-    async fn read(&mut self, schemas: &BTreeSet<String>, moment: &Moment, address: &Address) -> Result<Seen, Trouble> {
+    async fn read(
+        &mut self,
+        schemas: &BTreeSet<String>,
+        moment: &Moment,
+        address: &Address,
+    ) -> Result<Seen, ReadError> {
+        use ReadErrorKind::{ConnectionLost, HostSilent, PoolSwitched, PooledConnectionLost};
         let (earlier, began) = (self.reading.as_ref(), Instant::now());
         let read = match Box::pin(self.reader.read(schemas, earlier, Depth::Unread)).await {
-            // The pool leads to another server or database than the probe: a proxy or a pooler has switched.
-            Ok(reading) if reading.fingerprint.moment.origin != moment.origin => Err(FindingKind::HostSilent.into()),
-            // Whether the server is gone is for the probe to say.
-            Err(trouble) if trouble.kind == FindingKind::ConnectionLost => Err(FindingKind::HostSilent.into()),
+            Ok(reading) if reading.fingerprint.moment.origin != moment.origin => Err(PoolSwitched.into()),
+            Err(error) if error.kind == ConnectionLost => Err(PooledConnectionLost.into()),
             read => read,
         };
         let reading = match read {
             Ok(reading) => reading,
-            Err(trouble) if trouble.kind == FindingKind::HostSilent => {
+            Err(error) if matches!(error.kind, HostSilent | PoolSwitched | PooledConnectionLost) => {
                 self.abandon_connections(address);
-                return Err(trouble);
+                return Err(error);
             }
-            Err(trouble) => {
+            Err(error) => {
                 self.work.reading += began.elapsed();
-                return Err(trouble);
+                return Err(error);
             }
         };
         let is_new = earlier.is_none_or(|earlier| !Arc::ptr_eq(&earlier.catalog, &reading.catalog));

@@ -1,30 +1,22 @@
-//! The texts of expressions. Reading them takes locks, so each is kept under a key of all that it depends on.
+//! Has PostgreSQL print expressions. This is the only step of a reading that locks a user's table.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{BTreeSet, HashSet};
 
 use sha2::{Digest, Sha256};
 use tokio_postgres::{Client, Row};
 
 use super::{
     draft::Draft,
-    fact::{Expression, Fact, Key},
+    fact::Key,
     fingerprint::SliceNumber,
-    mentions::Mention,
-    outline::Outline,
+    outline::DueText,
     query::{oids, rows},
-    reading::Reading,
+    texts::{Lock, Text, Texts},
 };
 use crate::{
-    audit::snapshot::{Oid, Trouble},
-    contract::{
-        Attribute, ObjectKind, PartKind, Value,
-        sql::{normalise, normalise_index, normalise_statistics},
-    },
+    contract::sql::{normalise, normalise_index, normalise_statistics},
+    model::{Attribute, ObjectKind, Oid, PartKind, ReadError, ReadErrorKind, Value},
     postgres::transaction::{CATALOG, limit_time, read_only},
-    verdict::FindingKind,
 };
 
 /// The most expressions that are printed in one transaction.
@@ -33,56 +25,7 @@ const MOST_EXPRESSIONS: usize = 500;
 /// all sessions, and by default has room for this many for each.
 const MOST_LOCKS: usize = 64;
 
-/// The attributes that come from deparsing one expression.
-#[derive(Clone, PartialEq)]
-pub(super) struct Text {
-    pub(super) attributes: Arc<[(Attribute, Value)]>,
-    /// The expression's [`Expression::columns`] when it was printed.
-    columns: Key,
-}
-
-/// An exclusive lock on a relation, and the transaction that holds or awaits it.
-pub(super) type Lock = (Oid, String);
-
-/// The texts that could be had.
-pub(super) struct Texts {
-    pub(super) known: HashMap<Key, Text>,
-    /// Those that were printed for this reading.
-    pub(super) printed: HashSet<Key>,
-    /// What stood in the way of any others.
-    pub(super) obstacle: Trouble,
-    /// The locks that have been waited for in vain. PostgreSQL logs each such wait as an error, so none is repeated.
-    pub(super) waited_for: BTreeSet<Lock>,
-}
-
-/// An expression, and what it is a part of.
-#[derive(Clone, Copy)]
-pub(super) struct Wanted<'a> {
-    pub(super) outline: &'a Outline,
-    pub(super) fact: &'a Fact,
-    pub(super) expression: &'a Expression,
-}
-
-impl Wanted<'_> {
-    /// The relations that printing it may lock.
-    fn relations(&self) -> impl Iterator<Item = Oid> {
-        let all = self.fact.mentions.iter().filter_map(Mention::relation).chain(self.outline.host);
-        all.filter(|_| self.expression.attribute != Attribute::Default)
-    }
-}
-
 impl Texts {
-    /// Starts from what an earlier reading had.
-    pub(super) fn after(earlier: Option<&Reading>) -> Self {
-        let slices = earlier.into_iter().flat_map(|earlier| earlier.slices.values());
-        Self {
-            known: slices.flat_map(|slice| slice.texts.clone()).collect(),
-            printed: HashSet::new(),
-            obstacle: FindingKind::CatalogChanging.into(),
-            waited_for: earlier.map(|earlier| earlier.waited_for.clone()).unwrap_or_default(),
-        }
-    }
-
     /// Prints the draft's expressions that are not known yet. Those of the slices `to_reprint` are printed again, unless
     /// a lock is in the way.
     pub(super) async fn complete(
@@ -90,37 +33,37 @@ impl Texts {
         client: &Client,
         draft: &Draft,
         to_reprint: &BTreeSet<SliceNumber>,
-    ) -> Result<(), Trouble> {
-        let is_due = |it: &Wanted| {
+    ) -> Result<(), ReadError> {
+        let is_due = |it: &DueText| {
             to_reprint.contains(&it.outline.slice)
                 || self.known.get(&it.expression.key).is_none_or(|text| text.columns != it.expression.columns)
         };
-        let due: Vec<Wanted> = draft.expressions().filter(is_due).collect();
+        let due: Vec<DueText> = draft.expressions().filter(is_due).collect();
         if due.is_empty() {
             return Ok(());
         }
         let locks = read_only(client, CATALOG, exclusive_locks(client)).await?;
         self.waited_for.retain(|lock| locks.contains(lock));
         let locked: HashSet<Oid> = locks.iter().map(|(relation, _)| *relation).collect();
-        // Kept apart, so that a lock on one table holds up the texts of no other.
-        let (mut blocked, free): (Vec<Wanted>, Vec<Wanted>) =
+        // The two are kept apart, so that a lock on one table holds up the texts of no other.
+        let (mut blocked, free): (Vec<DueText>, Vec<DueText>) =
             due.into_iter().partition(|it| it.relations().any(|relation| locked.contains(&relation)));
         self.print(client, free).await?;
 
         // These are tried too, since the lock may be brief, and not every kind of expression needs it.
         blocked.retain(|it| !self.known.contains_key(&it.expression.key));
-        let needed: HashSet<Oid> = blocked.iter().flat_map(Wanted::relations).collect();
+        let needed: HashSet<Oid> = blocked.iter().flat_map(DueText::relations).collect();
         let in_the_way: BTreeSet<Lock> = locks.into_iter().filter(|(relation, _)| needed.contains(relation)).collect();
         if !in_the_way.is_subset(&self.waited_for) {
             self.print(client, blocked).await?;
             self.waited_for.extend(in_the_way);
         } else if !blocked.is_empty() {
-            self.obstacle = FindingKind::LockHeld.into();
+            self.obstacle = Some(ReadErrorKind::LockHeld.into());
         }
         Ok(())
     }
 
-    async fn print(&mut self, client: &Client, mut wanted: Vec<Wanted<'_>>) -> Result<(), Trouble> {
+    async fn print(&mut self, client: &Client, mut wanted: Vec<DueText<'_>>) -> Result<(), ReadError> {
         let mut seen = HashSet::new();
         wanted.retain(|it| seen.insert(it.expression.key));
         for batch in batches(&wanted) {
@@ -129,10 +72,10 @@ impl Texts {
                     self.printed.extend(read.iter().map(|(key, _)| *key));
                     self.known.extend(read);
                 }
-                Err(trouble) if matches!(trouble.kind, FindingKind::LockHeld | FindingKind::CatalogChanging) => {
-                    self.obstacle = trouble;
+                Err(error) if matches!(error.kind, ReadErrorKind::LockHeld | ReadErrorKind::CatalogChanging) => {
+                    self.obstacle = Some(error);
                 }
-                Err(trouble) => return Err(trouble),
+                Err(error) => return Err(error),
             }
         }
         Ok(())
@@ -140,7 +83,7 @@ impl Texts {
 }
 
 /// Splits the expressions into those for each transaction.
-fn batches<'a, 'b>(wanted: &'a [Wanted<'b>]) -> Vec<&'a [Wanted<'b>]> {
+fn batches<'a, 'b>(wanted: &'a [DueText<'b>]) -> Vec<&'a [DueText<'b>]> {
     let (mut batches, mut start, mut held) = (Vec::new(), 0, HashSet::new());
     for (at, next) in wanted.iter().enumerate() {
         let kept: HashSet<Oid> = next.relations().filter(|_| next.expression.is_query()).collect();
@@ -158,12 +101,12 @@ fn batches<'a, 'b>(wanted: &'a [Wanted<'b>]) -> Vec<&'a [Wanted<'b>]> {
     batches
 }
 
-async fn exclusive_locks(client: &Client) -> Result<BTreeSet<Lock>, Trouble> {
+async fn exclusive_locks(client: &Client) -> Result<BTreeSet<Lock>, ReadError> {
     let lock = |row: &Row| Ok((row.try_get(0)?, row.try_get(1)?));
     Ok(rows(client, "SELECT locks", include_str!("sql/locks.sql"), &[], lock).await?.into_iter().collect())
 }
 
-async fn deparse(client: &Client, batch: &[Wanted<'_>]) -> Result<Vec<(Key, Text)>, Trouble> {
+async fn deparse(client: &Client, batch: &[DueText<'_>]) -> Result<Vec<(Key, Text)>, ReadError> {
     let (catalogs, objects) = batch.iter().map(|it| (it.expression.source.catalog, it.expression.source.oid)).unzip();
     let mut wanted = batch.iter();
     let read = |row: &Row| {
@@ -178,9 +121,9 @@ async fn deparse(client: &Client, batch: &[Wanted<'_>]) -> Result<Vec<(Key, Text
     Ok(texts.into_iter().flatten().collect())
 }
 
-/// `None` for something that has just been dropped.
-fn normalised(wanted: Wanted, text: Option<&str>, with_check: Option<&str>) -> Option<Text> {
-    let Wanted { outline, fact, expression } = wanted;
+/// The text in its canonical spelling, or `None` for something that has just been dropped.
+fn normalised(wanted: DueText, text: Option<&str>, with_check: Option<&str>) -> Option<Text> {
+    let DueText { outline, fact, expression } = wanted;
     let canonical = |attribute, text| match (attribute, fact.part_kind) {
         (Attribute::Body, _) => hex::encode(Sha256::digest(normalise(text))),
         (_, Some(PartKind::Index | PartKind::Constraint)) => normalise_index(text),

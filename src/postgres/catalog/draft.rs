@@ -9,26 +9,19 @@ use futures_util::future::OptionFuture;
 use tokio_postgres::Client;
 
 use super::{
-    authority::{self, Secured},
     columns::Columns,
     constraints::{self, Constraint},
-    deparse::{Texts, Wanted},
     fingerprint::{OBJECTS, SliceNumber, Version},
-    indexes,
+    grants, indexes,
     mentions::{Mention, Names, dependencies},
-    outline::Outline,
-    query::{names, oids, rows, with},
-    row::ObjectRow,
+    objects,
+    outline::{DueText, Outline},
+    partitions, relations,
+    secured::Secured,
     slice::Slice,
+    texts::Texts,
 };
-use crate::{
-    audit::snapshot::{Oid, Route, Trouble},
-    contract::ObjectKind,
-};
-
-const SELECT_RELATIONS: &str = with!("links", "relations");
-const SELECT_PARTITIONS: &str = with!("links", "partitions");
-const SELECT_OBJECTS: &str = with!("members", "objects");
+use crate::model::{ObjectKind, Oid, ReadError, Route};
 
 #[derive(Default)]
 pub(super) struct Draft {
@@ -37,7 +30,7 @@ pub(super) struct Draft {
     slice_of: BTreeMap<Oid, SliceNumber>,
     outlines: Vec<Outline>,
     /// The place in `outlines` of each relation that is an object in its own right, as most partitions are not.
-    by_host: HashMap<Oid, usize>,
+    by_relation: HashMap<Oid, usize>,
     /// The grants on their relations.
     grants: Vec<(SliceNumber, Secured)>,
     names: Names,
@@ -48,7 +41,7 @@ impl Draft {
         client: &Client,
         schemas: &BTreeSet<String>,
         versions: BTreeMap<SliceNumber, Version>,
-    ) -> Result<Self, Trouble> {
+    ) -> Result<Self, ReadError> {
         let placed = versions.iter().flat_map(|(number, version)| version.relations.iter().map(|oid| (*oid, *number)));
         let mut draft = Self { slice_of: placed.collect(), versions, ..Self::default() };
         if draft.versions.is_empty() {
@@ -67,45 +60,43 @@ impl Draft {
         Ok(draft)
     }
 
-    async fn read_objects(&mut self, client: &Client, schemas: &Vec<String>) -> Result<(), Trouble> {
-        let relations = self.slice_of.keys().copied().collect();
-        let arguments = [names(schemas), oids(&relations)];
-        let others = || rows(client, "SELECT objects", SELECT_OBJECTS, &arguments[..1], ObjectRow::of);
+    async fn read_objects(&mut self, client: &Client, schemas: &Vec<String>) -> Result<(), ReadError> {
+        let sliced = self.slice_of.keys().copied().collect();
         let (relations, partitions, others) = tokio::join!(
             biased;
-            rows(client, "SELECT relations", SELECT_RELATIONS, &arguments, ObjectRow::of),
-            rows(client, "SELECT partitions", SELECT_PARTITIONS, &arguments, ObjectRow::of),
-            OptionFuture::from(self.versions.contains_key(&OBJECTS).then(others)),
+            relations::read(client, schemas, &sliced),
+            partitions::read(client, schemas, &sliced),
+            OptionFuture::from(self.versions.contains_key(&OBJECTS).then(|| objects::read(client, schemas))),
         );
 
         let mut places = HashMap::new();
         for row in relations?.into_iter().chain(partitions?).chain(others.transpose()?.into_iter().flatten()) {
             let at = *places.entry((row.kind, row.name.clone(), row.leaf.clone())).or_insert(self.outlines.len());
             if at == self.outlines.len() {
-                let slice = row.host.and_then(|host| self.slice_of.get(&host)).copied().unwrap_or(OBJECTS);
+                let slice = row.relation.and_then(|relation| self.slice_of.get(&relation)).copied().unwrap_or(OBJECTS);
                 self.outlines.push(Outline::new(slice, &row));
             }
             self.outlines[at].add(row);
         }
         let objects = self.outlines.iter().enumerate().filter(|(_, outline)| outline.leaf.is_none());
-        self.by_host = objects.filter_map(|(at, outline)| Some((outline.host?, at))).collect();
+        self.by_relation = objects.filter_map(|(at, outline)| Some((outline.relation?, at))).collect();
         Ok(())
     }
 
     /// Columns, indexes, constraints and grants. They are most of a catalog, so each has a lean query of its own.
-    async fn read_parts(&mut self, client: &Client, schemas: &Vec<String>) -> Result<Columns, Trouble> {
-        let hosts_but = |kind| {
-            let hosts = self.by_host.iter().filter(|(_, at)| self.outlines[**at].entry.kind != kind);
-            hosts.map(|(host, _)| *host).collect()
+    async fn read_parts(&mut self, client: &Client, schemas: &Vec<String>) -> Result<Columns, ReadError> {
+        let relations_but = |kind| {
+            let relations = self.by_relation.iter().filter(|(_, at)| self.outlines[**at].entry.kind != kind);
+            relations.map(|(relation, _)| *relation).collect()
         };
         let with_partitions = self.slice_of.keys().copied().collect();
-        let (with_columns, relations) = (hosts_but(ObjectKind::Sequence), hosts_but(ObjectKind::Type));
+        let (with_columns, relations) = (relations_but(ObjectKind::Sequence), relations_but(ObjectKind::Type));
         let (columns, indexes, constraints, grants) = tokio::try_join!(
             biased;
             Columns::read(client, &with_columns),
             indexes::read(client, &relations),
             constraints::read(client, schemas, &relations),
-            authority::of_relations(client, schemas, &with_partitions),
+            grants::of_relations(client, schemas, &with_partitions),
         )?;
         let listed = || constraints.iter().filter(|constraint| constraint.is_listed());
         self.names.learn(client, listed().flat_map(Constraint::mentions).copied().collect()).await?;
@@ -115,19 +106,19 @@ impl Draft {
         let invalid: HashSet<Oid> = indexes.iter().filter(|index| !index.valid).map(|index| index.oid).collect();
         let constraint_fact = |it: &Constraint| {
             let invalid = it.own_index().is_some_and(|index| invalid.contains(&index));
-            (it.host, it.fact(&columns, &self.names, invalid))
+            (it.relation, it.fact(&columns, &self.names, invalid))
         };
         let facts = columns
-            .facts(|host, number| unvalidated.contains(&(host, number)))
+            .facts(|relation, number| unvalidated.contains(&(relation, number)))
             .chain(indexes::facts(&indexes, &columns, &constraints.iter().filter_map(Constraint::own_index).collect()))
             .chain(listed().map(constraint_fact));
-        for (host, fact) in facts {
-            if let Some(at) = self.by_host.get(&host) {
+        for (relation, fact) in facts {
+            if let Some(at) = self.by_relation.get(&relation) {
                 self.outlines[*at].facts.push(fact);
             }
         }
         for grant in grants {
-            let is_judged = self.by_host.contains_key(&grant.object.oid)
+            let is_judged = self.by_relation.contains_key(&grant.object.oid)
                 || matches!(grant.securable.route, Route::Partition { .. });
             if is_judged && let Some(slice) = self.slice_of.get(&grant.object.oid) {
                 self.grants.push((*slice, grant));
@@ -143,9 +134,9 @@ impl Draft {
         facts.flat_map(|fact| &fact.mentions).copied().chain(schemas)
     }
 
-    pub(super) fn expressions(&self) -> impl Iterator<Item = Wanted<'_>> {
+    pub(super) fn expressions(&self) -> impl Iterator<Item = DueText<'_>> {
         let facts = self.outlines.iter().flat_map(|outline| outline.facts.iter().map(move |fact| (outline, fact)));
-        facts.filter_map(|(outline, fact)| Some(Wanted { outline, fact, expression: fact.expression.as_ref()? }))
+        facts.filter_map(|(outline, fact)| Some(DueText { outline, fact, expression: fact.expression.as_ref()? }))
     }
 
     pub(super) fn finish(self, texts: &Texts) -> impl Iterator<Item = (SliceNumber, Arc<Slice>)> + use<> {
@@ -155,10 +146,11 @@ impl Draft {
             let slice = slices.entry(outline.slice).or_default();
             outline.finish(slice, texts, &self.names);
         }
-        for (number, Secured { securable, schema, .. }) in self.grants {
+        for (number, secured) in self.grants {
             let slice = slices.entry(number).or_default();
-            slice.securables.push(securable);
-            slice.mentions.extend(schema.map(|schema| (schema, self.names.of(schema).clone())));
+            slice.is_torn |= secured.is_torn();
+            slice.securables.push(secured.securable);
+            slice.mentions.extend(secured.schema.map(|schema| (schema, self.names.of(schema).clone())));
         }
         slices.into_iter().map(|(number, mut slice)| {
             slice.sort();

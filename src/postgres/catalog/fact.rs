@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::mentions::{Mention, PG_POLICY, PG_PROC, PG_REWRITE};
-use crate::contract::{Attribute, Definition, PartKind};
+use crate::model::{Attribute, Definition, PartKind};
 
 /// Changes exactly when a text can. It never rests on `xmin`, which VACUUM FULL moves just when a table is locked.
 pub(super) type Key = [u8; 32];

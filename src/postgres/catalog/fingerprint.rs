@@ -2,22 +2,39 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
-    sync::Arc,
+    sync::{Arc, LazyLock},
     time::Duration,
 };
 
 use tokio_postgres::{Client, Error, Row};
 
 use super::{
-    mentions::Mention,
+    columns, constraints, grants, indexes,
     moment::Moment,
+    objects, partitions,
     query::{names, rows, with},
-    slice::Slice,
-    watch::Watch,
+    relations, roles, routes,
+    watched::WatchedObjects,
 };
-use crate::audit::snapshot::{Oid, Trouble};
+use crate::model::{Oid, ReadError};
 
-const FINGERPRINT: &str = with!("links", "members", "fingerprint");
+/// What each kind of object needs to have watched.
+const WATCHES: [&str; 9] = [
+    relations::WATCH,
+    partitions::WATCH,
+    columns::WATCH,
+    indexes::WATCH,
+    constraints::WATCH,
+    objects::WATCH,
+    roles::WATCH,
+    grants::WATCH,
+    routes::WATCH,
+];
+static FINGERPRINT: LazyLock<String> = LazyLock::new(|| {
+    let start = with!("sql/links", "sql/members", "sql/slices");
+    let versions = WATCHES.join(") UNION ALL (");
+    format!("{start}version (part, key, digest) AS (({versions}))\n{}", include_str!("sql/fingerprint.sql"))
+});
 const SINCE_BEGIN: &str = "SELECT extract(epoch FROM clock_timestamp() - now())::float8";
 
 pub(super) type SliceNumber = i32;
@@ -38,9 +55,9 @@ pub(super) struct Fingerprint {
     /// Roles, schemas, and whatever could become a way in.
     surroundings: Version,
     /// What the slices name, other than each other's relations.
-    pub(super) named: Watch,
+    pub(super) named: WatchedObjects,
     /// What the rights were read from, other than the slices.
-    pub(super) secured: Watch,
+    pub(super) secured: WatchedObjects,
 }
 
 /// The state of one part.
@@ -56,7 +73,7 @@ impl Fingerprint {
         client: &Client,
         schemas: &BTreeSet<String>,
         earlier: Option<&Self>,
-    ) -> Result<Self, Trouble> {
+    ) -> Result<Self, ReadError> {
         // Other schemas have other members, even if they were made in the same transaction.
         let objects = Version { relations: Vec::new(), digests: schemas.iter().cloned().collect() };
         let mut slices = BTreeMap::from([(OBJECTS, objects)]);
@@ -72,15 +89,15 @@ impl Fingerprint {
             version.digests.push(row.try_get(3)?);
             Ok(())
         };
-        let again = async |watch: Option<&Watch>| match watch {
+        let again = async |watch: Option<&WatchedObjects>| match watch {
             Some(watch) => watch.now(client).await,
-            None => Ok(Watch::default()),
+            None => Ok(WatchedObjects::default()),
         };
         let list: Vec<String> = schemas.iter().cloned().collect();
         let (moment, _, named, secured, seconds) = tokio::try_join!(
             biased;
             Moment::now(client),
-            rows(client, "SELECT fingerprint", FINGERPRINT, &[names(&list)], add),
+            rows(client, "SELECT fingerprint", &FINGERPRINT, &[names(&list)], add),
             again(earlier.map(|earlier| &earlier.named)),
             again(earlier.map(|earlier| &earlier.secured)),
             rows(client, "SELECT clock", SINCE_BEGIN, &[], |row| row.try_get::<_, f64>(0)),
@@ -103,7 +120,7 @@ impl Fingerprint {
 }
 
 /// Where two fingerprints of one database differ.
-pub(super) struct Change {
+pub(super) struct Movement {
     pub(super) any: bool,
     /// Whether something that the slices name, other than each other's relations, can have been renamed.
     pub(super) names: bool,
@@ -112,11 +129,11 @@ pub(super) struct Change {
     /// Whether something that the rights name can have been renamed.
     pub(super) names_in_rights: bool,
     pub(super) foundation: bool,
-    /// Those of every slice that has changed.
-    relations: HashSet<Oid>,
+    /// The relations of every slice that has changed.
+    pub(super) relations: HashSet<Oid>,
 }
 
-impl Change {
+impl Movement {
     pub(super) fn between(before: &Fingerprint, after: &Fingerprint) -> Self {
         let foundation = before.foundation != after.foundation;
         let names = foundation || before.named != after.named;
@@ -134,16 +151,6 @@ impl Change {
             foundation,
             relations,
         }
-    }
-
-    /// Whether it touches anything that the slice's names and texts rest on, other than the slice's own rows.
-    pub(super) fn disturbs(&self, slice: &Slice) -> bool {
-        self.names || slice.mentions.keys().filter_map(Mention::relation).any(|oid| self.relations.contains(&oid))
-    }
-
-    /// Whether it can change the slice's texts even if all that they mention keeps its name.
-    pub(super) fn may_change_texts(&self, slice: &Slice) -> bool {
-        self.foundation || (slice.has_queries && self.disturbs(slice))
     }
 }
 
@@ -169,10 +176,12 @@ mod tests {
 
     #[test]
     fn every_catalog_that_a_reader_selects_from_is_watched() {
-        let mut watched = catalogs(FINGERPRINT);
+        let mut watched = catalogs(&FINGERPRINT);
         watched.extend(WRITTEN_WITH_ANOTHER_ROW.map(|(catalog, _)| catalog));
-        let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("src/postgres/catalog/sql")).unwrap();
-        let readers = files.map(|file| file.unwrap().path()).filter(|path| !path.ends_with("locks.sql"));
+        let files = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("src/postgres/catalog"));
+        let files = files.into_iter().map(|file| file.unwrap().into_path());
+        let readers =
+            files.filter(|path| path.extension().is_some_and(|it| it == "sql") && !path.ends_with("locks.sql"));
         let sql: String = readers.map(|path| fs::read_to_string(path).unwrap()).collect();
         let read = catalogs(&sql);
         assert!(read.len() > 30, "{read:?}");

@@ -6,11 +6,11 @@ use tokio_postgres::{Client, Row, types::Type};
 
 use super::query::{oids, rows};
 use crate::{
-    audit::snapshot::{Oid, Trouble},
-    postgres::trouble::unexpected_reply,
+    model::{Oid, ReadError},
+    postgres::connect::unexpected_reply,
 };
 
-// These are the same in every version.
+// The oids of these catalogs are the same in every version.
 pub(super) const PG_TYPE: Oid = 1247;
 pub(super) const PG_PROC: Oid = 1255;
 pub(super) const PG_CLASS: Oid = 1259;
@@ -47,23 +47,23 @@ impl Mention {
 }
 
 /// What each of these refers to, other than the columns of the table that it is paired with.
-pub(super) async fn dependencies(client: &Client, asked: &[(Mention, Oid)]) -> Result<Vec<Vec<Mention>>, Trouble> {
-    let (catalogs, objects, hosts) = asked.iter().map(|(it, host)| (it.catalog, it.oid, *host)).collect();
-    let arguments = [oids(&catalogs), oids(&objects), oids(&hosts)];
+pub(super) async fn dependencies(client: &Client, asked: &[(Mention, Oid)]) -> Result<Vec<Vec<Mention>>, ReadError> {
+    let (catalogs, objects, relations) = asked.iter().map(|(it, relation)| (it.catalog, it.oid, *relation)).collect();
+    let arguments = [oids(&catalogs), oids(&objects), oids(&relations)];
     let found = rows(client, "SELECT dependencies", include_str!("sql/dependencies.sql"), &arguments, |row| {
         let mention = Mention { catalog: row.try_get(1)?, oid: row.try_get(2)?, column: row.try_get(3)? };
         Ok((row.try_get::<_, i32>(0)?.unsigned_abs() as usize, mention))
     });
     let mut all = vec![Vec::new(); asked.len()];
     for (position, mention) in found.await? {
-        all.get_mut(position).into_iter().for_each(|mentions| mentions.push(mention));
+        all.get_mut(position).ok_or_else(unexpected_reply)?.push(mention);
     }
     all.iter_mut().for_each(|mentions| mentions.sort_unstable());
     Ok(all)
 }
 
 /// A digest of the names of all that is built in, which anything may name without mentioning it.
-pub(super) async fn built_in_names(client: &Client) -> Result<String, Trouble> {
+pub(super) async fn built_in_names(client: &Client) -> Result<String, ReadError> {
     let digest = rows(client, "SELECT built-in names", include_str!("sql/built_in.sql"), &[], |row| row.try_get(0));
     digest.await?.pop().ok_or_else(unexpected_reply)
 }
@@ -77,7 +77,7 @@ pub(super) struct Names {
 
 impl Names {
     /// Looks up those that it does not know yet.
-    pub(super) async fn learn(&mut self, client: &Client, mut new: Vec<Mention>) -> Result<(), Trouble> {
+    pub(super) async fn learn(&mut self, client: &Client, mut new: Vec<Mention>) -> Result<(), ReadError> {
         new.retain(|mention| !self.known.contains_key(mention));
         new.sort_unstable();
         new.dedup();
@@ -92,7 +92,7 @@ impl Names {
         Ok(())
     }
 
-    /// Empty for a thing that has been dropped.
+    /// Its name, which is empty if it has been dropped.
     pub(super) fn of(&self, mention: Mention) -> &Arc<str> {
         self.known.get(&mention).unwrap_or(&self.none)
     }

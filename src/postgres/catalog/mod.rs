@@ -1,24 +1,42 @@
 //! Reads the catalog on pooled connections: all of it once, and then only the slices that have changed.
 //!
-//! docs/architecture.md has the steps. A *host* here is the relation that something is on, and a *leaf* a partition.
+//! Each kind of object has a folder, with the SQL that reads it, its decoder, and a `watch.sql` that says which rows
+//! must be watched for it. The files here are the steps that all kinds share, which docs/architecture.md describes.
+//! A *leaf* is a partition that holds rows.
 
-mod authority;
-mod cache;
+// The kinds of object.
 mod columns;
 mod constraints;
+mod grants;
+mod indexes;
+mod objects;
+mod partitions;
+mod relations;
+mod roles;
+mod routes;
+
+// The steps.
+mod cache;
 mod deparse;
 mod draft;
 mod fact;
 mod fingerprint;
-mod indexes;
 mod mentions;
 mod moment;
 mod outline;
+mod plan;
 mod query;
 mod reader;
 mod reading;
+mod rights;
 mod row;
+mod secured;
 mod slice;
-mod watch;
+mod texts;
+mod watched;
 
-pub(super) use self::{authority::whole_authority, cache::CatalogCache, moment::Moment};
+pub(super) use self::{cache::CatalogCache, rights::whole_authority};
+pub use self::{
+    cache::{Seen, Work},
+    moment::{Moment, Origin},
+};

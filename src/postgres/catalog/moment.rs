@@ -5,33 +5,36 @@ use tokio_postgres::{Client, Row};
 
 use super::query::rows;
 use crate::{
-    audit::snapshot::{Oid, Trouble},
-    postgres::{STEP_DEADLINE, trouble::unexpected_reply},
-    verdict::FindingKind,
+    model::{Oid, ReadError, ReadErrorKind},
+    postgres::connect::{STEP_DEADLINE, unexpected_reply},
 };
 
-/// While it stays the same, no catalog has changed.
+/// A moment in the life of one database. While it stays the same, no catalog has changed.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(in crate::postgres) struct Moment {
-    transactions: String,
-    pub(in crate::postgres) origin: Origin,
+pub struct Moment {
+    /// A text that changes whenever a transaction ends.
+    pub transactions: String,
+    /// The database that it is of.
+    pub origin: Origin,
 }
 
 /// Whose catalog a session reads. Behind a proxy or a pooler, two sessions to one address can differ in this.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::postgres) struct Origin {
-    server_started: i64,
-    database: Oid,
+pub struct Origin {
+    /// When the server started, in microseconds since 1970.
+    pub server_started: i64,
+    /// The database's oid.
+    pub database: Oid,
 }
 
 impl Moment {
-    pub(in crate::postgres) async fn now(client: &Client) -> Result<Self, Trouble> {
+    pub(in crate::postgres) async fn now(client: &Client) -> Result<Self, ReadError> {
         let moment = |row: &Row| {
             let origin = Origin { server_started: row.try_get(1)?, database: row.try_get(2)? };
             Ok(Self { transactions: row.try_get(0)?, origin })
         };
         // It comes before any longer query, and so tells a frozen server from a slow one.
         let read = timeout(STEP_DEADLINE, rows(client, "SELECT moment", include_str!("sql/moment.sql"), &[], moment));
-        read.await.map_err(|_| FindingKind::HostSilent)??.pop().ok_or_else(unexpected_reply)
+        read.await.map_err(|_| ReadErrorKind::HostSilent)??.pop().ok_or_else(unexpected_reply)
     }
 }

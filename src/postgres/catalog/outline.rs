@@ -6,53 +6,68 @@ use sha2::{Digest, Sha256};
 
 use super::{
     columns::Columns,
-    deparse::Texts,
     fact::{Expression, Fact},
     fingerprint::SliceNumber,
     mentions::{Mention, Names, PG_AUTHID, PG_CLASS},
     row::ObjectRow,
     slice::{Entry, Partition, Slice},
+    texts::Texts,
 };
 use crate::{
-    audit::snapshot::{Grant, Leaf, Oid, Route, Securable},
-    contract::{
-        Action, Attribute, SecurableKind,
-        sql::{identifier, normalise},
-    },
+    contract::sql::normalise,
+    model::{Action, Attribute, Grant, Leaf, Oid, ReadErrorKind, Route, Securable, SecurableKind, identifier},
 };
 
 pub(super) struct Outline {
     pub(super) slice: SliceNumber,
     pub(super) entry: Entry,
     /// The relation that holds its columns.
-    pub(super) host: Option<Oid>,
+    pub(super) relation: Option<Oid>,
     /// The name of the partition, if this is about one of the entry's partitions and not the entry itself.
     pub(super) leaf: Option<String>,
     pub(super) facts: Vec<Fact>,
     pub(super) securables: Vec<Securable>,
 }
 
+/// An expression, and what it is a part of.
+#[derive(Clone, Copy)]
+pub(super) struct DueText<'a> {
+    pub(super) outline: &'a Outline,
+    pub(super) fact: &'a Fact,
+    pub(super) expression: &'a Expression,
+}
+
+impl DueText<'_> {
+    /// The relations that printing it may lock.
+    pub(super) fn relations(&self) -> impl Iterator<Item = Oid> {
+        let all = self.fact.mentions.iter().filter_map(Mention::relation).chain(self.outline.relation);
+        all.filter(|_| self.expression.attribute != Attribute::Default)
+    }
+}
+
 impl Outline {
-    /// Of the object that the row is about.
+    /// An empty outline of the object that the row is about.
     pub(super) fn new(slice: SliceNumber, row: &ObjectRow) -> Self {
         let (root_schema, object, mentioned) = Default::default();
         let (schema, name) = (row.schema.clone(), normalise(&row.name));
         let entry = Entry { schema, kind: row.kind, name, root_schema, object, mentioned };
         let leaf = row.leaf.as_deref().map(normalise);
-        Self { slice, entry, host: None, leaf, facts: Vec::new(), securables: Vec::new() }
+        Self { slice, entry, relation: None, leaf, facts: Vec::new(), securables: Vec::new() }
     }
 
     pub(super) fn add(&mut self, row: ObjectRow) {
         let definition = row.definition();
-        let ObjectRow { part_kind, part, root_schema, roles, deparsed, source, host, raw, .. } = row;
+        let ObjectRow { part_kind, part, root_schema, roles, deparsed, source, relation, raw, .. } = row;
         let mut sources = Vec::new();
         if part_kind.is_none() {
-            sources.extend(host.map(|host| Mention::of(PG_CLASS, host)));
+            sources.extend(relation.map(|relation| Mention::of(PG_CLASS, relation)));
             sources.extend(source.filter(|source| deparsed.is_none() && source.catalog != PG_CLASS));
-            self.host = host;
+            self.relation = relation;
             self.entry.root_schema = root_schema;
         }
-        self.securables.extend(part.as_ref().zip(roles.as_ref()).map(|(name, roles)| policy(&self.entry, name, roles)));
+        if let (Some(name), Some(roles)) = (&part, &roles) {
+            self.securables.push(policy(&self.entry, name, roles));
+        }
         self.facts.push(Fact {
             part_kind,
             part,
@@ -65,7 +80,7 @@ impl Outline {
 
     /// Each catalog row whose dependencies it names, with the table that the row is on.
     pub(super) fn sources(&self) -> impl Iterator<Item = (Mention, Oid)> {
-        self.facts.iter().flat_map(Fact::all_sources).map(|source| (source, self.host.unwrap_or(0)))
+        self.facts.iter().flat_map(Fact::all_sources).map(|source| (source, self.relation.unwrap_or(0)))
     }
 
     /// Takes the dependencies of each of [`Outline::sources`].
@@ -83,7 +98,7 @@ impl Outline {
     /// Adds to each expression's key the names that its text may have.
     pub(super) fn complete_keys(&mut self, columns: &Columns, names: &Names) {
         let mut own_names = Sha256::new_with_prefix(&self.entry.name);
-        for (number, name) in self.host.iter().flat_map(|host| columns.names(*host)) {
+        for (number, name) in self.relation.iter().flat_map(|relation| columns.names(*relation)) {
             [&number.to_le_bytes()[..], name.as_bytes(), &[0]].iter().for_each(|bytes| own_names.update(bytes));
         }
         for Fact { expression, mentions, .. } in &mut self.facts {
@@ -122,7 +137,8 @@ impl Outline {
             }
             entry.mentioned.extend(mentions);
             if !is_read {
-                slice.unread.insert(entry.schema.clone(), texts.obstacle.clone());
+                let obstacle = texts.obstacle.clone().unwrap_or(ReadErrorKind::CatalogChanging.into());
+                slice.unread.insert(entry.schema.clone(), obstacle);
             }
         }
         entry.mentioned.sort_unstable();

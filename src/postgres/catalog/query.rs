@@ -9,14 +9,14 @@ use tokio_postgres::{
 };
 
 use crate::{
-    audit::snapshot::{Oid, Trouble},
+    model::{Oid, ReadError},
     postgres::{
+        connect::{unexpected_reply, within},
         journal::noted,
-        trouble::{unexpected_reply, within},
     },
 };
 
-/// For each row. The first may wait behind other queries, and then for a whole large catalog to be gone through.
+/// The deadline for each row. The first may wait behind other queries, and then for a whole large catalog to be gone through.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) type Argument<'a> = (&'a (dyn ToSql + Sync), Type);
@@ -29,10 +29,10 @@ pub(super) fn names(names: &Vec<String>) -> Argument<'_> {
     (names, Type::TEXT_ARRAY)
 }
 
-/// One statement from several files of `sql/`. All but the last are lists of common table expressions.
+/// One statement from several `.sql` files of this folder. All but the last are lists of common table expressions.
 macro_rules! with {
     ($($file:literal),+) => {
-        concat!("WITH RECURSIVE\n", $(include_str!(concat!("sql/", $file, ".sql"))),+)
+        concat!("WITH RECURSIVE\n", $(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/postgres/catalog/", $file, ".sql"))),+)
     };
 }
 pub(super) use with;
@@ -44,7 +44,7 @@ pub(super) fn rows<'a, T: Send + 'a>(
     sql: &'a str,
     arguments: &[Argument<'a>],
     mut read: impl FnMut(&Row) -> Result<T, Error> + Send + 'a,
-) -> BoxFuture<'a, Result<Vec<T>, Trouble>> {
+) -> BoxFuture<'a, Result<Vec<T>, ReadError>> {
     let arguments = arguments.to_vec();
     Box::pin(noted(summary, async move {
         let mut stream = pin!(within(PATIENCE, client.query_typed_raw(sql, arguments)).await?);

@@ -10,16 +10,13 @@ use std::{
 };
 
 use super::{
-    authority::Rights,
-    deparse::Lock,
-    fingerprint::{Change, Fingerprint, SliceNumber},
+    fingerprint::{Fingerprint, Movement, SliceNumber},
     moment::Moment,
+    rights::Rights,
     slice::{Entry, Partition, Slice},
+    texts::{Lock, Texts},
 };
-use crate::{
-    audit::snapshot::{Catalog, Route, Schema, Securable},
-    contract::SecurableKind,
-};
+use crate::model::{Catalog, Schema, SecurableKind};
 
 pub(super) type Slices = BTreeMap<SliceNumber, Arc<Slice>>;
 
@@ -73,6 +70,12 @@ pub(super) fn catalog(schemas: &BTreeSet<String>, slices: &Slices, rights: &Righ
 }
 
 impl Reading {
+    /// The texts that the next reading can start from.
+    pub(super) fn texts(&self) -> Texts {
+        let known = self.slices.values().flat_map(|slice| slice.texts.clone()).collect();
+        Texts { known, waited_for: self.waited_for.clone(), ..Texts::default() }
+    }
+
     /// Whether it can stand for the catalog at `moment`, with no further query.
     pub(super) fn is_current(&self, schemas: &BTreeSet<String>, moment: &Moment) -> bool {
         self.fingerprint.moment == *moment
@@ -86,10 +89,7 @@ impl Reading {
     /// stop changing, and need no such check.
     pub(super) fn agrees_with(&self, earlier: &Self) -> bool {
         let [ours, theirs] = [self, earlier].map(|it| it.slices.values().flat_map(|slice| &slice.entries));
-        let was_dropped = |securable: &Securable| {
-            !matches!(securable.route, Route::Partition { .. }) && securable.name.parse::<u32>().is_ok()
-        };
-        ours.eq(theirs) && !self.catalog.authority.securables.iter().any(was_dropped)
+        ours.eq(theirs) && !self.rights.is_torn() && !self.slices.values().any(|slice| slice.is_torn)
     }
 
     /// Holds this reading to a recheck, which began from `start`. True if the recheck contradicts what was trusted,
@@ -100,7 +100,7 @@ impl Reading {
         if recheck.fingerprint.moment.origin != self.fingerprint.moment.origin {
             return false;
         }
-        let unseen = Change::between(&recheck.fingerprint, &self.fingerprint);
+        let unseen = Movement::between(&recheck.fingerprint, &self.fingerprint);
         let mut contradicts_trusted = recheck.rights != start.rights;
         self.is_contradicted |= contradicts_trusted && recheck.rights != self.rights;
         for (number, theirs) in &recheck.slices {
@@ -113,7 +113,10 @@ impl Reading {
                 *ours = Arc::new(ours.contradicted_by(theirs));
                 self.is_contradicted = true;
                 contradicts_trusted |= !start.unconfirmed.contains(number);
-            } else if !theirs.has_old_texts && !recheck.unsettled.contains(number) && !unseen.may_change_texts(ours) {
+            } else if !theirs.has_old_texts
+                && !recheck.unsettled.contains(number)
+                && !ours.may_have_other_texts(&unseen)
+            {
                 self.unconfirmed.remove(number);
             }
         }

@@ -1,4 +1,4 @@
-//! The rows of `relations.sql`, `objects.sql` and `partitions.sql`, which have one shape.
+//! Decodes the rows that `relations`, `objects` and `partitions` read, which have one shape.
 //!
 //! Each is about an object or one part of it. A fact that has PostgreSQL's default is null or false. Expressions
 //! need locks to be deparsed, so a row says only which attribute has one, where it is, and a digest of its stored form.
@@ -10,11 +10,8 @@ use tokio_postgres::{Error, Row, types::Json};
 
 use super::mentions::Mention;
 use crate::{
-    audit::snapshot::Oid,
-    contract::{
-        Attribute, Definition, ObjectKind, PartKind, Value,
-        sql::{normalise, normalise_path},
-    },
+    contract::sql::{normalise, normalise_path},
+    model::{Attribute, Definition, ObjectKind, Oid, PartKind, Value},
 };
 
 #[derive(Deserialize)]
@@ -24,11 +21,11 @@ pub(super) struct ObjectRow {
     pub(super) name: String,
     pub(super) part_kind: Option<PartKind>,
     pub(super) part: Option<String>,
-    /// For a partition of a table in another schema.
+    /// For a partition of a table in another schema, that schema.
     pub(super) root_schema: Option<String>,
-    /// For a row about a partition of the object, and not the object itself.
+    /// The partition's name, in a row about a partition of the object and not the object itself.
     pub(super) leaf: Option<String>,
-    /// Those that a policy names.
+    /// The roles that a policy names.
     pub(super) roles: Option<Vec<Oid>>,
     pub(super) deparsed: Option<Attribute>,
     attributes: BTreeMap<Attribute, Option<RawValue>>,
@@ -37,7 +34,7 @@ pub(super) struct ObjectRow {
     pub(super) source: Option<Mention>,
     /// The relation that it is, or is on.
     #[serde(skip)]
-    pub(super) host: Option<Oid>,
+    pub(super) relation: Option<Oid>,
     #[serde(skip)]
     pub(super) raw: Vec<u8>,
 }
@@ -56,7 +53,7 @@ impl ObjectRow {
         let (Json(described), catalog, oid) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
         Ok(Self {
             source: Option::zip(catalog, oid).map(|(catalog, oid)| Mention::of(catalog, oid)),
-            host: row.try_get(3)?,
+            relation: row.try_get(3)?,
             raw: row.try_get::<_, Option<_>>(4)?.unwrap_or_default(),
             ..described
         })

@@ -6,15 +6,12 @@ use std::{
 };
 
 use super::{
-    deparse::{Text, Texts},
     fact::{Expression, Key},
-    fingerprint::Version,
+    fingerprint::{Movement, Version},
     mentions::Mention,
+    texts::{Text, Texts},
 };
-use crate::{
-    audit::snapshot::{Leaf, Securable, Trouble},
-    contract::{Definition, Object, ObjectKind},
-};
+use crate::model::{Definition, Leaf, Object, ObjectKind, ReadError, Securable};
 
 #[derive(Default)]
 pub(super) struct Slice {
@@ -29,8 +26,10 @@ pub(super) struct Slice {
     pub(super) has_queries: bool,
     /// Whether some text was taken from an earlier reading, and not printed for this one.
     pub(super) has_old_texts: bool,
+    /// Whether an object that it has grants on was dropped while it was read.
+    pub(super) is_torn: bool,
     /// By schema, why some expressions are missing.
-    pub(super) unread: BTreeMap<String, Trouble>,
+    pub(super) unread: BTreeMap<String, ReadError>,
 }
 
 /// One object.
@@ -58,6 +57,17 @@ impl Slice {
     /// Whether every expression has its text.
     pub(super) fn is_whole(&self) -> bool {
         self.unread.is_empty() && !self.partitions.iter().any(|partition| partition.leaf.unread)
+    }
+
+    /// Whether the movement touches anything that its names and texts rest on, other than its own rows.
+    pub(super) fn is_disturbed_by(&self, movement: &Movement) -> bool {
+        movement.names
+            || self.mentions.keys().filter_map(Mention::relation).any(|oid| movement.relations.contains(&oid))
+    }
+
+    /// Whether the movement can change its texts even if all that they mention keeps its name.
+    pub(super) fn may_have_other_texts(&self, movement: &Movement) -> bool {
+        movement.foundation || (self.has_queries && self.is_disturbed_by(movement))
     }
 
     /// Whether two readings of one slice found the same.

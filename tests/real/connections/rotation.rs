@@ -5,7 +5,7 @@ use std::{fs, time::Duration};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use serde_json::Value;
 
-use crate::lab::{Authority, Finished, Gate, Running, Shop, provided, readygate};
+use crate::lab::{Authority, Finished, Gate, Running, Shop, is_unset, provided, readygate};
 
 const LEASE: Duration = Duration::from_secs(2);
 
@@ -19,7 +19,7 @@ fn unresolvable_name() -> String {
 fn stays_ready_and_warns(watch: &Running, kind: &str) {
     let began = |reply: &Value| reply["lease"]["beganMicros"].as_str().unwrap().parse::<u128>().unwrap();
     let warns = |reply: &Value| {
-        assert!(reply["verdict"]["ready"] == true && reply["verdict"]["closings"].is_null(), "{reply}");
+        assert!(reply["verdict"]["ready"] == true && is_unset(&reply["verdict"], "Verdict.closings"), "{reply}");
         reply["verdict"]["warnings"][0]["kind"] == kind
     };
     let first = began(&watch.json_until(warns));

@@ -5,7 +5,7 @@ use std::{process::Command, time::Duration};
 use serde_json::{Value, json};
 use ureq::{config::ConfigBuilder, typestate::AgentScope};
 
-use super::{Finished, PATIENCE, Running, code_of, eventually, provided, readygate};
+use super::{Finished, PATIENCE, Running, code_of, eventually, is_unset, provided, readygate};
 
 pub struct Gate {
     pub process: Running,
@@ -115,7 +115,7 @@ impl Gate {
         let verdict =
             self.watch().json_until(|reply| is_late(reply) || reply["verdict"]["ready"] == false)["verdict"].take();
         match code_of(&verdict) {
-            code if code == "ready" && !verdict["closings"].is_null() => {
+            code if code == "ready" && !is_unset(&verdict, "Verdict.closings") => {
                 format!("a closing:\n{}", self.process.stderr())
             }
             code => code,

@@ -22,7 +22,7 @@ pub use fleet::{Fleet, Replica};
 pub use gate::Gate;
 pub use patroni::{Etcd, Patroni};
 pub use postgres::Postgres;
-pub use process::{Finished, Running, code_of, migrate, readygate};
+pub use process::{Finished, Running, code_of, is_unset, migrate, readygate};
 pub use proxy::{Flow, Proxy, Tripwire};
 pub use shop::{ControlCore, Shop};
 
@@ -31,6 +31,13 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Puts what is made next in another slice of the catalog.
 pub const USE_UP_OIDS: &str = "SELECT count(lo_unlink(lo_create(0))) FROM generate_series(1, 512)";
+
+/// The longest line of code in one of the `.sql` files under `src/postgres`, by which its statement can be told in a
+/// log or on the wire, whatever becomes of its comments.
+pub fn statement_in(file: &str) -> &'static str {
+    let sql = std::fs::read_to_string(format!("{}/src/postgres/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap().leak();
+    sql.lines().map(str::trim).filter(|line| !line.starts_with("--")).max_by_key(|line| line.len()).unwrap()
+}
 
 /// A path that `scripts/test` provides.
 pub fn provided(variable: &str) -> PathBuf {

@@ -39,6 +39,17 @@ pub fn code_of(verdict: &Value) -> String {
     }
 }
 
+/// Whether grpcurl has left out a field, such as `Verdict.closings`, as it does one that is zero or empty. A name that
+/// the API lacks would be left out too, so that is an error.
+#[track_caller]
+pub fn is_unset(message: &Value, field: &str) -> bool {
+    let (kind, name) = field.split_once('.').unwrap();
+    let api = include_str!("../../../proto/readygate/v1/readiness.proto");
+    let definition = api.split_once(&format!("\nmessage {kind} {{")).and_then(|(_, rest)| rest.split_once("\n}"));
+    assert!(definition.is_some_and(|(fields, _)| fields.contains(&format!(" {name} = "))), "the API has no {field}");
+    !message.as_object().unwrap_or_else(|| panic!("not a {kind}: {message}")).contains_key(name)
+}
+
 #[derive(Debug)]
 pub struct Finished {
     pub status: i32,

@@ -8,11 +8,11 @@ use std::{
     time::Duration,
 };
 
-use readygate::{audit::snapshot::MAX_ROWS, client, monitor::MAX_SUBJECTS, verdict::Subject};
+use readygate::{client, model::MAX_ROWS, monitor::MAX_SUBJECTS, verdict::Subject};
 use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
 use serde_json::json;
 
-use crate::lab::{Authority, Finished, Fleet, Gate, PATIENCE, Running, Shop, eventually, readygate};
+use crate::lab::{Authority, Finished, Fleet, Gate, PATIENCE, Running, Shop, eventually, is_unset, readygate};
 
 const CHECK: &str = "readygate.v1.Readiness/Check";
 const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
@@ -27,11 +27,7 @@ fn mute_peers(address: &str, count: usize) -> Vec<TcpStream> {
 #[track_caller]
 fn assert_served_for(watch: &Running, time: Duration) {
     let began = |reply: &serde_json::Value| {
-        assert_eq!(
-            (&reply["verdict"]["ready"], &reply["verdict"]["closings"]),
-            (&json!(true), &json!(null)),
-            "{reply}"
-        );
+        assert!(reply["verdict"]["ready"] == true && is_unset(&reply["verdict"], "Verdict.closings"), "{reply}");
         reply["lease"]["beganMicros"].as_str().map_or(0, |digits| digits.parse::<u128>().unwrap())
     };
     let start = began(&watch.json());

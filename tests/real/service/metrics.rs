@@ -68,18 +68,33 @@ fn the_json_log_has_one_line_for_each_transition() {
     gate.wait_for("ready");
     gate.outcome_after(Default::default());
 
-    eventually("it is all logged", || gate.process.stderr().lines().count() >= 4);
+    eventually("it is all logged", || gate.process.stderr().lines().count() >= 5);
     let log = gate.process.stderr();
     let lines = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     assert_eq!(
         Value::from_iter(lines.map(|line| json!([line["message"], line["contract"], line["code"], line["finding"]]))),
         json!([
             ["listening", null, null, null],
+            ["connected to a primary", null, null, null],
             ["ready", "shop@2", null, null],
             ["not ready", "shop@2", "schema_contract_invalid", "object_extra table shop.late"],
             ["ready", "shop@2", null, null],
         ])
     );
+}
+
+#[test]
+fn the_log_says_once_that_a_host_is_lost_and_once_that_it_is_back() {
+    let shop = Shop::new();
+    let gate = shop.serve("");
+    let polls = || gate.metric(&format!(r#"observation_duration_seconds_count{{host="{}"}}"#, shop.server.address()));
+    shop.server.stop("fast");
+    let before = polls();
+    eventually("several polls have failed", || polls() > before + 5.0);
+    shop.server.start();
+    eventually("it is logged", || gate.process.stderr().matches("connected to a primary").count() == 2);
+    let lost = format!("the host cannot be read host={} reason=host_unreachable", shop.server.address());
+    assert_eq!(gate.process.stderr().matches(&lost).count(), 1, "{}", gate.process.stderr());
 }
 
 #[test]

@@ -6,6 +6,7 @@ pub mod collector;
 mod completions;
 mod limits;
 mod metrics;
+mod options;
 mod secrecy;
 mod status_page;
 mod traces;

@@ -37,6 +37,7 @@ fn a_transition_is_one_trace_whose_id_travels_in_the_verdict() {
     shop.server.sql("CREATE INDEX late ON shop.orders (note)");
     let verdict = subscriber.json_until(|reply| reply["verdict"]["ready"] == false)["verdict"].take();
     let id = verdict["traceId"].as_str().unwrap();
+    eventually("the broadcast ends", || collector.transition(id).iter().any(|span| span.raw.name == "broadcast"));
     let spans = collector.transition(id);
 
     let root = named(&spans, "transition");
@@ -52,7 +53,8 @@ fn a_transition_is_one_trace_whose_id_travels_in_the_verdict() {
     for query in ["server", "fingerprint", "history", "capability", "relations", "indexes"] {
         assert!(children(named(&spans, "observe")).contains(&format!("SELECT {query}").as_str()), "{query}");
     }
-    for Span { raw, .. } in &spans {
+    // The broadcast begins when the transition is published, and goes on after it.
+    for Span { raw, .. } in spans.iter().filter(|span| span.raw.name != "broadcast") {
         let times = [
             root.raw.start_time_unix_nano,
             raw.start_time_unix_nano,

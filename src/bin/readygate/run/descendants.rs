@@ -5,7 +5,7 @@ use std::{
     fs,
     os::unix::process::ExitStatusExt,
     path::Path,
-    process::{Command, ExitStatus},
+    process::{Command, ExitCode, ExitStatus},
     time::Duration,
 };
 
@@ -131,6 +131,12 @@ fn parse(stat: &[u8]) -> Option<(i32, Process)> {
     let id = Pid::from_raw(stat.split(' ').next()?.parse().ok()?)?;
     let mut numbers = stat.rsplit_once(") ")?.1.split(' ').skip(1).map(str::parse);
     Some((numbers.next()?.ok()?, Process { id, group: numbers.next()?.ok()? }))
+}
+
+/// The exit status of a process, as a shell reports it.
+pub(super) fn exit_code(status: ExitStatus) -> ExitCode {
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
 }
 
 #[cfg(test)]

@@ -4,39 +4,28 @@
 //! session of its own, which listens to the gate and is the command's parent. If either dies, the other kills the command.
 
 mod descendants;
+mod options;
 mod signals;
 mod supervisor;
 
 use std::{
     env,
-    ffi::OsString,
-    os::unix::process::{CommandExt, ExitStatusExt},
-    process::{Command, ExitCode, ExitStatus},
-    time::Duration,
+    os::unix::process::CommandExt,
+    process::{Command, ExitCode},
 };
 
 use anyhow::Context;
-use clap::Args;
 use rustix::process::{Signal, kill_process};
 
-pub use self::supervisor::Supervisor;
-use self::{descendants::Descendants, signals::Signals};
-use crate::arguments::Subscription;
+use self::{
+    descendants::{Descendants, exit_code},
+    signals::Signals,
+};
+
+pub use self::{options::Run, supervisor::Supervisor};
 
 /// The exit status of a Rust program that has panicked.
 const PANICKED: i32 = 101;
-
-#[derive(Args)]
-pub struct Run {
-    #[command(flatten)]
-    subscription: Subscription,
-    /// How long the command has between SIGTERM and SIGKILL when the gate closes
-    #[arg(long, env = "READYGATE_GRACE", default_value = "2s", value_name = "TIME", value_parser = humantime::parse_duration)]
-    grace: Duration,
-    /// The program and its arguments; no shell is involved
-    #[arg(last = true, required = true, value_name = "COMMAND")]
-    command: Vec<OsString>,
-}
 
 /// Starts the supervisor with this process's own arguments, passes signals on to it, and ends as it does.
 pub async fn run() -> anyhow::Result<ExitCode> {
@@ -60,10 +49,4 @@ pub async fn run() -> anyhow::Result<ExitCode> {
             return Ok(exit_code(status));
         }
     }
-}
-
-/// As a shell reports it.
-fn exit_code(status: ExitStatus) -> ExitCode {
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
 }

@@ -17,9 +17,8 @@ use rustix::process::{Signal, kill_process, kill_process_group, set_parent_proce
 use tokio::time::timeout;
 
 use super::{
-    Run,
-    descendants::Descendants,
-    exit_code,
+    descendants::{Descendants, exit_code},
+    options::Run,
     signals::{ENDING, Signals},
 };
 use crate::render;

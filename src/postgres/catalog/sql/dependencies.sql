@@ -1,6 +1,6 @@
 -- What each object, of the catalog $1 and the oid $2, refers to, other than the columns of its own table $3.
 SELECT (position - 1)::int4, d.refclassid, d.refobjid, d.refobjsubid
-FROM unnest($1, $2, $3) WITH ORDINALITY AS asked (catalog, object, host, position),
+FROM unnest($1, $2, $3) WITH ORDINALITY AS asked (catalog, object, own_relation, position),
      LATERAL (SELECT refclassid, refobjid, refobjsubid, deptype FROM pg_depend WHERE classid = catalog AND objid = object
               UNION ALL
               -- Those of an exclusion constraint's expressions are recorded for its index.
@@ -20,4 +20,4 @@ FROM unnest($1, $2, $3) WITH ORDINALITY AS asked (catalog, object, host, positio
                     UNION ALL SELECT 'pg_proc', amproc FROM pg_amproc WHERE catalog = 'pg_opfamily'::regclass AND amprocfamily = object
                    ) named (catalog, oid)
               OFFSET 0) d
-WHERE d.refobjid <> host OR (d.refobjsubid = 0 AND d.deptype = 'n')
+WHERE d.refobjid <> own_relation OR (d.refobjsubid = 0 AND d.deptype = 'n')

@@ -1,5 +1,5 @@
 -- What a relation's definition takes from the rows of other relations, for the schemas $1. The readers and
--- fingerprint.sql both start from these, so a change in what they give is a change of the relation's slice.
+-- the fingerprint both start from these, so a change in what they give is a change of the relation's slice.
 own AS MATERIALIZED (
   -- Through pg_depend, because pg_class has no index that starts with the schema.
   SELECT ARRAY(SELECT objid FROM pg_depend
@@ -25,6 +25,8 @@ partition (oid, root, root_name, root_schema, is_contracted) AS (
   UNION ALL
   SELECT unnest(ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = p.oid)), p.root, p.root_name, p.root_schema, p.is_contracted
   FROM partition p WHERE p.oid IN (SELECT partrelid FROM pg_partitioned_table) IS TRUE),
+-- The relations that are read: the schemas' own, and the partitions of their tables, wherever those are.
+sliced (oid) AS NOT MATERIALIZED (SELECT unnest(relations) FROM own UNION SELECT oid FROM partition WHERE is_contracted),
 -- A partition's sequences are data, so they come and go as it is attached and detached.
 partition_sequence (oid) AS MATERIALIZED (
   SELECT objid FROM pg_depend

@@ -1,4 +1,4 @@
--- What is in the schemas $1, other than relations, by catalog and oid. The readers and fingerprint.sql both start from it.
+-- What is in the schemas $1, other than relations, by catalog and oid. The readers and the fingerprint both start from it.
 member AS MATERIALIZED (
   SELECT d.classid, d.objid, n.nspname::text AS schema
   FROM pg_namespace n

@@ -1,8 +1,9 @@
--- The end of grants.sql, other_grants.sql and routes.sql. Most tables have the same grants, so a row names all that are alike.
+-- The end of each query in grants/ and routes/. Most tables have the same grants, so a row names all that are alike.
 -- It also says which objects those are, and in which schema, so that their rows can be watched.
 -- It reads catalog columns only: has_table_privilege and its kin miss routes and ignore the snapshot.
+-- PostgreSQL prints the oid in place of the name of an object that was dropped after the snapshot. That name is null here.
 alike AS MATERIALIZED (
-  SELECT array_agg(name) AS names, array_agg(oid) AS oids, route, kind, catalog, column_name, namespace, owner, acl, initial
+  SELECT array_agg(nullif(name, oid::text)) AS names, array_agg(oid) AS oids, route, kind, catalog, column_name, namespace, owner, acl, initial
   FROM securable GROUP BY route, kind, catalog, column_name, namespace, owner, acl, initial)
 
 SELECT names, oids, catalog, namespace, route || jsonb_build_object(

@@ -1,5 +1,5 @@
 -- A digest of the versions of the rows that belong to some objects: the relations $1, the types $2, the routines $3,
--- the constraints $4 and the schemas $5. fingerprint.sql takes the catalogs of all other kinds of object whole.
+-- the constraints $4 and the schemas $5. The fingerprint takes the catalogs of all other kinds of object whole.
 SELECT coalesce(sum(hash_record_extended(ROW(version), 0)), 0)::text
 FROM (          SELECT xmin FROM pg_class WHERE oid = ANY ($1)
       UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid = ANY ($1)

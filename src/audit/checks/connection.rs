@@ -1,0 +1,61 @@
+//! Checks that the database answered in time, and that everything which the contract needs could be read.
+
+use crate::{
+    audit::result::{CheckResult, count},
+    contract::Contract,
+    model::{Contents, Problem, ReadError, ReadErrorKind, Reference, Rows, Snapshot},
+};
+
+pub(in crate::audit) fn check(snapshot: &Snapshot, contract: &Contract) -> CheckResult {
+    let cluster = &snapshot.cluster;
+    let down = cluster.hosts.iter().filter_map(|host| Some(host.server.as_ref().err()?.about(host.reference())));
+    let Some((host, server)) = cluster.primary() else {
+        let summary = format!("{} of {} answered", cluster.servers().count(), count(cluster.hosts.len(), "host"));
+        // While the last primary is out of reach it may still be the primary, and the trouble may be this server's alone.
+        let last_primary = cluster.hosts.iter().find(|host| Some(&host.name) == cluster.last_primary.as_ref());
+        let is_doubt = last_primary.is_some_and(|host| host.server.as_ref().is_err_and(|error| error.kind.is_doubt()));
+        return result(summary, down.collect(), is_doubt);
+    };
+
+    let mut errors = snapshot.contents.as_ref().map(|contents| unread(contents, contract)).unwrap_or_default();
+    // A postmaster that answers no login may no longer be what the address leads to.
+    if let Some(silent) = host.login_error.as_ref().filter(|error| error.kind == ReadErrorKind::HostSilent) {
+        errors.push((host.reference(), silent));
+    }
+    let summary = format!("database {} on {}, as {}", server.database, host.name, server.login);
+    let is_doubt = errors.iter().all(|(_, error)| error.kind.is_doubt());
+    let problems = errors.into_iter().map(|(what, error)| error.about(what)).collect();
+    // With a primary in sight, a host that is down or a fresh login that failed closes nothing.
+    let warnings = down.chain(host.login_error.as_ref().map(|error| error.about(host.reference()))).collect();
+    CheckResult { warnings, ..result(summary, problems, is_doubt) }
+}
+
+fn result(summary: String, problems: Vec<Problem>, is_doubt: bool) -> CheckResult {
+    if is_doubt {
+        CheckResult { undecided: problems, ..CheckResult::passed(summary) }
+    } else {
+        CheckResult::new(summary, problems)
+    }
+}
+
+/// What the contract needs that could not be read, and why.
+fn unread<'a>(contents: &'a Contents, contract: &Contract) -> Vec<(Reference, &'a ReadError)> {
+    let mut errors = Vec::new();
+    if let Some(history) = &contract.history
+        && let Some(Rows::Unread(error)) = contents.ledgers.histories.get(&history.source())
+    {
+        errors.push((Reference::Ledger(history.table.clone()), error));
+    }
+    if let Some(capability) = &contract.capability
+        && let Some(Rows::Unread(error)) = contents.ledgers.capabilities.get(&capability.table)
+    {
+        errors.push((Reference::Ledger(capability.table.clone()), error));
+    }
+    match &contents.catalog {
+        Err(error) => errors.push((Reference::Catalogs, error)),
+        Ok(catalog) => errors.extend(contract.schemas.iter().filter_map(|name| {
+            Some((Reference::Definitions(name.clone()), catalog.schemas.get(name)?.unread.as_ref()?))
+        })),
+    }
+    errors
+}

@@ -1,0 +1,103 @@
+//! Runs the four costly checks, which look at nothing but a primary's contents, and shares their work among subjects.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+};
+
+use super::{
+    checks::{capability, history, role::RoleChecker, schema},
+    policy::{Ruling, rule},
+    question::{AuditedRole, Question, Terms},
+    reach::DirectRights,
+};
+use crate::{
+    contract::Waiver,
+    model::{Contents, PolicyRole, verdict::Check},
+};
+
+/// Audits one version of a primary's contents, under one set of waivers, for any number of questions.
+#[derive(Debug)]
+pub struct ContentsAuditor {
+    contents: Arc<Contents>,
+    waivers: Vec<Waiver>,
+    /// These two are indexes of the catalog, made when they are first needed.
+    policy_roles: OnceLock<BTreeSet<String>>,
+    direct_rights: OnceLock<DirectRights>,
+    caches: Mutex<Vec<(Arc<Terms>, AuditCache)>>,
+}
+
+/// What the questions with the same terms have in common.
+#[derive(Debug, Default)]
+struct AuditCache {
+    history: Option<Arc<Ruling>>,
+    capability: Option<Arc<Ruling>>,
+    /// By the audited roles that some policy names, since no other role bears on the schema.
+    schema: HashMap<Vec<AuditedRole>, Arc<Ruling>>,
+    roles: Option<RoleChecker>,
+}
+
+/// How the history, capability, schema and role checks came out for one question.
+#[derive(Debug)]
+pub struct ContentsAudit(pub(super) Vec<Arc<Ruling>>);
+
+impl ContentsAuditor {
+    /// It does no work until it is asked.
+    pub fn new(contents: Arc<Contents>, waivers: Vec<Waiver>) -> Self {
+        Self {
+            contents,
+            waivers,
+            policy_roles: OnceLock::new(),
+            direct_rights: OnceLock::new(),
+            caches: Mutex::default(),
+        }
+    }
+
+    /// What it audits.
+    pub fn contents(&self) -> &Arc<Contents> {
+        &self.contents
+    }
+
+    /// The waivers that it applies.
+    pub fn waivers(&self) -> &[Waiver] {
+        &self.waivers
+    }
+
+    /// Runs the checks, and calls `on_checked` after each, for a caller that has a clock.
+    pub fn audit(&self, question: &Question, mut on_checked: impl FnMut(Check)) -> ContentsAudit {
+        let (contents, terms) = (&*self.contents, &question.terms);
+        let mut caches = self.caches.lock().unwrap_or_else(PoisonError::into_inner);
+        // Terms that nobody else holds have been replaced by a reload.
+        caches.retain(|(terms, _)| Arc::strong_count(terms) > 1);
+        let at = caches.iter().position(|(cached, _)| Arc::ptr_eq(cached, terms)).unwrap_or(caches.len());
+        if at == caches.len() {
+            caches.push((terms.clone(), AuditCache::default()));
+        }
+        let cache = &mut caches[at].1;
+
+        let ruled = |check, result| rule(check, result, &self.waivers);
+        let mut rulings = Vec::new();
+        let mut add = |ruling: &Arc<Ruling>| {
+            on_checked(ruling.report.gate);
+            rulings.push(ruling.clone());
+        };
+        add(cache.history.get_or_insert_with(|| ruled(Check::History, history::check(&contents.ledgers, terms))));
+        add(cache
+            .capability
+            .get_or_insert_with(|| ruled(Check::Capability, capability::check(&contents.ledgers, terms))));
+        if let Ok(catalog) = &contents.catalog {
+            let named = self.policy_roles.get_or_init(|| schema::policy_roles(catalog));
+            let is_named = |role: &&AuditedRole| named.contains(&PolicyRole::Role(&role.name).to_string());
+            let roles: Vec<AuditedRole> = question.roles.iter().filter(is_named).cloned().collect();
+            add(cache
+                .schema
+                .entry(roles)
+                .or_insert_with_key(|roles| ruled(Check::Schema, schema::check(catalog, terms, roles))));
+
+            let direct = self.direct_rights.get_or_init(|| DirectRights::of(&catalog.authority));
+            let checker = cache.roles.get_or_insert_with(|| RoleChecker::new(contents, catalog, terms));
+            add(&ruled(Check::Role, checker.check(contents, &catalog.authority, direct, question)));
+        }
+        ContentsAudit(rulings)
+    }
+}

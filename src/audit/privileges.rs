@@ -1,0 +1,213 @@
+//! Compares a role's effective privileges with its profile. This is the costly part of the role check, and its result
+//! names no role, so that roles with the same reach can share it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::{
+    effective::{Effective, PartitionGrant},
+    policy::ignored_names,
+    question::Terms,
+    reach::Reach,
+};
+use crate::{
+    contract::{Contract, Exception, Profile, sql::split_last},
+    model::{
+        Action, Attribute, Catalog, ObjectKind, Oid, PUBLIC, PartKind, Privilege, Property, SecurableKind, Target,
+        identifier,
+    },
+};
+
+/// The first major that has MAINTAIN.
+const MAINTAIN_SINCE: u32 = 17;
+
+/// Where a role's privileges differ from its profile.
+#[derive(Debug)]
+pub(super) struct Comparison {
+    /// The role that it was made for. For another that shares it, this oid stands for that role itself.
+    pub(super) made_for: Oid,
+    pub(super) can_connect: bool,
+    /// What it owns although the profile does not allow that, each with the role through which it does.
+    pub(super) owned: BTreeMap<Property, Oid>,
+    pub(super) extra: Vec<(Privilege, Target, Excess)>,
+    pub(super) missing: Vec<(Privilege, Target, Shortfall)>,
+}
+
+/// How a role has a privilege that its profile lacks.
+#[derive(Debug)]
+pub(super) enum Excess {
+    GrantedTo(BTreeSet<Oid>),
+    /// It is on a partition of this table, and the profile lacks it on the table.
+    BeyondRoot(String),
+}
+
+/// How a role falls short of a privilege that its profile has.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Shortfall {
+    NotHeld,
+    OnlyAfterSetRole,
+    NoGrantOption,
+}
+
+/// The objects of one catalog on which privileges are not judged in full, under some terms.
+#[derive(Debug)]
+pub(super) struct Exemptions {
+    /// Privileges on these are not judged at all.
+    ignored: HashSet<String>,
+    /// Privileges on these may be missing.
+    needless: HashSet<String>,
+}
+
+impl Exemptions {
+    pub(super) fn of(catalog: &Catalog, terms: &Terms) -> Self {
+        Self { ignored: ignored_names(catalog, terms.contracts()), needless: needless_names(catalog, &terms.contract) }
+    }
+}
+
+/// A build's profile, and the same profile of each newer build that serves it. The role may have what any of them has,
+/// and must have what all of them have.
+pub(super) struct Profiles<'a> {
+    terms: &'a Terms,
+    own: &'a Profile,
+    newer: Vec<&'a Profile>,
+}
+
+impl<'a> Profiles<'a> {
+    /// `None` if the build's contract has no profile of this name.
+    pub(super) fn named(terms: &'a Terms, name: &str) -> Option<Self> {
+        let newer = terms.successors.iter().filter_map(|successor| successor.profiles.get(name)).collect();
+        Some(Self { terms, own: terms.contract.profiles.get(name)?, newer })
+    }
+
+    pub(super) fn except(&self, exception: Exception) -> bool {
+        self.any(|profile| profile.exceptions.contains(&exception))
+    }
+
+    /// Compares the role's privileges with them, on a server of this major.
+    pub(super) fn compare(&self, reach: &Reach, exemptions: &Exemptions, major: u32) -> Comparison {
+        let effective = Effective::of(reach, &self.terms.contract.schemas, &exemptions.ignored);
+        Comparison {
+            made_for: reach.role.oid,
+            can_connect: effective.can_connect,
+            extra: self.extra(&effective),
+            missing: self.missing(&effective, exemptions, major),
+            owned: if self.except(Exception::Ownership) { BTreeMap::new() } else { effective.owned },
+        }
+    }
+
+    fn any(&self, holds: impl Fn(&Profile) -> bool) -> bool {
+        holds(self.own) || self.newer.iter().any(|profile| holds(profile))
+    }
+
+    fn allow(&self, target: &Target, table: Option<&str>, privilege: Privilege) -> bool {
+        let may_create = !is_creation(target, privilege.action) || self.except(Exception::Ownership);
+        may_create && self.any(|profile| allows(profile, target, table, privilege))
+    }
+
+    fn extra(&self, effective: &Effective) -> Vec<(Privilege, Target, Excess)> {
+        let mut extra = Vec::new();
+        for ((target, action), holding) in &effective.holdings {
+            let privilege = Privilege { action: *action, grantable: holding.grantable };
+            // A privilege on something that it must not own would only repeat that problem.
+            let is_reported = effective.owns(target) && !self.except(Exception::Ownership);
+            let is_the_default = !holding.grantable && holding.grantees.iter().all(|grantee| *grantee == PUBLIC);
+            let is_allowed = self.allow(target, holding.table.as_deref(), privilege)
+                || (is_the_default && is_new_plain_routine(self.terms, target));
+            if !is_reported && !is_allowed {
+                extra.push((privilege, target.clone(), Excess::GrantedTo(holding.grantees.clone())));
+            }
+        }
+        for PartitionGrant { target, on_root, root, privilege } in &effective.on_partitions {
+            if !effective.owns(target) && !self.allow(on_root, Some(root), *privilege) {
+                extra.push((*privilege, target.clone(), Excess::BeyondRoot(root.clone())));
+            }
+        }
+        extra
+    }
+
+    fn missing(
+        &self,
+        effective: &Effective,
+        exemptions: &Exemptions,
+        major: u32,
+    ) -> Vec<(Privilege, Target, Shortfall)> {
+        let mut missing = Vec::new();
+        for (&kind, named) in &self.own.privileges {
+            for (name, held) in named {
+                let target = Target { kind, name: name.clone() };
+                let table = if kind == SecurableKind::Column { split_last(name).map(|(table, _)| table) } else { None };
+                let object = table.as_ref().unwrap_or(name);
+                if exemptions.ignored.contains(object) || exemptions.needless.contains(object) {
+                    continue;
+                }
+                let whole = table.clone().map(|name| Target { kind: SecurableKind::Table, name });
+                let is_required = |privilege: &&Privilege| {
+                    (privilege.action != Action::Maintain || major >= MAINTAIN_SINCE)
+                        && self.newer.iter().all(|newer| allows(newer, &target, table.as_deref(), **privilege))
+                };
+                for privilege in held.iter().filter(is_required) {
+                    let on = |target: &Target| effective.holdings.get(&(target.clone(), privilege.action));
+                    let shortfall = match on(&target).or_else(|| on(whole.as_ref()?)) {
+                        None => Shortfall::NotHeld,
+                        Some(holding) if !holding.at_hand => Shortfall::OnlyAfterSetRole,
+                        Some(holding) if privilege.grantable && !holding.grantable => Shortfall::NoGrantOption,
+                        Some(_) => continue,
+                    };
+                    missing.push((*privilege, target.clone(), shortfall));
+                }
+            }
+        }
+        missing
+    }
+}
+
+/// Whether this is the right to create in a contracted schema, which is part of ownership.
+pub(crate) fn is_creation(target: &Target, action: Action) -> bool {
+    target.kind == SecurableKind::Schema && action == Action::Create
+}
+
+/// Whether the profile has the privilege on the target, or on `table` as a whole.
+fn allows(profile: &Profile, target: &Target, table: Option<&str>, Privilege { action, grantable }: Privilege) -> bool {
+    let has = |kind, name: &str, action| {
+        profile.held(kind, name).any(|privilege| privilege.action == action && privilege.grantable >= grantable)
+    };
+    // A contract captured on 16 cannot say whether its GRANT ALL is to include MAINTAIN.
+    let granted_all =
+        action == Action::Maintain && Action::ON_TABLES.iter().all(|other| has(target.kind, &target.name, *other));
+    granted_all
+        || has(target.kind, &target.name, action)
+        || table.is_some_and(|table| has(SecurableKind::Table, table, action))
+}
+
+/// A routine is open to PUBLIC from its migration until the new grants are applied. Unless it is a
+/// definer, that lends the old build nothing.
+fn is_new_plain_routine(terms: &Terms, target: &Target) -> bool {
+    target.kind == SecurableKind::Routine
+        && terms.contract.is_definer(&target.name).is_none()
+        && terms.successors.iter().any(|newer| newer.is_definer(&target.name) == Some(false))
+}
+
+/// The objects that only another form of the database needs privileges on: one that this database lacks by an
+/// alternative, or the sequence of a column that is `serial` there and an identity here.
+fn needless_names(catalog: &Catalog, contract: &Contract) -> HashSet<String> {
+    let alternatives = &contract.alternatives;
+    if alternatives.is_empty() {
+        return HashSet::new();
+    }
+    let (mut present, mut identities, mut sequences) = (HashSet::new(), HashSet::new(), HashMap::new());
+    for (item, object) in catalog.objects(&contract.schemas) {
+        present.insert(item.name);
+        let columns = object.parts.get(&PartKind::Column).into_iter().flatten();
+        for (name, _) in columns.filter(|(_, column)| column.has(Attribute::Identity)) {
+            identities.insert(format!("{}.{}", item.name, identifier(name)));
+        }
+        if item.kind == ObjectKind::Sequence {
+            sequences.insert(item.name, object.definition.text(Attribute::OwnedBy));
+        }
+    }
+    let is_needless = |name: &&String| match sequences.get(name.as_str()) {
+        Some(column) => identities.contains(*column) && alternatives.concern(column),
+        None => !present.contains(name.as_str()) && alternatives.concern(name),
+    };
+    let granted = contract.profiles.values().flat_map(|profile| profile.privileges.values()).flat_map(BTreeMap::keys);
+    granted.filter(is_needless).cloned().collect()
+}

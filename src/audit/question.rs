@@ -1,0 +1,95 @@
+//! What an audit is asked: which contract must hold, and for which roles.
+
+use std::{iter, sync::Arc};
+
+use crate::{
+    contract::{Contract, Profile, RoleBindings},
+    model::Action,
+};
+
+/// What every subject of one contract is judged by.
+#[derive(Debug)]
+pub struct Terms {
+    /// The build's own contract.
+    pub contract: Arc<Contract>,
+    /// The newer contracts that serve it. The database may be anywhere between it and them.
+    pub successors: Vec<Arc<Contract>>,
+    /// Which role plays each profile here.
+    pub bindings: RoleBindings,
+    /// Whether readygate's own login must be neither owner nor superuser, as it must for `serve`.
+    pub unprivileged_login: bool,
+}
+
+impl Terms {
+    /// The terms of a contract by itself, with the roles that it recorded.
+    pub fn of(contract: Contract) -> Self {
+        Self {
+            contract: contract.into(),
+            successors: Vec::new(),
+            bindings: RoleBindings::new(),
+            unprivileged_login: false,
+        }
+    }
+
+    /// The build's own contract, and then its successors.
+    pub(super) fn contracts(&self) -> impl Iterator<Item = &Contract> {
+        iter::once(&self.contract).chain(&self.successors).map(|contract| &**contract)
+    }
+}
+
+/// The terms, and the roles that must meet them.
+#[derive(Debug)]
+pub struct Question {
+    /// The terms. Audits share their work among questions that have the very same `Arc`.
+    pub terms: Arc<Terms>,
+    pub(super) roles: Vec<AuditedRole>,
+}
+
+/// A role, and the profile that it is held to.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct AuditedRole {
+    /// The role's name, which is empty if the profile that was asked for does not exist.
+    pub(super) name: String,
+    pub(super) profile: String,
+    /// Whether the profile can change rows. One that the contract lacks is taken to.
+    pub(super) writes: bool,
+}
+
+impl Question {
+    /// With neither a role nor a profile, the bound role of every profile must pass. With only one of them, the other
+    /// follows from the bindings.
+    pub fn new(terms: Arc<Terms>, role: Option<&str>, profile: Option<&str>) -> Self {
+        let contract = &terms.contract;
+        let bound: Vec<(&str, &str)> = contract.bound_roles(&terms.bindings).collect();
+        let pairs = match (profile, role) {
+            (None, None) => bound,
+            (Some(profile), Some(role)) => vec![(profile, role)],
+            (Some(profile), None) => {
+                vec![bound.into_iter().find(|(name, _)| *name == profile).unwrap_or((profile, ""))]
+            }
+            (None, Some(role)) => {
+                let own = bound.iter().find(|(_, bound)| *bound == role);
+                let only = bound.first().filter(|_| bound.len() == 1);
+                vec![(own.or(only).map_or("runtime", |(profile, _)| profile), role)]
+            }
+        };
+        let audited = |(profile, role): (&str, &str)| AuditedRole {
+            name: role.to_owned(),
+            profile: profile.to_owned(),
+            writes: contract.profiles.get(profile).is_none_or(|profile| writes(contract, profile)),
+        };
+        Self { roles: pairs.into_iter().map(audited).collect(), terms }
+    }
+}
+
+/// Whether the profile can change rows, by itself or through a definer function.
+fn writes(contract: &Contract, profile: &Profile) -> bool {
+    profile.privileges.values().flatten().any(|(name, held)| {
+        held.iter().any(|privilege| match privilege.action {
+            Action::Insert | Action::Update | Action::Delete | Action::Truncate => true,
+            // A routine that is not in the contract is in the profile only because it is a definer.
+            Action::Execute => contract.is_definer(name).unwrap_or(true),
+            _ => false,
+        })
+    })
+}

@@ -1,0 +1,125 @@
+//! Finds the history and capability tables by their shape.
+
+use std::collections::BTreeSet;
+
+use super::{
+    fitness::{CaptureError, readable, unclear},
+    request::{CaptureRequest, HistoryChoice, real_tools},
+};
+use crate::{
+    contract::sql::table_name,
+    model::{Catalog, HistorySource, HistoryTool, ObjectKind, PartKind, Scope, Snapshot, TableName},
+};
+
+const CAPABILITY_TABLE: &str = "schema_capabilities";
+const CAPABILITY_COLUMNS: [&str; 4] = ["contract_name", "contract_version", "migration_id", "capabilities"];
+
+/// The schemas in which to look: the contracted ones, and those where a tool may keep its table apart.
+pub fn search_scope(request: &CaptureRequest) -> Scope {
+    let elsewhere = match (&request.history, &request.history_table) {
+        (HistoryChoice::None, _) => vec![],
+        (_, Some(table)) => vec![table.schema.as_str()],
+        (HistoryChoice::Column { table, .. }, _) => {
+            table.split_once('.').map(|(schema, _)| schema).into_iter().collect()
+        }
+        (HistoryChoice::Auto, _) => vec!["drizzle"],
+        (HistoryChoice::Tool(_), _) => vec!["drizzle", "public"],
+    };
+    Scope {
+        schemas: request.schemas.iter().cloned().chain(elsewhere.into_iter().map(str::to_owned)).collect(),
+        ..Scope::default()
+    }
+}
+
+/// The scope to capture, from a snapshot that was taken with [`search_scope`].
+pub fn ledger_scope(snapshot: &Snapshot, request: &CaptureRequest) -> Result<Scope, CaptureError> {
+    let (_, catalog) = readable(snapshot, &request.empty_contract())?;
+    if let Some(absent) = request.schemas.iter().find(|schema| !catalog.schemas.contains_key(*schema)) {
+        return unclear(format!("the database has no schema {absent:?}"));
+    }
+    let (contracted, searched) = (tables(catalog, &request.schemas), search_scope(request).schemas);
+    let mut found = histories(&contracted, request);
+    if found.is_empty() {
+        found = histories(&tables(catalog, &searched), request);
+    }
+    match (&found[..], &request.history) {
+        ([], HistoryChoice::Auto) if request.history_table.is_none() => {}
+        ([], HistoryChoice::None) | ([_], _) => {}
+        ([], _) => {
+            return unclear(format!(
+                "no such history table is in {}; name it with --history-table",
+                Vec::from_iter(searched).join(" or ")
+            ));
+        }
+        _ => {
+            let names: Vec<String> =
+                found.iter().map(|source| format!("{} in {}", source.tool, source.table)).collect();
+            return unclear(format!(
+                "the migration history may be {}; say which with --history or --history-table",
+                names.join(" or ")
+            ));
+        }
+    }
+    let declares = |(name, columns): &&Table| {
+        name.table == CAPABILITY_TABLE && CAPABILITY_COLUMNS.iter().all(|column| columns.contains(column))
+    };
+    let capabilities = contracted.iter().filter(declares).map(|(name, _)| name.clone()).collect();
+    Ok(Scope { schemas: request.schemas.clone(), histories: found.into_iter().collect(), capabilities })
+}
+
+/// A table's name and columns.
+type Table<'a> = (TableName, Vec<&'a str>);
+
+fn tables<'a>(catalog: &'a Catalog, schemas: &'a BTreeSet<String>) -> Vec<Table<'a>> {
+    let tables = catalog.objects(schemas).filter(|(item, _)| item.kind == ObjectKind::Table);
+    tables
+        .filter_map(|(item, table)| {
+            Some((
+                table_name(item.name).ok()?,
+                table.parts.get(&PartKind::Column)?.keys().map(String::as_str).collect(),
+            ))
+        })
+        .collect()
+}
+
+fn histories(tables: &[Table], request: &CaptureRequest) -> Vec<HistorySource> {
+    let is_rails = tables.iter().any(|(name, _)| name.table.contains("ar_internal_metadata"));
+    let mut found = Vec::new();
+    for (name, columns) in
+        tables.iter().filter(|(name, _)| request.history_table.as_ref().is_none_or(|wanted| wanted == name))
+    {
+        let source = |tool, column| HistorySource { tool, table: name.clone(), column };
+        let fitting = real_tools().filter(|tool| tool.fits(columns.iter().copied()));
+        match &request.history {
+            HistoryChoice::None => {}
+            HistoryChoice::Column { table, column } => {
+                let named = [name.table.clone(), format!("{}.{}", name.schema, name.table)].contains(table);
+                if named && columns.contains(&column.as_str()) {
+                    found.push(source(HistoryTool::Custom, Some(column.clone())));
+                }
+            }
+            HistoryChoice::Tool(wanted) => {
+                found.extend(fitting.filter(|tool| tool == wanted).map(|tool| source(tool, None)))
+            }
+            HistoryChoice::Auto => {
+                // An application's own table could have one of the plainer shapes, so those need a likely name too.
+                let plain = |tool: &HistoryTool| {
+                    matches!(
+                        tool,
+                        HistoryTool::Rails | HistoryTool::Dbmate | HistoryTool::Typeorm | HistoryTool::GolangMigrate
+                    )
+                };
+                let likely = |tool: &HistoryTool| {
+                    !plain(tool) || name.table.contains("migration") || request.history_table.is_some()
+                };
+                found.extend(
+                    fitting
+                        .filter(likely)
+                        .filter(|tool| !(is_rails && *tool == HistoryTool::Dbmate))
+                        .map(|tool| source(tool, None)),
+                );
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,51 @@
+//! Whether a database is fit to be captured.
+
+use crate::{
+    audit::{Question, Terms, audit},
+    contract::Contract,
+    model::{
+        Catalog, Ledgers, Snapshot,
+        verdict::{Check, CheckReport, Outcome},
+    },
+};
+
+/// Why no contract was made.
+#[derive(Debug, thiserror::Error)]
+pub enum CaptureError {
+    /// The database cannot be read, or would fail its own contract at these checks.
+    #[error("the database is not fit to be captured")]
+    Unfit(Vec<CheckReport>),
+    /// The request does not fit the database, as these words say.
+    #[error("{0}")]
+    Unclear(String),
+}
+
+pub(super) fn unclear<T>(message: impl Into<String>) -> Result<T, CaptureError> {
+    Err(CaptureError::Unclear(message.into()))
+}
+
+/// Requires that the database passes the contract. It need not be writable, or have its standbys.
+pub(super) fn require_ready(snapshot: &Snapshot, contract: &Contract) -> Result<(), CaptureError> {
+    require(snapshot, contract, &[Check::Connection, Check::History, Check::Capability, Check::Schema, Check::Role])
+}
+
+/// What the primary holds, if there is a primary and its catalog could be read.
+pub(super) fn readable<'a>(
+    snapshot: &'a Snapshot,
+    contract: &Contract,
+) -> Result<(&'a Ledgers, &'a Catalog), CaptureError> {
+    require(snapshot, contract, &[Check::Connection, Check::Version])?;
+    match snapshot.contents.as_ref().zip(snapshot.catalog()) {
+        Some((contents, catalog)) => Ok((&contents.ledgers, catalog)),
+        None => unclear("that is a standby; capture from the primary"),
+    }
+}
+
+fn require(snapshot: &Snapshot, contract: &Contract, checks: &[Check]) -> Result<(), CaptureError> {
+    let audit = audit(snapshot, &Question::new(Terms::of(contract.clone()).into(), None, None));
+    let mut unfit = audit.explain(audit.verdict.clone(), Vec::new()).gates;
+    unfit.retain(|report| {
+        checks.contains(&report.gate) && matches!(report.outcome, Outcome::Failed | Outcome::Undecided)
+    });
+    if unfit.is_empty() { Ok(()) } else { Err(CaptureError::Unfit(unfit)) }
+}

@@ -1,0 +1,95 @@
+//! What a check finds, while it is still typed. A [`Problem`] becomes a [`Finding`] only when it is reported.
+
+use strum::Display;
+
+use super::{
+    authority::Setting,
+    item::OwnedItem,
+    name::{HostName, TableName},
+    privilege::{Power, Privilege, Property, Target},
+    verdict::{Finding, FindingKind, SideBySide},
+};
+
+/// What a problem is about. It displays as a finding's `object`.
+///
+/// Overrides files store those words, so they never change. No rule reads them: a rule matches on the variant.
+#[derive(Debug, Clone, PartialEq, Eq, Display)]
+#[allow(missing_docs, reason = "each is described by its text")]
+pub enum Reference {
+    #[strum(to_string = "contract {0}")]
+    Contract(String),
+    #[strum(to_string = "host {0}")]
+    Host(HostName),
+    #[strum(to_string = "PostgreSQL {0}")]
+    Major(u32),
+    #[strum(to_string = "the system catalogs")]
+    Catalogs,
+    #[strum(to_string = "definitions in schema {0}")]
+    Definitions(String),
+    #[strum(to_string = "table {0}")]
+    Ledger(TableName),
+    #[strum(to_string = "migration {0}")]
+    Migration(String),
+    #[strum(to_string = "capability {0}")]
+    Capability(String),
+    #[strum(to_string = "schema {0}")]
+    Schema(String),
+    #[strum(to_string = "{0}")]
+    Item(OwnedItem),
+    #[strum(to_string = "profile {0}")]
+    Profile(String),
+    #[strum(to_string = "role {0}")]
+    Role(String),
+    #[strum(to_string = "{power} for {role}")]
+    Power { power: Power, role: String },
+    #[strum(to_string = "{property} for {role}")]
+    Ownership { property: Property, role: String },
+    #[strum(to_string = "{setting} for {role}")]
+    Setting { setting: Setting, role: String },
+    #[strum(to_string = "{privilege} on {target} for {role}")]
+    Privilege { privilege: Privilege, target: Target, role: String },
+}
+
+/// One thing that a check found wrong, or could not decide.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Problem {
+    /// What sort of thing is wrong.
+    pub kind: FindingKind,
+    /// What it is about.
+    pub about: Reference,
+    /// What the contract asks for, in words.
+    pub expected: String,
+    /// What was there instead, in words.
+    pub found: String,
+    /// Lines that add to the usual remedy for its kind.
+    pub advice: Option<String>,
+    /// The expressions that differ. These must not leave a server.
+    pub definitions: Vec<SideBySide>,
+}
+
+impl Problem {
+    /// A problem with nothing more to say.
+    pub fn new(kind: FindingKind, about: Reference) -> Self {
+        Self { kind, about, expected: String::new(), found: String::new(), advice: None, definitions: Vec::new() }
+    }
+
+    /// Adds what the contract asks for.
+    pub fn expected(self, expected: impl Into<String>) -> Self {
+        Self { expected: expected.into(), ..self }
+    }
+
+    /// Adds what was there instead.
+    pub fn found(self, found: impl Into<String>) -> Self {
+        Self { found: found.into(), ..self }
+    }
+}
+
+impl From<Problem> for Finding {
+    fn from(Problem { kind, about, expected, found, advice, definitions }: Problem) -> Self {
+        let mut finding = Self { expected, found, definitions, ..Self::new(kind, about.to_string()) };
+        if let Some(advice) = advice {
+            finding.remedy += &format!("\n{advice}");
+        }
+        finding
+    }
+}

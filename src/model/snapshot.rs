@@ -1,0 +1,62 @@
+//! All that an audit knows. The two halves are shared apart, so that a change in one does not look like a change in
+//! the other.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{
+    contents::{Catalog, Contents},
+    host::{Host, Server, distinct_primaries},
+    name::HostName,
+    replication::WalEvidence,
+    verdict::{AcceptedTimeline, Finding},
+};
+
+/// The latest poll of every host.
+#[derive(Debug, Clone, Default)]
+pub struct Snapshot {
+    /// What each host is.
+    pub cluster: Arc<Cluster>,
+    /// What the primary holds. There is nothing here without a primary of a supported major.
+    pub contents: Option<Arc<Contents>>,
+}
+
+/// The hosts now, and what is remembered of them.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Cluster {
+    /// The hosts, in the order of the URL.
+    pub hosts: Vec<Host>,
+    /// The host that last was the primary.
+    pub last_primary: Option<HostName>,
+    /// The highest timeline ever seen, by system identifier.
+    pub newest_timelines: BTreeMap<Option<String>, u32>,
+    /// What the hosts' WAL positions have shown.
+    pub wal: WalEvidence,
+    /// The older timeline that an operator has accepted for the primary's cluster.
+    pub accepted_timeline: Option<AcceptedTimeline>,
+    /// Warnings about the readygate server itself.
+    pub notices: Vec<Finding>,
+}
+
+impl Snapshot {
+    /// The primary's catalog, if it could be read.
+    pub fn catalog(&self) -> Option<&Catalog> {
+        self.contents.as_ref()?.catalog.as_deref().ok()
+    }
+}
+
+impl Cluster {
+    /// The hosts that answered.
+    pub fn servers(&self) -> impl Iterator<Item = (&Host, &Server)> {
+        self.hosts.iter().filter_map(|host| Some((host, host.server.as_ref().ok()?)))
+    }
+
+    /// The servers that call themselves primary, with the one on the newest timeline first.
+    pub fn primaries(&self) -> Vec<(&Host, &Server)> {
+        distinct_primaries(self.servers(), |(_, server)| server)
+    }
+
+    /// The primary that is audited.
+    pub fn primary(&self) -> Option<(&Host, &Server)> {
+        self.primaries().into_iter().next()
+    }
+}

@@ -1,0 +1,36 @@
+//! One host of a database URL, with all that it takes to log in there.
+
+use std::{net::IpAddr, sync::Arc};
+
+use tokio::{sync::Mutex, time::Instant};
+use tokio_postgres::Config;
+
+use super::{endpoint::Endpoint, options::without_observed_settings, password::Password, tls::Tls};
+use crate::model::HostName;
+
+/// One host of a database URL, with the login.
+#[derive(Clone)]
+pub struct Address {
+    /// Its host and port, which are safe to show.
+    pub name: HostName,
+    pub(super) endpoint: Endpoint,
+    /// All that stays the same from one login to the next.
+    pub(super) config: Config,
+    pub(super) password: Arc<Password>,
+    /// There is no TLS for a socket, or with `sslmode=disable`.
+    pub(super) tls: Option<Arc<Tls>>,
+    /// Held while the files are read, so that a hung mount costs one thread and not one for each login.
+    pub(super) reading_files: Arc<Mutex<()>>,
+    /// Those of the name's addresses that have lately not answered, and when.
+    pub(super) silent: Arc<Mutex<Vec<(IpAddr, Instant)>>>,
+}
+
+impl Address {
+    /// This address, for sessions whose settings are taken for the server's.
+    pub(in crate::postgres) fn for_observing(mut self) -> Self {
+        if let Some(options) = self.config.get_options() {
+            self.config.options(without_observed_settings(options));
+        }
+        self
+    }
+}

@@ -1,0 +1,29 @@
+//! From a database URL to a session: libpq's settings, TLS, passwords, the login, and the pool.
+
+mod address;
+mod addresses;
+mod deadline;
+mod endpoint;
+mod error;
+mod files;
+mod login;
+mod options;
+mod passfile;
+mod password;
+mod pool;
+mod session;
+mod tls;
+mod url;
+
+pub use address::Address;
+pub use addresses::addresses;
+pub use deadline::STEP_DEADLINE;
+pub use error::read_error;
+pub use session::Session;
+pub use url::UrlError;
+
+pub(super) use self::{
+    deadline::{step, within},
+    error::unexpected_reply,
+    pool::FreshLogins,
+};

@@ -1,0 +1,70 @@
+//! A real PostgreSQL server, as an observer sees it.
+
+use super::{
+    access::HostAccess,
+    probe::{Probe, Prober},
+};
+use crate::{
+    model::{HostName, ReadError, Scope, verdict::Epoch},
+    postgres::{
+        catalog::{CatalogCache, Moment, Seen, Work},
+        connect::{Address, Session},
+        journal::noted,
+    },
+};
+
+/// One host of a database URL, and what has been learnt of it.
+pub struct PostgresHost {
+    address: Address,
+    prober: Prober,
+    cache: Option<CatalogCache>,
+}
+
+/// A session that only [`PostgresHost`] can use, so that holding one gives no way to run a statement.
+pub struct ProbeSession(Session);
+
+impl PostgresHost {
+    /// It does not connect yet.
+    pub fn new(address: Address) -> Self {
+        Self { address: address.for_observing(), prober: Prober::default(), cache: None }
+    }
+}
+
+impl HostAccess for PostgresHost {
+    type Session = ProbeSession;
+
+    fn name(&self) -> &HostName {
+        &self.address.name
+    }
+
+    fn log_in(&self) -> impl Future<Output = Result<ProbeSession, ReadError>> + Send + use<> {
+        let address = self.address.clone();
+        async move { noted("connect", Session::open(&address)).await.map(ProbeSession) }
+    }
+
+    async fn ended(session: &ProbeSession) {
+        session.0.ended().await;
+    }
+
+    async fn probe(&mut self, session: &ProbeSession, scope: &Scope) -> Result<Probe, ReadError> {
+        let probe = self.prober.probe(&session.0, scope).await?;
+        // What was read of one run of a primary says nothing of another, or of a standby.
+        self.cache.take_if(|cache| cache.epoch != probe.server.epoch || probe.database.is_none());
+        Ok(probe)
+    }
+
+    async fn catalog(&mut self, scope: &Scope, epoch: &Epoch, moment: &Moment) -> Result<Seen, ReadError> {
+        let cache = self.cache.get_or_insert_with(|| CatalogCache::new(epoch.clone(), &self.address));
+        cache.catalog(&scope.schemas, moment, &self.address).await
+    }
+
+    fn close_pool(&mut self) {
+        if let Some(cache) = &mut self.cache {
+            cache.abandon_connections(&self.address);
+        }
+    }
+
+    fn take_work(&mut self) -> Work {
+        self.cache.as_mut().map(CatalogCache::take_work).unwrap_or_default()
+    }
+}

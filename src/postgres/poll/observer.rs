@@ -1,0 +1,272 @@
+//! Polls one host, as a state machine. A poll runs [`Observer::step`] until there is something to report.
+//!
+//! ```text
+//!              logs in            a primary
+//! LoggingIn ------------> Probing ---------> Reading
+//!           <------------         <---------
+//!            session gone         the catalog had changed
+//! ```
+
+use std::{mem, sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{access::HostAccess, probe::Probe, report::HostReport};
+use crate::{
+    model::{Catalog, Contents, Host, ReadError, ReadErrorKind, Scope, Server, verdict::Epoch},
+    postgres::{
+        catalog::{Moment, Origin},
+        journal,
+    },
+};
+
+/// Long enough to replace a session that was ended alone, and short enough to add little to a real outage.
+const RECONNECT_DEADLINE: Duration = Duration::from_millis(250);
+/// An old session outlives a switched proxy or a smart shutdown, so it is replaced this often.
+const LOGIN_INTERVAL: Duration = Duration::from_secs(2);
+
+/// Polls one host, again and again.
+pub struct Observer<H: HostAccess> {
+    access: H,
+    scope: Arc<Scope>,
+    state: State<H::Session>,
+    /// Whether the last rest was cut short by the end of the session.
+    woken_early: bool,
+    /// The host's condition when it was last logged.
+    logged: Option<Condition>,
+}
+
+/// Between polls, the state is `LoggingIn` or `Probing`, and holds no catalog.
+enum State<S> {
+    /// There is no session.
+    LoggingIn {
+        /// The error that ended the last session, if that happened in this poll.
+        lost: Option<ReadError>,
+        catalog: Option<CatalogRead>,
+    },
+    /// There is a session, on which to ask what the server is.
+    Probing {
+        link: Link<S>,
+        /// Whether the session was made in this poll, so that another would fare no better.
+        is_new: bool,
+        catalog: Option<CatalogRead>,
+    },
+    /// A probe has found a primary, whose catalog is to be brought up to this moment.
+    Reading { link: Link<S>, probe: Box<Probe>, moment: Moment },
+}
+
+/// The probe's session, and the login that is to replace it.
+struct Link<S> {
+    session: S,
+    next_login: AbortOnDropHandle<Result<S, ReadError>>,
+    login_error: Option<ReadError>,
+}
+
+/// The catalog that this poll has read, and the database that it is of.
+struct CatalogRead {
+    epoch: Epoch,
+    origin: Origin,
+    result: Result<Arc<Catalog>, ReadError>,
+}
+
+/// Where a step leads.
+enum Next<S> {
+    Continue(State<S>),
+    Answered(Link<S>, Box<Probe>, Option<CatalogRead>),
+    /// The link is there if it is still of use.
+    Failed(Option<Link<S>>, ReadError),
+}
+
+/// What an operator would want to be told of, when it changes.
+#[derive(PartialEq)]
+enum Condition {
+    Answering { in_recovery: bool, login_error: Option<ReadErrorKind> },
+    Unreadable(ReadErrorKind),
+}
+
+impl<S> State<S> {
+    fn between_polls(link: Option<Link<S>>) -> Self {
+        match link {
+            Some(link) => Self::Probing { link, is_new: false, catalog: None },
+            None => Self::LoggingIn { lost: None, catalog: None },
+        }
+    }
+}
+
+impl<H: HostAccess> Observer<H> {
+    /// It connects at the first poll.
+    pub fn new(access: H, scope: Arc<Scope>) -> Self {
+        Self { access, scope, state: State::between_polls(None), woken_early: false, logged: None }
+    }
+
+    /// Changes what is read, from the next poll on. What has been read is kept.
+    pub fn set_scope(&mut self, scope: Arc<Scope>) {
+        self.scope = scope;
+    }
+
+    /// Polls once.
+    pub async fn poll(&mut self) -> HostReport {
+        let began = Instant::now();
+        let (report, queries) = journal::keep(self.run_steps()).await;
+        self.log(&report.host);
+        HostReport { began, queries, ..report }
+    }
+
+    /// Waits for `interval`, or until the session ends. That cuts no two rests in a row short, because a pooler that
+    /// closes every session must not cause a storm of logins.
+    pub async fn rest(&mut self, interval: Duration) {
+        match &self.state {
+            State::Probing { link, .. } if !self.woken_early => {
+                self.woken_early = timeout(interval, H::ended(&link.session)).await.is_ok();
+            }
+            _ => {
+                sleep(interval).await;
+                self.woken_early = false;
+            }
+        }
+    }
+
+    async fn run_steps(&mut self) -> HostReport {
+        let mut state = mem::replace(&mut self.state, State::between_polls(None));
+        let (link, report) = loop {
+            match self.step(state).await {
+                Next::Continue(next) => state = next,
+                Next::Answered(link, probe, catalog) => {
+                    let report = self.answer(*probe, catalog, link.login_error.clone());
+                    break (Some(link), report);
+                }
+                Next::Failed(link, error) => {
+                    // An open connection would hold up a smart shutdown, and a stuck one is of no use.
+                    if link.is_none() {
+                        self.access.close_pool();
+                    }
+                    break (link, self.report(Err(error), None));
+                }
+            }
+        };
+        self.state = State::between_polls(link);
+        report
+    }
+
+    async fn step(&mut self, state: State<H::Session>) -> Next<H::Session> {
+        match state {
+            // LoggingIn -> Probing, or the poll fails.
+            State::LoggingIn { lost, catalog } => {
+                let login = match lost {
+                    Some(lost) => timeout(RECONNECT_DEADLINE, self.access.log_in()).await.unwrap_or(Err(lost)),
+                    None => self.access.log_in().await,
+                };
+                match login {
+                    Ok(session) => Next::Continue(State::Probing { link: self.link(session), is_new: true, catalog }),
+                    Err(error) => Next::Failed(None, error),
+                }
+            }
+            // Probing -> Reading on a primary, -> LoggingIn if the session is gone, or the poll ends.
+            State::Probing { link, is_new, catalog } => {
+                let Some(link) = self.take_fresh_login(link) else {
+                    return Next::Continue(State::LoggingIn { lost: None, catalog });
+                };
+                match self.access.probe(&link.session, &self.scope).await.map(Box::new) {
+                    Ok(probe) => {
+                        match probe.database.as_ref().filter(|_| catalog.is_none()).map(|it| it.moment.clone()) {
+                            Some(moment) => Next::Continue(State::Reading { link, probe, moment }),
+                            None => Next::Answered(link, probe, catalog),
+                        }
+                    }
+                    // It may be only this session that was ended.
+                    Err(lost) if lost.kind == ReadErrorKind::ConnectionLost && !is_new => {
+                        tracing::info!(host = %self.access.name(), "the session has ended; logging in again");
+                        Next::Continue(State::LoggingIn { lost: Some(lost), catalog })
+                    }
+                    // A session that met a lock is sound.
+                    Err(error) if error.kind == ReadErrorKind::LockHeld => Next::Failed(Some(link), error),
+                    Err(error) => Next::Failed(None, error),
+                }
+            }
+            // Reading -> Probing if anything had to be read, so that the ledgers are no older than the catalog.
+            State::Reading { link, probe, moment } => {
+                let seen = self.access.catalog(&self.scope, &probe.server.epoch, &moment).await;
+                let is_unchanged = seen.as_ref().is_ok_and(|seen| !seen.is_new);
+                let result = seen.map(|seen| seen.catalog);
+                let catalog = Some(CatalogRead { epoch: probe.server.epoch.clone(), origin: moment.origin, result });
+                if is_unchanged {
+                    Next::Answered(link, probe, catalog)
+                } else {
+                    Next::Continue(State::Probing { link, is_new: false, catalog })
+                }
+            }
+        }
+    }
+
+    fn link(&self, session: H::Session) -> Link<H::Session> {
+        Link { session, next_login: self.log_in_after(LOGIN_INTERVAL), login_error: None }
+    }
+
+    fn log_in_after(&self, delay: Duration) -> AbortOnDropHandle<Result<H::Session, ReadError>> {
+        let login = self.access.log_in();
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            sleep(delay).await;
+            login.await
+        }))
+    }
+
+    /// The link after any fresh login that has ended, or `None` if the old session no longer speaks for the address.
+    fn take_fresh_login(&self, mut link: Link<H::Session>) -> Option<Link<H::Session>> {
+        match (&mut link.next_login).now_or_never() {
+            None => Some(link),
+            Some(Ok(Ok(session))) => Some(self.link(session)),
+            Some(Ok(Err(error))) if error.kind.spares_old_session() => {
+                // A silent login puts the lease in doubt, and has already taken a deadline, so it is retried at once.
+                let delay = if error.kind == ReadErrorKind::HostSilent { Duration::ZERO } else { LOGIN_INTERVAL };
+                Some(Link { session: link.session, next_login: self.log_in_after(delay), login_error: Some(error) })
+            }
+            Some(_) => {
+                tracing::info!(host = %self.access.name(), "a fresh login failed, so the old session is given up");
+                None
+            }
+        }
+    }
+
+    /// The report of a poll that ended with this probe.
+    fn answer(&mut self, probe: Probe, catalog: Option<CatalogRead>, login_error: Option<ReadError>) -> HostReport {
+        let Probe { server, settings, positions, database } = probe;
+        let mut report = HostReport { positions, ..self.report(Ok(server.clone()), login_error) };
+        if let Some((database, read)) = database.zip(catalog) {
+            let is_of_this_database = read.epoch == server.epoch && read.origin == database.moment.origin;
+            let catalog = if is_of_this_database { read.result } else { Err(ReadErrorKind::CatalogChanging.into()) };
+            let (scope, ledgers) = (self.scope.clone(), database.ledgers);
+            let Server { major, login, .. } = server;
+            report.contents = Some(Arc::new(Contents { scope, major, login, settings, ledgers, catalog }));
+            report.work.checking += database.cost;
+        }
+        report
+    }
+
+    fn report(&mut self, server: Result<Server, ReadError>, login_error: Option<ReadError>) -> HostReport {
+        let host = Host { name: self.access.name().clone(), server, login_error };
+        HostReport { work: self.access.take_work(), ..HostReport::of(host, Instant::now()) }
+    }
+
+    fn log(&mut self, Host { name, server, login_error }: &Host) {
+        let login_error = login_error.as_ref().map(|error| error.kind);
+        let condition = match server {
+            Ok(server) => Condition::Answering { in_recovery: server.in_recovery, login_error },
+            Err(error) => Condition::Unreadable(error.kind),
+        };
+        match condition {
+            _ if self.logged.as_ref() == Some(&condition) => {}
+            Condition::Answering { in_recovery, login_error: None } => {
+                tracing::info!(host = %name, "connected to a {}", if in_recovery { "standby" } else { "primary" });
+            }
+            Condition::Answering { login_error: Some(kind), .. } => {
+                tracing::warn!(host = %name, reason = %kind.finding(), "a fresh login failed, so the old session is kept");
+            }
+            Condition::Unreadable(kind) => {
+                tracing::warn!(host = %name, reason = %kind.finding(), "the host cannot be read")
+            }
+        }
+        self.logged = Some(condition);
+    }
+}

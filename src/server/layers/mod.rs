@@ -1,0 +1,8 @@
+//! The tower layers that every gRPC call passes through, whatever its service.
+
+mod admission;
+mod deadline;
+mod span;
+mod status;
+
+pub(super) use self::{admission::admit, deadline::enforce_deadline, span::trace_call, status::panicked};
