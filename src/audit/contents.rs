@@ -67,7 +67,7 @@ impl ContentsAuditor {
     pub fn audit(&self, question: &Question, mut on_checked: impl FnMut(Check)) -> ContentsAudit {
         let (contents, terms) = (&*self.contents, &question.terms);
         let mut caches = self.caches.lock().unwrap_or_else(PoisonError::into_inner);
-        // Terms that nobody else holds have been replaced by a reload.
+        // Drop the caches of terms that no question holds any more, as after a reload.
         caches.retain(|(terms, _)| Arc::strong_count(terms) > 1);
         let at = caches.iter().position(|(cached, _)| Arc::ptr_eq(cached, terms)).unwrap_or(caches.len());
         if at == caches.len() {
@@ -87,7 +87,11 @@ impl ContentsAuditor {
             .get_or_insert_with(|| ruled(Check::Capability, capability::check(&contents.ledgers, terms))));
         if let Ok(catalog) = &contents.catalog {
             let named = self.policy_roles.get_or_init(|| schema::policy_roles(catalog));
-            let is_named = |role: &&AuditedRole| named.contains(&PolicyRole::Role(&role.name).to_string());
+            // Callers can invent profiles, and those must not each cost a check of the schema.
+            let is_named = |role: &&AuditedRole| {
+                terms.contract.profiles.contains_key(&*role.profile)
+                    && named.contains(&PolicyRole::Role(&role.name).to_string())
+            };
             let roles: Vec<AuditedRole> = question.roles.iter().filter(is_named).cloned().collect();
             add(cache
                 .schema

@@ -22,7 +22,10 @@ mod synchronous;
 #[cfg(test)]
 pub(crate) mod testing;
 
-pub use checks::history::{Progress, audit_history};
+pub use checks::{
+    connection::unread,
+    history::{Progress, audit_history},
+};
 pub use contents::{ContentsAudit, ContentsAuditor};
 pub use policy::{Conclusion, can_be_waived};
 pub use question::{Question, Terms};

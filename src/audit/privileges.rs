@@ -107,7 +107,7 @@ impl<'a> Profiles<'a> {
         let mut extra = Vec::new();
         for ((target, action), holding) in &effective.holdings {
             let privilege = Privilege { action: *action, grantable: holding.grantable };
-            // A privilege on something that it must not own would only repeat that problem.
+            // Forbidden ownership is reported by itself, so the privileges that come with it are left out.
             let is_reported = effective.owns(target) && !self.except(Exception::Ownership);
             let is_the_default = !holding.grantable && holding.grantees.iter().all(|grantee| *grantee == PUBLIC);
             let is_allowed = self.allow(target, holding.table.as_deref(), privilege)

@@ -96,11 +96,10 @@ impl Audit {
     ) -> Self {
         let unreached = &Check::VARIANTS[rulings.len()..];
         rulings.extend(unreached.iter().map(|check| rule(*check, CheckResult::not_reached(), &[])));
-        // A verdict has room for few warnings, and those about the hosts and the server must not lose it to waivers.
-        let (of_hosts, of_contents) = rulings.split_at(Check::History as usize);
-        let warnings_of =
-            |rulings: &[Arc<Ruling>]| rulings.iter().flat_map(|it| it.warnings.clone()).collect::<Vec<_>>();
-        let warnings = [warnings_of(of_hosts), notices.to_vec(), warnings_of(of_contents)].concat();
+        // A verdict has room for few warnings, and a log line for one, so the gravest come first and the waived last.
+        let of = |check: Check| rulings[check as usize].warnings.as_slice();
+        let mut warnings = [of(Check::Connection), of(Check::Topology), of(Check::Primary), notices].concat();
+        warnings.extend(rulings[Check::History as usize..].iter().flat_map(|ruling| &ruling.warnings).cloned());
 
         let (conclusion, deciding) = conclude(&rulings);
         let brief = |findings: &[Finding]| findings.iter().take(MAX_FINDINGS).map(Finding::brief).collect();

@@ -94,7 +94,7 @@ struct Link {
 struct Stream {
     replies: Streaming<v1::WatchResponse>,
     sent: Micros,
-    /// Its timing may be making its leases too short.
+    /// Whether this stream's timing may be shortening its leases, so that it should be replaced.
     poor: bool,
 }
 

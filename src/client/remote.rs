@@ -130,14 +130,14 @@ impl Remote {
         Self { resolved: Some(address), ..self.clone() }
     }
 
-    /// As it was given.
+    /// The server's address, as the caller wrote it.
     pub fn address(&self) -> &str {
         self.authority.as_str()
     }
 
     pub(super) async fn connect(&self) -> Result<Connection, RemoteError> {
         let connect = async {
-            // In turn, so that a hung mount costs one thread and not one for each try.
+            // Only one try reads the files at a time, so that a hung mount costs one thread and not one for each.
             let credentials = self.credentials.clone().lock_owned().await;
             let loaded = spawn_blocking(move || credentials.load()).await.ok().and_then(Result::ok);
             let loaded = loaded.ok_or(RemoteError::NoAnswer(FindingKind::CredentialsUnreadable))?;
@@ -175,7 +175,7 @@ impl Remote {
         Ok(connection.client.check(request).await?.into_inner().verdict.into())
     }
 
-    /// Why. A subject with an empty contract stands for every loaded one.
+    /// The explanation of the subject's verdict. A subject with an empty contract stands for every loaded one.
     pub async fn explain(&self, subject: Subject) -> Result<Vec<Explanation>, RemoteError> {
         let mut connection = self.connect().await?;
         let request = connection.request::<v1::ExplainRequest>(subject, MetadataMap::new());

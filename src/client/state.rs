@@ -77,7 +77,7 @@ impl State {
     }
 
     pub(super) fn receive(&mut self, address: &str, mut message: Message, now: Micros) {
-        // First, so that a lapse is noticed before news that would hide it.
+        // Leases are ended first, or this message's lease could hide a lapse.
         self.settle(now);
         if message.verdict.is_ready() && (message.lease.is_none() || message.verdict.epoch.is_none()) {
             message.verdict.code = Some(Code::EmptyVerdict);

@@ -228,7 +228,9 @@ fn grant(kind: SecurableKind, name: &str, held: &BTreeSet<Privilege>, role: &str
             SecurableKind::Database => {
                 return Some(block(&(on_this_database(&actions.join(", "), role, option) + ";")));
             }
-            SecurableKind::Role => format!("GRANT {name} TO {grantee}{}", option.replace("GRANT", "ADMIN")),
+            SecurableKind::Role => {
+                format!("GRANT {name} TO {grantee}{}", if grantable { " WITH ADMIN OPTION" } else { "" })
+            }
             SecurableKind::Column => {
                 let (table, column) = split_last(name)?;
                 let actions: Vec<String> = actions.iter().map(|action| format!("{action} ({column})")).collect();

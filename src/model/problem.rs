@@ -12,7 +12,8 @@ use super::{
 
 /// What a problem is about. It displays as a finding's `object`.
 ///
-/// Overrides files store those words, so they never change. No rule reads them: a rule matches on the variant.
+/// Those words are the finding's name, which a waiver stores and must equal, so they never change. Every other rule
+/// matches on the variant.
 #[derive(Debug, Clone, PartialEq, Eq, Display)]
 #[allow(missing_docs, reason = "each is described by its text")]
 pub enum Reference {

@@ -1,5 +1,5 @@
-//! All that an audit knows. The two halves are shared apart, so that a change in one does not look like a change in
-//! the other.
+//! All that an audit knows. The cluster and the contents each have their own `Arc`, so that a change in one leaves
+//! the pointer of the other alone.
 
 use std::{collections::BTreeMap, sync::Arc};
 

@@ -8,7 +8,7 @@ use super::contracts::Contracts;
 use crate::contract::Overrides;
 
 /// What to judge the database by.
-pub struct Config {
+pub struct MonitorConfig {
     /// The contracts, as they change.
     pub contracts: watch::Receiver<Followed<Contracts>>,
     /// The overrides, as they change.

@@ -6,7 +6,7 @@ use tokio::{sync::watch, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    config::{Config, heartbeat},
+    config::{MonitorConfig, heartbeat},
     inquiry::Task,
     meters::Meters,
     overview::Overview,
@@ -48,7 +48,7 @@ impl Subscription {
 
 impl Monitor {
     /// Starts watching every one of these hosts.
-    pub fn start(addresses: Vec<Address>, config: Config) -> io::Result<Self> {
+    pub fn start(addresses: Vec<Address>, config: MonitorConfig) -> io::Result<Self> {
         let (registry, newcomers) = Registry::new(config.contracts.borrow().last_good.clone());
         let (registry, heartbeat, stop) = (Arc::new(registry), heartbeat(config.lease), CancellationToken::new());
         let runtime = tokio::runtime::Builder::new_current_thread().thread_name("audit").enable_all().build()?;

@@ -13,10 +13,10 @@ use super::{
     observation::Observation,
 };
 use crate::{
-    audit::{Audit, ContentsAudit, ContentsAuditor, Question},
+    audit::{Audit, ContentsAudit, ContentsAuditor, Question, unread},
     contract::scope_of,
     model::{
-        Scope,
+        Contents, Scope,
         verdict::{Check, Subject},
     },
 };
@@ -108,6 +108,11 @@ impl Inquiry {
             }
             _ => ContentsStatus::OutOfScope,
         }
+    }
+
+    /// Whether all that its contract needs of these contents could be read.
+    pub(super) fn is_read_in_full(&self, contents: &Contents) -> bool {
+        self.contract().is_some_and(|loaded| unread(contents, &loaded.terms.contract).is_empty())
     }
 
     /// Whether it has asked for audits, and has them all.

@@ -60,7 +60,7 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
-    /// A gate that has made its first observation, which alone can open it.
+    /// Starts from the first observation. One good observation opens a new gate, though reopening takes two.
     pub(super) fn new(lease: Duration, audit: Arc<Audit>, began: Instant, now: Instant) -> Self {
         let mut keeper = Self {
             lease,

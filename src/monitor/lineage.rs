@@ -15,7 +15,7 @@ type Timeline = (String, u32);
 
 #[derive(Default)]
 pub(super) struct Lineage {
-    timelines: BTreeMap<Timeline, Progress>,
+    timelines: BTreeMap<Timeline, TimelineProgress>,
     /// The cluster of the latest primary.
     cluster: Option<String>,
     /// The clusters of earlier primaries.
@@ -24,7 +24,7 @@ pub(super) struct Lineage {
 }
 
 /// What has been seen of one timeline.
-struct Progress {
+struct TimelineProgress {
     /// The furthest flushed position, when the poll that saw it ended, and the start time of the server that had it.
     flushed: Position,
     seen_by: Instant,
@@ -40,7 +40,7 @@ struct Progress {
     copies: BTreeSet<i64>,
 }
 
-impl Progress {
+impl TimelineProgress {
     fn is_copy(&self, server_started: i64) -> bool {
         self.copies.contains(&server_started) || (self.is_rewound && server_started != self.server_started)
     }
@@ -61,7 +61,7 @@ impl Lineage {
     pub(super) fn note(&mut self, epoch: &Epoch, positions: &Positions, began: Instant, ended: Instant) {
         let Some((timeline, flushed)) = timeline_of(epoch).zip(positions.flushed) else { return };
         let server_started = epoch.started_unix_micros;
-        let first = Progress {
+        let first = TimelineProgress {
             flushed,
             seen_by: ended,
             server_started,

@@ -24,7 +24,7 @@ mod trace;
 mod tracker;
 mod worker;
 
-pub use config::{Config, Followed};
+pub use config::{Followed, MonitorConfig};
 pub use contracts::Contracts;
 pub use handle::{Monitor, Subscription};
 pub use keeper::Lease;

@@ -46,7 +46,8 @@ pub(super) struct Observations {
     reports: Vec<Option<Arc<HostReport>>>,
     made: u64,
     cluster: Arc<Cluster>,
-    auditor: Option<Arc<ContentsAuditor>>,
+    /// The latest contents, and the auditor of those or of earlier ones that were equal.
+    auditor: Option<(Arc<Contents>, Arc<ContentsAuditor>)>,
     overrides: Overrides,
     notices: Vec<Finding>,
     applied_acceptances: Vec<Acceptance>,
@@ -73,10 +74,7 @@ impl Observations {
     }
 
     /// `None` until every host has been tried once, since any of them may be a second primary.
-    pub(super) fn record(&mut self, host: usize, mut report: HostReport) -> Option<Observation> {
-        if let Some(earlier) = self.reports[host].as_ref().filter(|earlier| earlier.contents == report.contents) {
-            report.contents.clone_from(&earlier.contents);
-        }
+    pub(super) fn record(&mut self, host: usize, report: HostReport) -> Option<Observation> {
         let report = Arc::new(report);
         self.reports[host] = Some(report.clone());
         if let Some(primary) = report.host.server.as_ref().ok().filter(|server| !server.in_recovery) {
@@ -135,7 +133,12 @@ impl Observations {
 
     fn auditor_of(&mut self, contents: &Arc<Contents>) -> Arc<ContentsAuditor> {
         let waivers = &self.overrides.waivers;
-        self.auditor.take_if(|auditor| auditor.contents() != contents || auditor.waivers() != waivers);
-        self.auditor.get_or_insert_with(|| ContentsAuditor::new(contents.clone(), waivers.clone()).into()).clone()
+        let auditor = match self.auditor.take() {
+            Some((latest, auditor)) if latest == *contents && auditor.waivers() == waivers => auditor,
+            _ => ContentsAuditor::new(contents.clone(), waivers.clone()).into(),
+        };
+        // Even equal contents are kept in place of the old, so that the next comparison of catalogs is one of pointers.
+        self.auditor = Some((contents.clone(), auditor.clone()));
+        auditor
     }
 }

@@ -1,7 +1,7 @@
-//! Tries a new set of contracts before it is put in force. A set that would close somebody's gate by what it lacks
-//! waits until they have gone.
+//! Tries a new set of contracts before it is put in force. A set that drops a contract on which a ready subscriber
+//! depends is held back until that subscriber leaves.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     contracts::Contracts,
@@ -9,14 +9,14 @@ use super::{
     observation::Observation,
     tracker::Tracker,
 };
-use crate::audit::Conclusion;
+use crate::{audit::Conclusion, model::verdict::Subject};
 
 /// A new set of contracts, and the subjects that might be ready only because of something that it lacks.
 pub(super) struct Trial {
     pub(super) contracts: Contracts,
     observation: Option<Arc<Observation>>,
     /// Each subject's question under the new set, with the id of the contract that it would lose.
-    at_risk: Vec<(String, Inquiry)>,
+    at_risk: BTreeMap<Subject, (String, Inquiry)>,
 }
 
 /// How a trial stands.
@@ -28,27 +28,32 @@ pub(super) enum TrialOutcome {
 }
 
 impl Trial {
-    pub(super) fn new(contracts: Contracts, trackers: &[Tracker], observation: Option<Arc<Observation>>) -> Self {
-        let at_risk =
-            |tracker: &Tracker| Some((lost(tracker, &contracts)?, Inquiry::new(&tracker.subject, &contracts)));
-        let at_risk = trackers.iter().filter(|tracker| tracker.is_relied_on()).filter_map(at_risk).collect();
-        Self { contracts, observation, at_risk }
+    /// The set is tried against this observation.
+    pub(super) fn new(contracts: Contracts, observation: Option<Arc<Observation>>) -> Self {
+        Self { contracts, observation, at_risk: BTreeMap::new() }
     }
 
     /// Queues the audits that it lacks.
     pub(super) fn ask(&mut self, queue: &mut Vec<Arc<Task>>) {
         let auditor = Vec::from_iter(self.observation.as_ref().and_then(|observation| observation.auditor.as_ref()));
-        for (_, inquiry) in &mut self.at_risk {
+        for (_, inquiry) in self.at_risk.values_mut() {
             inquiry.ask(&auditor, queue);
         }
     }
 
-    pub(super) fn outcome(&self) -> TrialOutcome {
+    /// It looks for subjects at risk each time, since subscribers can arrive while it waits for audits.
+    pub(super) fn judge(&mut self, trackers: &[Tracker]) -> TrialOutcome {
+        for tracker in trackers.iter().filter(|tracker| tracker.is_relied_on()) {
+            if let Some(id) = lost(tracker, &self.contracts) {
+                let inquiry = || (id, Inquiry::new(&tracker.subject, &self.contracts));
+                self.at_risk.entry(tracker.subject.clone()).or_insert_with(inquiry);
+            }
+        }
         let Some(observation) = &self.observation else { return TrialOutcome::Passed };
-        if self.at_risk.iter().any(|(_, inquiry)| inquiry.status(observation) == ContentsStatus::Awaited) {
+        if self.at_risk.values().any(|(_, inquiry)| inquiry.status(observation) == ContentsStatus::Awaited) {
             return TrialOutcome::Pending;
         }
-        let closed = self.at_risk.iter().find(|(_, it)| it.audit(observation).audit.conclusion != Conclusion::Ready);
+        let closed = self.at_risk.values().find(|(_, it)| it.audit(observation).audit.conclusion != Conclusion::Ready);
         closed.map_or(TrialOutcome::Passed, |(id, _)| TrialOutcome::Needed(id.clone()))
     }
 }

@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::{
-    config::Config,
+    config::MonitorConfig,
     inquiry::Task,
     pace::Pace,
     registry::{Publisher, Registry},
@@ -22,7 +22,7 @@ use crate::{
 
 /// Runs until a task fails, which only a bug can cause. `start_audits` puts a batch of audits on another thread.
 pub(super) async fn run<H: HostAccess>(
-    config: Config,
+    config: MonitorConfig,
     hosts: Vec<H>,
     registry: Arc<Registry>,
     mut newcomers: mpsc::Receiver<(Subject, Publisher)>,
@@ -51,7 +51,7 @@ pub(super) async fn run<H: HostAccess>(
                 start_audits(&mut auditing, tasks);
             }
         }
-        // The observers share this thread, and a queue of new subjects must not keep them from it.
+        // Yield, so that a run of events cannot starve the observers, which share this thread.
         tokio::task::yield_now().await;
     }
 }

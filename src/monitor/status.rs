@@ -51,7 +51,7 @@ impl Status {
         explanation
             .gates
             .iter_mut()
-            .flat_map(|gate| &mut gate.findings)
+            .flat_map(|check| &mut check.findings)
             .for_each(|finding| finding.definitions.clear());
         explanation
     }

@@ -32,6 +32,8 @@ pub(super) struct Tracker {
     lease: Duration,
     /// The number of the first observation that has yet to be dealt with.
     next: u64,
+    /// The number of the last waiting observation whose hosts were found not to refuse.
+    screened: u64,
     /// `None` until the first audit.
     decided: Option<Decided>,
     publisher: Publisher,
@@ -52,7 +54,15 @@ struct Decided {
 
 impl Tracker {
     pub(super) fn new(subject: Subject, contracts: &Contracts, lease: Duration, publisher: Publisher) -> Self {
-        Self { inquiry: Inquiry::new(&subject, contracts), subject, lease, next: 0, decided: None, publisher }
+        Self {
+            inquiry: Inquiry::new(&subject, contracts),
+            subject,
+            lease,
+            next: 0,
+            screened: 0,
+            decided: None,
+            publisher,
+        }
     }
 
     /// Judges by these contracts, from the next observation on.
@@ -63,19 +73,30 @@ impl Tracker {
         }
     }
 
-    /// Queues the audits that it lacks. `auditors` are those of the recent observations, with the newest last. A new
-    /// subject needs them all. Any other needs only the newest, so that it skips ahead if audits fall behind.
+    /// Whether it has yet to get its first verdict.
+    pub(super) fn is_new(&self) -> bool {
+        self.decided.is_none()
+    }
+
+    /// Queues the audits that it lacks. `auditors` are those of the recent observations, with the newest last.
     pub(super) fn ask(&mut self, auditors: &[&Arc<ContentsAuditor>], queue: &mut Vec<Arc<Task>>) {
-        let first = if self.decided.is_some() { auditors.len().saturating_sub(1) } else { 0 };
-        self.inquiry.ask(&auditors[first..], queue);
+        if self.is_new() {
+            return self.inquiry.ask(auditors, queue);
+        }
+        // If audits fall behind, it skips to the newest contents. Where those could not be read in full, it needs the
+        // newest that could be too, or the doubt would hide any drift in them.
+        let newest_whole = auditors.iter().rfind(|auditor| self.inquiry.is_read_in_full(auditor.contents()));
+        let wanted: Vec<_> = newest_whole.into_iter().chain(auditors.last()).copied().collect();
+        self.inquiry.ask(&wanted, queue);
     }
 
     /// Gives the keeper every recent observation that can be judged by now, and says whether there was any.
     pub(super) fn catch_up(&mut self, recent: &[Arc<Observation>], now: Instant) -> bool {
         let unseen = &recent[recent.partition_point(|observation| observation.number < self.next)..];
         // A new subject goes through the last lease's observations at their own times. Asked about during a moment's
-        // doubt, it then gets the answer that it would have had all along. It must not stop halfway, at an old "ready".
-        let is_new = self.decided.is_none();
+        // doubt, it then gets the answer that it would have had all along. It waits for all the audits that it asked for,
+        // so that its first verdict is no further behind than any other subject's.
+        let is_new = self.is_new();
         let awaits = |observation: &Arc<Observation>| self.inquiry.status(observation) == ContentsStatus::Awaited;
         if is_new && !self.inquiry.has_its_audits() && unseen.iter().any(awaits) {
             return false;
@@ -87,7 +108,7 @@ impl Tracker {
                 ContentsStatus::OutOfScope => continue,
                 ContentsStatus::Awaited => true,
                 ContentsStatus::Audited => false,
-                // Doubt must not overtake an earlier observation that may prove to be a refusal.
+                // An observation with no contents waits for earlier ones, which may prove to be refusals.
                 ContentsStatus::NotNeeded => is_waiting,
             };
             if is_waiting {
@@ -113,14 +134,19 @@ impl Tracker {
 
     /// A stopped primary or a second one closes the gate at once, without waiting for any audit of contents.
     fn close_if_hosts_refuse(&mut self, observation: &Arc<Observation>, now: Instant) -> bool {
-        let is_worth_a_look = self.decided.as_ref().is_some_and(|decided| {
-            decided.audit.audit.conclusion != Conclusion::Refused && !decided.audited.has_same_hosts(observation)
-        });
-        let partial = is_worth_a_look.then(|| self.inquiry.audit(observation));
-        let Some(refusal) = partial.filter(|it| it.audit.conclusion == Conclusion::Refused) else { return false };
+        let Some(Decided { audit, audited, .. }) = &self.decided else { return false };
+        let is_refused = audit.audit.conclusion == Conclusion::Refused;
+        if is_refused || observation.number <= self.screened || audited.has_same_hosts(observation) {
+            return false;
+        }
+        let partial = self.inquiry.audit(observation);
+        if partial.audit.conclusion != Conclusion::Refused {
+            self.screened = observation.number;
+            return false;
+        }
         // Older observations are passed over, and this one is dealt with again once it can be audited in full.
         self.next = observation.number;
-        self.decide(observation, refusal, false, now);
+        self.decide(observation, partial, false, now);
         true
     }
 

@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 use tokio::{sync::watch, time::Instant};
 
 use super::{
-    config::Config,
+    config::MonitorConfig,
     contracts::Contracts,
     inquiry::Task,
     observation::{Observation, Observations},
@@ -26,9 +26,11 @@ use crate::{
 
 /// How long a set of contracts that was held back waits for its next trial.
 const TRIAL_INTERVAL: Duration = Duration::from_millis(500);
+/// A change waits for the batch of audits that is running, so a crowd of new subjects is spread over many batches.
+const MOST_AUDITS_FOR_NEWCOMERS: usize = 16;
 
 pub(super) struct Worker {
-    config: Config,
+    config: MonitorConfig,
     registry: Arc<Registry>,
     contracts: Contracts,
     /// What the observers are to read.
@@ -44,7 +46,7 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub(super) fn new(config: Config, registry: Arc<Registry>, hosts: usize) -> Self {
+    pub(super) fn new(config: MonitorConfig, registry: Arc<Registry>, hosts: usize) -> Self {
         let contracts = registry.in_force.borrow().clone();
         registry.enforce(&contracts);
         Self {
@@ -109,8 +111,14 @@ impl Worker {
         auditors.dedup_by(|one, other| Arc::ptr_eq(one, other));
 
         let mut queue = Vec::new();
-        for tracker in &mut self.trackers {
+        for tracker in self.trackers.iter_mut().filter(|tracker| !tracker.is_new()) {
             tracker.ask(&auditors, &mut queue);
+        }
+        let full = queue.len() + MOST_AUDITS_FOR_NEWCOMERS;
+        for tracker in self.trackers.iter_mut().filter(|tracker| tracker.is_new()) {
+            if queue.len() < full {
+                tracker.ask(&auditors, &mut queue);
+            }
         }
         if let Some(trial) = &mut self.trial {
             trial.ask(&mut queue);
@@ -131,13 +139,13 @@ impl Worker {
             self.trial = None;
             self.held_back = None;
         } else if self.trial.is_none() && self.held_back.as_ref().is_none_or(|(_, at)| now >= *at + TRIAL_INTERVAL) {
-            self.trial = Some(Trial::new(newest, &self.trackers, self.recent.last().cloned()));
+            self.trial = Some(Trial::new(newest, self.recent.last().cloned()));
         }
     }
 
     fn finish_trial(&mut self, now: Instant) {
-        let Some(trial) = self.trial.take() else { return };
-        match trial.outcome() {
+        let Some(mut trial) = self.trial.take() else { return };
+        match trial.judge(&self.trackers) {
             TrialOutcome::Pending => self.trial = Some(trial),
             TrialOutcome::Needed(id) => {
                 let reason =
@@ -160,7 +168,8 @@ impl Worker {
         }
     }
 
-    /// This runs at every report, because waivers expire with no change to their file.
+    /// Applies the overrides, and the notices of files that were refused. It runs at every report, because waivers expire
+    /// with no change to their file.
     fn reload_overrides(&mut self) {
         let (contracts, followed) = (self.config.contracts.borrow(), self.config.overrides.borrow());
         let mut overrides = followed.last_good.clone();

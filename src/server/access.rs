@@ -20,9 +20,9 @@ use crate::{
 
 /// What a caller must show. With none of it, anyone who can connect may ask.
 pub struct Access {
-    /// With it, both listeners speak only TLS.
+    /// The server's TLS settings. With them, both listeners speak only TLS.
     pub tls: Option<watch::Receiver<Followed<Tls>>>,
-    /// A caller must have one of them.
+    /// The bearer tokens, one of which a caller must show.
     pub tokens: Option<watch::Receiver<Followed<Vec<String>>>>,
     /// Whether a proxy in front decides who may connect, and under which names.
     pub behind_mesh: bool,
@@ -116,7 +116,7 @@ impl Access {
     }
 }
 
-/// A browser can send it only as a password, with any user name.
+/// The request's token. A browser can send one only as the password of Basic authentication, with any user name.
 fn token_in(headers: &HeaderMap) -> Option<Vec<u8>> {
     let (scheme, value) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     match scheme.to_ascii_lowercase().as_str() {

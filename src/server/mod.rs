@@ -19,4 +19,4 @@ mod updates;
 pub use access::{Access, Tls};
 pub use limits::Limits;
 pub use listener::listen;
-pub use serve::{Config, serve};
+pub use serve::{ServeConfig, serve};

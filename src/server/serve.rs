@@ -17,7 +17,7 @@ use super::{
 use crate::monitor::Monitor;
 
 /// Where to serve, whom, and how many.
-pub struct Config {
+pub struct ServeConfig {
     /// The socket for gRPC.
     pub grpc: TcpListener,
     /// The socket for probes, metrics and the status page.
@@ -32,7 +32,7 @@ pub struct Config {
 
 /// Serves until `stop` resolves. It then ends every stream without announcing "not ready", since
 /// restarting readygate must not bounce the fleet.
-pub async fn serve(monitor: Monitor, config: Config, stop: impl Future<Output = ()>) -> io::Result<()> {
+pub async fn serve(monitor: Monitor, config: ServeConfig, stop: impl Future<Output = ()>) -> io::Result<()> {
     let state = Arc::new(ServerState {
         monitor,
         access: config.access,

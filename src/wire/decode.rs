@@ -73,7 +73,7 @@ impl From<v1::Explanation> for Explanation {
     }
 }
 
-/// A gate from a newer server is left out. The verdict still carries its code and findings.
+/// A check that this client does not know is left out. The verdict still carries its code and findings.
 fn known_gate(gate: v1::Gate) -> Option<CheckReport> {
     let outcome = match gate.outcome() {
         v1::Outcome::Passed => Outcome::Passed,

@@ -39,7 +39,7 @@ fn result(summary: String, problems: Vec<Problem>, is_doubt: bool) -> CheckResul
 }
 
 /// What the contract needs that could not be read, and why.
-fn unread<'a>(contents: &'a Contents, contract: &Contract) -> Vec<(Reference, &'a ReadError)> {
+pub fn unread<'a>(contents: &'a Contents, contract: &Contract) -> Vec<(Reference, &'a ReadError)> {
     let mut errors = Vec::new();
     if let Some(history) = &contract.history
         && let Some(Rows::Unread(error)) = contents.ledgers.histories.get(&history.source())

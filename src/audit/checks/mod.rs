@@ -1,4 +1,4 @@
-//! A file for each check. The ninth, that the contract is loaded, is made by whoever looks the contract up.
+//! A file for each check. The contract check has none, since whoever looks the contract up makes it.
 
 pub(super) mod capability;
 pub(super) mod connection;

@@ -35,7 +35,7 @@ enum Command {
     /// Apply the pending migrations, each in a transaction of its own
     Up {
         #[command(flatten)]
-        database: Database,
+        database: DatabaseFlags,
         /// Stop after this migration
         #[arg(long, env = "READYGATE_TO", value_name = "MIGRATION_ID", value_parser = PossibleValuesParser::new(SCRIPTS.map(|script| script.id)))]
         to: Option<String>,
@@ -43,12 +43,12 @@ enum Command {
     /// List the applied and pending migrations; change nothing
     Status {
         #[command(flatten)]
-        database: Database,
+        database: DatabaseFlags,
     },
 }
 
 #[derive(Args)]
-struct Database {
+struct DatabaseFlags {
     /// postgresql://USER:PASSWORD@HOST:PORT/DATABASE, for the role that is to own the schema
     #[arg(long, env = "READYGATE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: String,

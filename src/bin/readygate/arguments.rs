@@ -12,7 +12,7 @@ use readygate::{
 };
 
 #[derive(Args)]
-pub struct Database {
+pub struct DatabaseFlags {
     /// A URL or key=value pairs, as for psql, with every host. With no sslmode, a remote host gets verify-full
     #[arg(long, env = "READYGATE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: String,
@@ -21,7 +21,7 @@ pub struct Database {
     password_file: Option<PathBuf>,
 }
 
-impl Database {
+impl DatabaseFlags {
     /// The URL is parsed here and not by clap, which would repeat the password in its error.
     pub fn addresses(&self) -> anyhow::Result<Vec<Address>> {
         Ok(addresses(&self.database_url, self.password_file.as_deref())?)
@@ -29,13 +29,13 @@ impl Database {
 }
 
 #[derive(Args)]
-pub struct Roles {
+pub struct RoleFlags {
     /// The role that plays a profile in this database; may be repeated
     #[arg(long = "role", env = "READYGATE_ROLE", value_name = "PROFILE=ROLE", value_delimiter = ',')]
     pairs: Vec<String>,
 }
 
-impl Roles {
+impl RoleFlags {
     pub fn by_profile(&self) -> anyhow::Result<RoleBindings> {
         by_profile(&self.pairs)
     }
@@ -129,7 +129,7 @@ impl From<CredentialFiles> for Credentials {
 }
 
 #[derive(Args)]
-pub struct Subscription {
+pub struct SubscriptionFlags {
     /// A readygate server, or a name for several; may be repeated
     #[arg(long = "server", env = "READYGATE_SERVER", value_name = "HOST:PORT", value_delimiter = ',', required = true)]
     servers: Vec<String>,
@@ -145,7 +145,7 @@ pub struct Subscription {
     credentials: CredentialFiles,
 }
 
-impl Subscription {
+impl SubscriptionFlags {
     pub fn gate(&self) -> anyhow::Result<Gate> {
         let subject = self.narrowing.subject(&self.contract, self.role.as_deref());
         Ok(Gate::with_credentials(&self.servers, subject, &self.credentials.clone().into())?)

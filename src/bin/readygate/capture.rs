@@ -22,14 +22,14 @@ use readygate::{
 };
 
 use crate::{
-    arguments::{Database, Roles},
+    arguments::{DatabaseFlags, RoleFlags},
     contracts, render, text_file,
 };
 
 #[derive(Args)]
 pub struct Capture {
     #[command(flatten)]
-    database: Database,
+    database: DatabaseFlags,
     /// The application's name, and that of its capability row if it has one
     #[arg(long, env = "READYGATE_NAME")]
     name: Label,
@@ -40,7 +40,7 @@ pub struct Capture {
     #[arg(long = "schema", env = "READYGATE_SCHEMA", value_name = "SCHEMA", value_delimiter = ',', required = true)]
     schemas: Vec<String>,
     #[command(flatten)]
-    roles: Roles,
+    roles: RoleFlags,
     /// The migration history: auto, none, a tool's name, or TABLE:COLUMN for a home-made table
     #[arg(long, env = "READYGATE_HISTORY", default_value = "auto")]
     history: HistoryChoice,

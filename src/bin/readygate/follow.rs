@@ -19,13 +19,13 @@ pub fn follow<T: Send + Sync + 'static>(
     };
     let mut when_read = stamps();
     let (sender, followed) = watch::channel(Followed { last_good: read()?, fault: None });
-    // A thread of its own, because a read from a network mount can hang.
+    // It has a thread of its own, because a read from a network mount can hang.
     thread::Builder::new().name("files".to_owned()).spawn(move || {
         let mut latest = when_read.clone();
         while !sender.is_closed() {
             thread::sleep(POLL_INTERVAL);
             let earlier = std::mem::replace(&mut latest, stamps());
-            // Only once they have stopped changing: a half-written file can be valid, and mean less.
+            // The files are read only once they have stopped changing: a half-written file can be valid, and mean less.
             if latest == when_read || latest != earlier {
                 continue;
             }

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use readygate::contract::{bootstrap_sql, grants_sql};
 
-use crate::{arguments::Roles, contracts};
+use crate::{arguments::RoleFlags, contracts};
 
 #[derive(Args)]
 pub struct Grants {
@@ -14,7 +14,7 @@ pub struct Grants {
     #[arg(long, env = "READYGATE_CONTRACT")]
     contract: Option<String>,
     #[command(flatten)]
-    roles: Roles,
+    roles: RoleFlags,
     /// Also set up this role as readygate's own login
     #[arg(long, env = "READYGATE_AUDITOR", value_name = "ROLE")]
     auditor: Option<String>,

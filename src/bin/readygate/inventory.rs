@@ -15,7 +15,7 @@ use readygate::{
     postgres::{NoPrimary, NotPrimary},
 };
 
-use crate::{arguments::Database, render::Plain};
+use crate::{arguments::DatabaseFlags, render::Plain};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -63,7 +63,7 @@ Examples:
 #[derive(Args)]
 struct Common {
     #[command(flatten)]
-    database: Database,
+    database: DatabaseFlags,
     /// The QingLong project
     #[arg(long, env = "READYGATE_PROJECT", value_name = "ID")]
     project: Identifier,

@@ -12,8 +12,8 @@ use clap::{Args, builder::RangedU64ValueParser};
 use readygate::{
     audit::can_be_waived,
     contract::Overrides,
-    monitor::{self, Contracts, Monitor},
-    server::{self, Limits, listen, serve},
+    monitor::{Contracts, Monitor, MonitorConfig},
+    server::{Limits, ServeConfig, listen, serve},
 };
 use tokio::{
     signal::unix::{SignalKind, signal},
@@ -22,7 +22,7 @@ use tokio::{
 
 use crate::{
     access::AccessFiles,
-    arguments::{Database, Roles},
+    arguments::{DatabaseFlags, RoleFlags},
     contracts,
     follow::follow,
     telemetry::{LogFormat, Telemetry},
@@ -32,7 +32,7 @@ use crate::{
 #[derive(Args)]
 pub struct Serve {
     #[command(flatten)]
-    database: Database,
+    database: DatabaseFlags,
     /// A file, a folder of .toml files, or a bundled contract; may be repeated. Changes are picked up
     #[arg(
         long = "contract",
@@ -43,7 +43,7 @@ pub struct Serve {
     )]
     contracts: Vec<String>,
     #[command(flatten)]
-    roles: Roles,
+    roles: RoleFlags,
     /// Where to serve gRPC
     #[arg(long, env = "READYGATE_LISTEN", default_value = "127.0.0.1:7432", value_name = "IP:PORT")]
     listen: SocketAddr,
@@ -102,7 +102,7 @@ impl Serve {
         let overrides =
             follow(move || listed.clone(), move || file.as_deref().map_or(Ok(Overrides::default()), read_overrides))?;
         let (addresses, config) =
-            (self.database.addresses()?, monitor::Config { contracts, overrides, lease: self.lease });
+            (self.database.addresses()?, MonitorConfig { contracts, overrides, lease: self.lease });
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let bind = |address| listen(address).with_context(|| format!("cannot listen on {address}"));
         let limits = Limits { connections: self.max_connections, streams: self.max_streams }
@@ -120,7 +120,7 @@ impl Serve {
             }
             tracing::info!("stopping");
         };
-        serve(Monitor::start(addresses, config)?, server::Config { grpc, http, access, limits, origin }, stop).await?;
+        serve(Monitor::start(addresses, config)?, ServeConfig { grpc, http, access, limits, origin }, stop).await?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -5,12 +5,12 @@ use std::{io::Write, process::ExitCode, time::SystemTime};
 use clap::Args;
 use futures_util::StreamExt;
 
-use crate::{arguments::Subscription, render};
+use crate::{arguments::SubscriptionFlags, render};
 
 #[derive(Args)]
 pub struct Watch {
     #[command(flatten)]
-    subscription: Subscription,
+    subscription: SubscriptionFlags,
     /// Print each verdict as one line of JSON
     #[arg(long, env = "READYGATE_JSON", value_parser = clap::builder::FalseyValueParser::new())]
     json: bool,

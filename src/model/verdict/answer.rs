@@ -88,7 +88,7 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
     /// How many more it found.
     pub findings_omitted: u32,
-    /// ReadError that does not close the gate.
+    /// Findings that do not close the gate.
     pub warnings: Vec<Finding>,
     /// The database's name. Empty if no host answered.
     pub database: String,

@@ -18,7 +18,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::world::{SimulatedHost, World};
 use super::{
-    config::{Config, Followed},
+    config::{Followed, MonitorConfig},
     contracts::Contracts,
     inquiry::Task,
     registry::Registry,
@@ -54,7 +54,7 @@ impl Simulation {
         let hosts = (0..world.lock().unwrap().hosts.len()).map(|number| SimulatedHost::new(&world, number)).collect();
         let contracts = Contracts::new([contract("")], &RoleBindings::new());
         let (registry, newcomers) = Registry::new(contracts.clone());
-        let config = Config {
+        let config = MonitorConfig {
             contracts: watch::channel(Followed { last_good: contracts, fault: None }).1,
             overrides: watch::channel(Followed { last_good: Overrides::default(), fault: None }).1,
             lease: LEASE,
@@ -62,7 +62,8 @@ impl Simulation {
         let (registry, shared) = (Arc::new(registry), world.clone());
         let start_audits = move |auditing: &mut JoinSet<()>, tasks: Vec<Arc<Task>>| {
             let mut world = shared.lock().unwrap();
-            let time = world.audit_time.unwrap_or_else(|| world.pause(1000));
+            let time =
+                world.audit_time.map_or_else(|| world.pause(1000), |each| each * tasks.len().try_into().unwrap());
             world.audit_batches += 1;
             auditing.spawn(sleep(time).map(move |()| tasks.iter().for_each(|task| task.run())));
         };
@@ -200,6 +201,32 @@ async fn drift_that_is_still_being_audited_is_not_overtaken_by_later_doubt() {
     simulation.world().hosts[0].end_sessions();
     simulation.run_for(LEASE / 2).await;
     assert_eq!(simulation.verdict(0).code, Some(Code::SchemaContractInvalid));
+}
+
+#[tokio::test(start_paused = true)]
+async fn drift_that_waits_for_its_audit_is_not_skipped_for_a_catalog_that_cannot_be_read() {
+    let mut simulation = Simulation::ready_with_audits_of(LEASE / 4).await;
+    simulation.world().hosts[0].harmless_changes += 1;
+    simulation.run_for(LEASE / 10).await;
+    simulation.world().hosts[0].drifted = true;
+    simulation.run_for(LEASE / 10).await;
+    simulation.world().hosts[0].locked = true;
+    simulation.run_for(LEASE * 7 / 10).await;
+    assert_eq!(simulation.verdict(0).code, Some(Code::SchemaContractInvalid));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_does_not_wait_for_a_whole_crowd_of_new_subjects_to_be_audited() {
+    let mut simulation = Simulation::ready_with_audits_of(TICK / 10).await;
+    let subscribe =
+        |number| simulation.registry.subscribe(Subject::new("a@1").role(format!("replica_{number}"))).unwrap();
+    let crowd: Vec<_> = (0..500).map(subscribe).collect();
+    simulation.run_for(TICK).await;
+    simulation.world().hosts[0].drifted = true;
+    simulation.run_for(LEASE / 3).await;
+    assert_eq!(simulation.verdict(0).code, Some(Code::SchemaContractInvalid));
+    simulation.run_for(LEASE * 4).await;
+    assert!(crowd.iter().all(|statuses| statuses.borrow().is_some()));
 }
 
 #[tokio::test(start_paused = true)]

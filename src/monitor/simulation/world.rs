@@ -53,7 +53,7 @@ pub(super) struct World {
     /// When a probe found a primary that could commit, and when a catalog was found to fit.
     pub(super) good_probes: Vec<(Instant, Epoch)>,
     pub(super) good_catalogs: Vec<(Instant, Epoch)>,
-    /// How long a batch of audits takes, or `None` for a random time.
+    /// How long each audit takes, or `None` for a random time for each batch.
     pub(super) audit_time: Option<Duration>,
     pub(super) audit_batches: usize,
     newest_timeline: u32,

@@ -7,7 +7,7 @@ use tokio_postgres::{Client, Row};
 
 use super::{
     draft::Draft,
-    fact::Key,
+    fact::TextKey,
     fingerprint::SliceNumber,
     outline::DueText,
     query::{oids, rows},
@@ -106,7 +106,7 @@ async fn exclusive_locks(client: &Client) -> Result<BTreeSet<Lock>, ReadError> {
     Ok(rows(client, "SELECT locks", include_str!("sql/locks.sql"), &[], lock).await?.into_iter().collect())
 }
 
-async fn deparse(client: &Client, batch: &[DueText<'_>]) -> Result<Vec<(Key, Text)>, ReadError> {
+async fn deparse(client: &Client, batch: &[DueText<'_>]) -> Result<Vec<(TextKey, Text)>, ReadError> {
     let (catalogs, objects) = batch.iter().map(|it| (it.expression.source.catalog, it.expression.source.oid)).unzip();
     let mut wanted = batch.iter();
     let read = |row: &Row| {
@@ -133,7 +133,7 @@ fn normalised(wanted: DueText, text: Option<&str>, with_check: Option<&str>) -> 
     let both = [(expression.attribute, text), (Attribute::WithCheck, with_check)];
     let texts =
         both.into_iter().filter_map(|(attribute, text)| Some((attribute, Value::Text(canonical(attribute, text?)))));
-    // A policy need have neither.
+    // A policy may lack both USING and WITH CHECK, so no text does not mean that it was dropped.
     (text.is_some() || fact.part_kind == Some(PartKind::Policy))
         .then(|| Text { attributes: texts.collect(), columns: expression.columns })
 }

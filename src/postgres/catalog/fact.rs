@@ -6,7 +6,7 @@ use super::mentions::{Mention, PG_POLICY, PG_PROC, PG_REWRITE};
 use crate::model::{Attribute, Definition, PartKind};
 
 /// Changes exactly when a text can. It never rests on `xmin`, which VACUUM FULL moves just when a table is locked.
-pub(super) type Key = [u8; 32];
+pub(super) type TextKey = [u8; 32];
 
 pub(super) struct Fact {
     pub(super) part_kind: Option<PartKind>,
@@ -24,10 +24,10 @@ pub(super) struct Expression {
     pub(super) attribute: Attribute,
     pub(super) source: Mention,
     /// At first, a digest of its stored form alone.
-    pub(super) key: Key,
+    pub(super) key: TextKey,
     /// For a query, a digest of all the columns of what it selects from. These seldom change its text, so they are
     /// no part of the key, and the old text can stand while a lock prevents printing it again.
-    pub(super) columns: Key,
+    pub(super) columns: TextKey,
 }
 
 impl Fact {
@@ -44,7 +44,7 @@ impl Fact {
 
 impl Expression {
     pub(super) fn new(attribute: Attribute, source: Mention, raw: impl AsRef<[u8]>) -> Self {
-        Self { attribute, source, key: Sha256::digest(raw).into(), columns: Key::default() }
+        Self { attribute, source, key: Sha256::digest(raw).into(), columns: TextKey::default() }
     }
 
     /// Whether it can hold a query, as a view, a rule, a policy or a function's body can. Printing a query keeps a lock on

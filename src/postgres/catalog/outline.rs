@@ -10,7 +10,7 @@ use super::{
     fingerprint::SliceNumber,
     mentions::{Mention, Names, PG_AUTHID, PG_CLASS},
     row::ObjectRow,
-    slice::{Entry, Partition, Slice},
+    slice::{Partition, Slice, SliceEntry},
     texts::Texts,
 };
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
 
 pub(super) struct Outline {
     pub(super) slice: SliceNumber,
-    pub(super) entry: Entry,
+    pub(super) entry: SliceEntry,
     /// The relation that holds its columns.
     pub(super) relation: Option<Oid>,
     /// The name of the partition, if this is about one of the entry's partitions and not the entry itself.
@@ -50,7 +50,7 @@ impl Outline {
     pub(super) fn new(slice: SliceNumber, row: &ObjectRow) -> Self {
         let (root_schema, object, mentioned) = Default::default();
         let (schema, name) = (row.schema.clone(), normalise(&row.name));
-        let entry = Entry { schema, kind: row.kind, name, root_schema, object, mentioned };
+        let entry = SliceEntry { schema, kind: row.kind, name, root_schema, object, mentioned };
         let leaf = row.leaf.as_deref().map(normalise);
         Self { slice, entry, relation: None, leaf, facts: Vec::new(), securables: Vec::new() }
     }
@@ -151,7 +151,7 @@ impl Outline {
 }
 
 /// A policy that names roles applies to their members only, so a stand-in for a role must be one.
-fn policy(table: &Entry, name: &str, roles: &[Oid]) -> Securable {
+fn policy(table: &SliceEntry, name: &str, roles: &[Oid]) -> Securable {
     Securable {
         name: format!("{}.{}", table.name, identifier(name)),
         route: Route::Direct,

@@ -13,7 +13,7 @@ use super::{
     fingerprint::{Fingerprint, Movement, SliceNumber},
     moment::Moment,
     rights::Rights,
-    slice::{Entry, Partition, Slice},
+    slice::{Partition, Slice, SliceEntry},
     texts::{Lock, Texts},
 };
 use crate::model::{Catalog, Schema, SecurableKind};
@@ -50,7 +50,7 @@ pub(super) fn catalog(schemas: &BTreeSet<String>, slices: &Slices, rights: &Righ
     let names = existing.filter_map(|schema| schema.schema.clone()).filter(|name| schemas.contains(name));
     let mut catalog = Catalog { schemas: names.map(|name| (name, Schema::default())).collect(), authority };
     for slice in slices.values() {
-        for Entry { schema, kind, name, root_schema, object, .. } in &slice.entries {
+        for SliceEntry { schema, kind, name, root_schema, object, .. } in &slice.entries {
             let Some(into) = catalog.schemas.get_mut(schema) else { continue };
             into.objects.push((*kind, name.clone(), object.clone()));
             if let Some(root_schema) = root_schema {

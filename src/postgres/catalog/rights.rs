@@ -12,7 +12,7 @@ use crate::model::{Authority, ReadError, Securable};
 pub(super) struct Rights {
     /// No change to a relation bears on these.
     apart_from_relations: Arc<(Authority, Vec<Secured>)>,
-    /// A change almost anywhere can open a way in, so these are read at each.
+    /// A change almost anywhere can open a way in, so the routes are read again after every change.
     routes: Arc<[Secured]>,
 }
 

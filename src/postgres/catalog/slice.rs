@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    fact::{Expression, Key},
+    fact::{Expression, TextKey},
     fingerprint::{Movement, Version},
     mentions::Mention,
     texts::{Text, Texts},
@@ -16,12 +16,12 @@ use crate::model::{Definition, Leaf, Object, ObjectKind, ReadError, Securable};
 #[derive(Default)]
 pub(super) struct Slice {
     pub(super) version: Version,
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: Vec<SliceEntry>,
     pub(super) partitions: Vec<Partition>,
     pub(super) securables: Vec<Securable>,
     /// What it names, and what each of those was called.
     pub(super) mentions: HashMap<Mention, Arc<str>>,
-    pub(super) texts: HashMap<Key, Text>,
+    pub(super) texts: HashMap<TextKey, Text>,
     /// Whether some text is that of a [query](Expression::is_query).
     pub(super) has_queries: bool,
     /// Whether some text was taken from an earlier reading, and not printed for this one.
@@ -34,7 +34,7 @@ pub(super) struct Slice {
 
 /// One object.
 #[derive(PartialEq)]
-pub(super) struct Entry {
+pub(super) struct SliceEntry {
     pub(super) schema: String,
     pub(super) kind: ObjectKind,
     pub(super) name: String,

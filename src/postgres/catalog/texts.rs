@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::fact::Key;
+use super::fact::TextKey;
 use crate::model::{Attribute, Oid, ReadError, Value};
 
 /// The attributes that come from deparsing one expression.
@@ -13,7 +13,7 @@ use crate::model::{Attribute, Oid, ReadError, Value};
 pub(super) struct Text {
     pub(super) attributes: Arc<[(Attribute, Value)]>,
     /// The expression's digest of columns when it was printed.
-    pub(super) columns: Key,
+    pub(super) columns: TextKey,
 }
 
 /// An exclusive lock on a relation, and the transaction that holds or awaits it.
@@ -22,9 +22,9 @@ pub(super) type Lock = (Oid, String);
 /// The texts that could be had.
 #[derive(Default)]
 pub(super) struct Texts {
-    pub(super) known: HashMap<Key, Text>,
+    pub(super) known: HashMap<TextKey, Text>,
     /// Those that were printed for this reading.
-    pub(super) printed: HashSet<Key>,
+    pub(super) printed: HashSet<TextKey>,
     /// What stood in the way of any others. With none, they were dropped while they were being printed.
     pub(super) obstacle: Option<ReadError>,
     /// The locks that have been waited for in vain. PostgreSQL logs each such wait as an error, so none is repeated.

@@ -5,7 +5,7 @@ use std::{net::IpAddr, sync::Arc};
 use tokio::{sync::Mutex, time::Instant};
 use tokio_postgres::Config;
 
-use super::{endpoint::Endpoint, options::without_observed_settings, password::Password, tls::Tls};
+use super::{endpoint::Endpoint, options::without_observed_settings, password::Password, tls::TlsSettings};
 use crate::model::HostName;
 
 /// One host of a database URL, with the login.
@@ -18,7 +18,7 @@ pub struct Address {
     pub(super) config: Config,
     pub(super) password: Arc<Password>,
     /// There is no TLS for a socket, or with `sslmode=disable`.
-    pub(super) tls: Option<Arc<Tls>>,
+    pub(super) tls: Option<Arc<TlsSettings>>,
     /// Held while the files are read, so that a hung mount costs one thread and not one for each login.
     pub(super) reading_files: Arc<Mutex<()>>,
     /// Those of the name's addresses that have lately not answered, and when.

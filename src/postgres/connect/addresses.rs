@@ -12,7 +12,7 @@ use super::{
     endpoint::Endpoint,
     passfile::PassfileKey,
     password::Password,
-    tls::Tls,
+    tls::TlsSettings,
     url::{Environment, Settings, UrlError, wrong},
 };
 use crate::model::HostName;
@@ -82,7 +82,7 @@ fn address(
         name: HostName { host: shown.to_owned(), port },
         config,
         password: Arc::new(Password::of(settings, password_file, wanted)),
-        tls: Tls::of(settings, &endpoint)?.map(Arc::new),
+        tls: TlsSettings::of(settings, &endpoint)?.map(Arc::new),
         endpoint,
         reading_files: Arc::default(),
         silent: Arc::default(),

@@ -21,8 +21,8 @@ pub fn read_error(error: &Error) -> ReadError {
         return tls_error(failure);
     }
     let cause = io_error.map(io::Error::kind);
-    // The driver keeps the kinds of its other errors private, and shows them only in its text. Each arm below has a test
-    // against a real server, so a driver that words one differently fails the build's tests.
+    // The driver keeps the kinds of its other errors private, and shows them only in its text. tests/real/connections
+    // provokes each of these four texts, and so fails if a new driver words one differently.
     let text = error.to_string();
     let kind = match cause {
         Some(io::ErrorKind::TimedOut) => ReadErrorKind::HostSilent,

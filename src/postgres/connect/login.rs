@@ -21,7 +21,7 @@ use super::{
     deadline::{STEP_DEADLINE, step},
     endpoint::Endpoint,
     error::is_out_of_descriptors,
-    tls::{Connector, Mode, Tls, unused_connector},
+    tls::{Connector, Mode, TlsSettings, unused_connector},
 };
 use crate::{
     model::{ReadError, ReadErrorKind},
@@ -40,7 +40,7 @@ pub(super) struct LoginSecrets {
 impl Address {
     /// Reads the password and the TLS files. This may block.
     pub(super) fn read_files(&self) -> Result<LoginSecrets, SecretError> {
-        let connector = self.tls.as_deref().map(Tls::connector).transpose()?;
+        let connector = self.tls.as_deref().map(TlsSettings::connector).transpose()?;
         Ok(LoginSecrets { password: self.password.read()?, connector })
     }
 

@@ -48,17 +48,17 @@ enum State<S> {
     },
     /// There is a session, on which to ask what the server is.
     Probing {
-        link: Link<S>,
+        connection: Connection<S>,
         /// Whether the session was made in this poll, so that another would fare no better.
         is_new: bool,
         catalog: Option<CatalogRead>,
     },
     /// A probe has found a primary, whose catalog is to be brought up to this moment.
-    Reading { link: Link<S>, probe: Box<Probe>, moment: Moment },
+    Reading { connection: Connection<S>, probe: Box<Probe>, moment: Moment },
 }
 
 /// The probe's session, and the login that is to replace it.
-struct Link<S> {
+struct Connection<S> {
     session: S,
     next_login: AbortOnDropHandle<Result<S, ReadError>>,
     login_error: Option<ReadError>,
@@ -74,9 +74,9 @@ struct CatalogRead {
 /// Where a step leads.
 enum Next<S> {
     Continue(State<S>),
-    Answered(Link<S>, Box<Probe>, Option<CatalogRead>),
-    /// The link is there if it is still of use.
-    Failed(Option<Link<S>>, ReadError),
+    Answered(Connection<S>, Box<Probe>, Option<CatalogRead>),
+    /// The connection is there if it is still of use.
+    Failed(Option<Connection<S>>, ReadError),
 }
 
 /// What an operator would want to be told of, when it changes.
@@ -87,9 +87,9 @@ enum Condition {
 }
 
 impl<S> State<S> {
-    fn between_polls(link: Option<Link<S>>) -> Self {
-        match link {
-            Some(link) => Self::Probing { link, is_new: false, catalog: None },
+    fn between_polls(connection: Option<Connection<S>>) -> Self {
+        match connection {
+            Some(connection) => Self::Probing { connection, is_new: false, catalog: None },
             None => Self::LoggingIn { lost: None, catalog: None },
         }
     }
@@ -118,8 +118,8 @@ impl<H: HostAccess> Observer<H> {
     /// closes every session must not cause a storm of logins.
     pub async fn rest(&mut self, interval: Duration) {
         match &self.state {
-            State::Probing { link, .. } if !self.woken_early => {
-                self.woken_early = timeout(interval, H::ended(&link.session)).await.is_ok();
+            State::Probing { connection, .. } if !self.woken_early => {
+                self.woken_early = timeout(interval, H::ended(&connection.session)).await.is_ok();
             }
             _ => {
                 sleep(interval).await;
@@ -130,23 +130,23 @@ impl<H: HostAccess> Observer<H> {
 
     async fn run_steps(&mut self) -> HostReport {
         let mut state = mem::replace(&mut self.state, State::between_polls(None));
-        let (link, report) = loop {
+        let (connection, report) = loop {
             match self.step(state).await {
                 Next::Continue(next) => state = next,
-                Next::Answered(link, probe, catalog) => {
-                    let report = self.answer(*probe, catalog, link.login_error.clone());
-                    break (Some(link), report);
+                Next::Answered(connection, probe, catalog) => {
+                    let report = self.answer(*probe, catalog, connection.login_error.clone());
+                    break (Some(connection), report);
                 }
-                Next::Failed(link, error) => {
+                Next::Failed(connection, error) => {
                     // An open connection would hold up a smart shutdown, and a stuck one is of no use.
-                    if link.is_none() {
+                    if connection.is_none() {
                         self.access.close_pool();
                     }
-                    break (link, self.report(Err(error), None));
+                    break (connection, self.report(Err(error), None));
                 }
             }
         };
-        self.state = State::between_polls(link);
+        self.state = State::between_polls(connection);
         report
     }
 
@@ -159,49 +159,51 @@ impl<H: HostAccess> Observer<H> {
                     None => self.access.log_in().await,
                 };
                 match login {
-                    Ok(session) => Next::Continue(State::Probing { link: self.link(session), is_new: true, catalog }),
+                    Ok(session) => {
+                        Next::Continue(State::Probing { connection: self.connection(session), is_new: true, catalog })
+                    }
                     Err(error) => Next::Failed(None, error),
                 }
             }
             // Probing -> Reading on a primary, -> LoggingIn if the session is gone, or the poll ends.
-            State::Probing { link, is_new, catalog } => {
-                let Some(link) = self.take_fresh_login(link) else {
+            State::Probing { connection, is_new, catalog } => {
+                let Some(connection) = self.take_fresh_login(connection) else {
                     return Next::Continue(State::LoggingIn { lost: None, catalog });
                 };
-                match self.access.probe(&link.session, &self.scope).await.map(Box::new) {
+                match self.access.probe(&connection.session, &self.scope).await.map(Box::new) {
                     Ok(probe) => {
                         match probe.database.as_ref().filter(|_| catalog.is_none()).map(|it| it.moment.clone()) {
-                            Some(moment) => Next::Continue(State::Reading { link, probe, moment }),
-                            None => Next::Answered(link, probe, catalog),
+                            Some(moment) => Next::Continue(State::Reading { connection, probe, moment }),
+                            None => Next::Answered(connection, probe, catalog),
                         }
                     }
-                    // It may be only this session that was ended.
+                    // The server may still be up, with only this session ended, so log in again before reporting.
                     Err(lost) if lost.kind == ReadErrorKind::ConnectionLost && !is_new => {
                         tracing::info!(host = %self.access.name(), "the session has ended; logging in again");
                         Next::Continue(State::LoggingIn { lost: Some(lost), catalog })
                     }
-                    // A session that met a lock is sound.
-                    Err(error) if error.kind == ReadErrorKind::LockHeld => Next::Failed(Some(link), error),
+                    // A lock timeout does not harm the session, so it is kept.
+                    Err(error) if error.kind == ReadErrorKind::LockHeld => Next::Failed(Some(connection), error),
                     Err(error) => Next::Failed(None, error),
                 }
             }
             // Reading -> Probing if anything had to be read, so that the ledgers are no older than the catalog.
-            State::Reading { link, probe, moment } => {
+            State::Reading { connection, probe, moment } => {
                 let seen = self.access.catalog(&self.scope, &probe.server.epoch, &moment).await;
                 let is_unchanged = seen.as_ref().is_ok_and(|seen| !seen.is_new);
                 let result = seen.map(|seen| seen.catalog);
                 let catalog = Some(CatalogRead { epoch: probe.server.epoch.clone(), origin: moment.origin, result });
                 if is_unchanged {
-                    Next::Answered(link, probe, catalog)
+                    Next::Answered(connection, probe, catalog)
                 } else {
-                    Next::Continue(State::Probing { link, is_new: false, catalog })
+                    Next::Continue(State::Probing { connection, is_new: false, catalog })
                 }
             }
         }
     }
 
-    fn link(&self, session: H::Session) -> Link<H::Session> {
-        Link { session, next_login: self.log_in_after(LOGIN_INTERVAL), login_error: None }
+    fn connection(&self, session: H::Session) -> Connection<H::Session> {
+        Connection { session, next_login: self.log_in_after(LOGIN_INTERVAL), login_error: None }
     }
 
     fn log_in_after(&self, delay: Duration) -> AbortOnDropHandle<Result<H::Session, ReadError>> {
@@ -212,15 +214,19 @@ impl<H: HostAccess> Observer<H> {
         }))
     }
 
-    /// The link after any fresh login that has ended, or `None` if the old session no longer speaks for the address.
-    fn take_fresh_login(&self, mut link: Link<H::Session>) -> Option<Link<H::Session>> {
-        match (&mut link.next_login).now_or_never() {
-            None => Some(link),
-            Some(Ok(Ok(session))) => Some(self.link(session)),
+    /// The connection after any fresh login that has ended, or `None` if the old session no longer speaks for the address.
+    fn take_fresh_login(&self, mut connection: Connection<H::Session>) -> Option<Connection<H::Session>> {
+        match (&mut connection.next_login).now_or_never() {
+            None => Some(connection),
+            Some(Ok(Ok(session))) => Some(self.connection(session)),
             Some(Ok(Err(error))) if error.kind.spares_old_session() => {
                 // A silent login puts the lease in doubt, and has already taken a deadline, so it is retried at once.
                 let delay = if error.kind == ReadErrorKind::HostSilent { Duration::ZERO } else { LOGIN_INTERVAL };
-                Some(Link { session: link.session, next_login: self.log_in_after(delay), login_error: Some(error) })
+                Some(Connection {
+                    session: connection.session,
+                    next_login: self.log_in_after(delay),
+                    login_error: Some(error),
+                })
             }
             Some(_) => {
                 tracing::info!(host = %self.access.name(), "a fresh login failed, so the old session is given up");

@@ -72,14 +72,14 @@ const OF_A_STANDBY: &[WalQuery] = &[SYSTEM_IDENTIFIER, RECEIVED, REPLAYED];
 type Answers = HashMap<WalQuery, String>;
 
 /// A run of a server, and the versions of some functions in it.
-type Circumstances = (i64, Vec<String>);
+type Versions = (i64, Vec<String>);
 
 /// Asks one host at each probe.
 #[derive(Default)]
 pub(super) struct WalReader {
     /// The queries of the last probe, if every one of them was answered.
     answered: Option<&'static [WalQuery]>,
-    failed: HashMap<WalQuery, Circumstances>,
+    failed: HashMap<WalQuery, Versions>,
 }
 
 impl WalReader {
@@ -115,7 +115,7 @@ impl WalReader {
             let circumstances = (server_started, versions.collect::<Option<_>>()?);
             (self.failed.get(query) != Some(&circumstances)).then_some((*query, circumstances))
         };
-        let asked: Vec<(WalQuery, Circumstances)> = queries.iter().filter_map(worthwhile).collect();
+        let asked: Vec<(WalQuery, Versions)> = queries.iter().filter_map(worthwhile).collect();
         let replies = try_join_all(asked.iter().map(|(it, _)| attempt(client, it.summary, it.sql))).await?;
         if replies.iter().filter(|reply| reply.is_ok()).count() == queries.len() {
             self.answered = Some(queries);

@@ -45,7 +45,7 @@ function findings(list, outcome) {
   });
 }
 
-function gate({ name, outcome, summary, findings: list, findings_omitted: omitted }) {
+function check({ name, outcome, summary, findings: list, findings_omitted: omitted }) {
   const mark = element(`b.${outcome}`, MARKS[outcome]);
   mark.title = mark.ariaLabel = words(outcome);
   return [
@@ -61,7 +61,7 @@ function verdict({ subject, subscribers, explanation }) {
   return element(
     'article.card',
     element('div.heading', element('h3', nameOf(subject)), badge(explanation), element('p.quiet', count(subscribers, 'subscriber'))),
-    element('div.gates', ...explanation.gates.flatMap(gate), ...findings(explanation.warning_details, 'undecided')),
+    element('div.gates', ...explanation.gates.flatMap(check), ...findings(explanation.warning_details, 'undecided')),
   );
 }
 

@@ -4,12 +4,12 @@ use std::{ffi::OsString, time::Duration};
 
 use clap::Args;
 
-use crate::arguments::Subscription;
+use crate::arguments::SubscriptionFlags;
 
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
-    pub(super) subscription: Subscription,
+    pub(super) subscription: SubscriptionFlags,
     /// How long the command has between SIGTERM and SIGKILL when the gate closes
     #[arg(long, env = "READYGATE_GRACE", default_value = "2s", value_name = "TIME", value_parser = humantime::parse_duration)]
     pub(super) grace: Duration,

@@ -102,7 +102,7 @@ impl Supervisor {
     }
 }
 
-/// On a thread of its own, because a write to a full pipe blocks, and a closing must not wait for it.
+/// Logs on a thread of its own, because a write to a full pipe blocks, and a closing must not wait for it.
 fn log_transitions(gate: &Gate) {
     let (lines, backlog) = mpsc::sync_channel(LOG_BACKLOG);
     thread::spawn(move || {

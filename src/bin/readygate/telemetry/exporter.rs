@@ -37,7 +37,7 @@ pub fn from_environment() -> anyhow::Result<Option<SdkTracerProvider>> {
         }
         _ => {}
     }
-    // Later ones win.
+    // A later attribute replaces an earlier one, so the environment overrides the defaults.
     let resource = Resource::builder_empty()
         .with_service_name("readygate")
         .with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")))
@@ -84,7 +84,7 @@ fn otlp() -> anyhow::Result<opentelemetry_otlp::SpanExporter> {
         }
         Some(_) => bail!("OTEL_EXPORTER_OTLP_PROTOCOL must be grpc or http/protobuf"),
     };
-    // Its message quotes the value, and an endpoint can hold a password.
+    // The SDK's error is dropped, since it quotes the endpoint, which can hold a password.
     built.map_err(|_: ExporterBuildError| anyhow!("the OTLP endpoint is not a URL, or the compression is not gzip"))
 }
 

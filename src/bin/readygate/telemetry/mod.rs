@@ -16,7 +16,7 @@ use tracing::Level;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::{Layer, filter::filter_fn, fmt, layer::SubscriberExt, util::SubscriberInitExt};
 
-/// Several transitions of every subject.
+/// The log's queue has room for several transitions of every subject.
 const QUEUED_LINES: usize = 8192;
 /// All that a dead collector, or a stalled log, can add to a shutdown.
 const FLUSH_DEADLINE: Duration = Duration::from_millis(500);

@@ -1,6 +1,6 @@
 -- The text of expressions, in the order asked. $1: their catalogs. $2: their oids.
 -- These functions wait behind ACCESS EXCLUSIVE locks and ignore the snapshot, so the caller caches
--- the text, and keeps it only if the object is unchanged afterwards. Only a policy has a second.
+-- the text, and keeps it only if the object is unchanged afterwards. Only a policy has a second text.
 SELECT CASE catalog
          WHEN 'pg_attrdef'::regclass THEN
            -- A plain default names no column, and so needs no lock on its table.

@@ -41,7 +41,7 @@ pub(super) enum Mode {
 }
 
 /// The settings for one host.
-pub(super) struct Tls {
+pub(super) struct TlsSettings {
     pub(super) mode: Mode,
     /// None with `sslrootcert=system`.
     root: Option<OptionalFile>,
@@ -68,7 +68,7 @@ impl Connector {
     }
 }
 
-impl Tls {
+impl TlsSettings {
     /// None if this endpoint never uses TLS.
     pub(super) fn of(settings: &Settings, endpoint: &Endpoint) -> Result<Option<Self>, UrlError> {
         let wants_system = settings.get("sslrootcert") == Some("system");
