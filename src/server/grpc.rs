@@ -8,6 +8,7 @@ use hyper_util::{
     server::conn::auto::Builder,
 };
 use tonic::{codec::CompressionEncoding::Gzip, service::Routes};
+use tower::util::MapResponseLayer;
 use tower_http::catch_panic::CatchPanicLayer;
 
 use super::{layers, listener::Protocol, state::ServerState};
@@ -43,6 +44,7 @@ pub(super) fn protocol(state: &Arc<ServerState>) -> Result<Protocol, tonic_refle
         CatchPanicLayer::custom(layers::panicked),
         from_fn_with_state(state.clone(), layers::admit),
         from_fn(layers::enforce_deadline),
+        MapResponseLayer::new(layers::prevent_buffer_reuse),
     ));
 
     let mut settings = Builder::new(TokioExecutor::new()).http2_only();

@@ -38,6 +38,8 @@ use super::{
     access::Tls,
     limits::{BEING_REFUSED, Full, Quota},
     state::ServerState,
+    threads::ServingThreads,
+    unvectored::Unvectored,
 };
 
 /// A connection that has made no call with valid credentials by now is closed. It covers the TLS handshake.
@@ -108,7 +110,12 @@ impl Listener {
         Arc::new(Self { state: state.clone(), protocol })
     }
 
-    pub(super) async fn run(self: Arc<Self>, socket: TcpListener, quota: &Quota) -> Infallible {
+    pub(super) async fn run(
+        self: Arc<Self>,
+        socket: TcpListener,
+        quota: &Quota,
+        threads: &ServingThreads,
+    ) -> Infallible {
         let being_refused = Arc::new(Semaphore::new(BEING_REFUSED));
         let mut brief = VecDeque::<JoinHandle<()>>::new();
         loop {
@@ -125,14 +132,17 @@ impl Listener {
             }
             let full = place.as_ref().err().copied();
             let Ok(place) = place.or_else(|_| being_refused.clone().try_acquire_owned()) else { continue };
-            let connection = self.state.connections.spawn(self.clone().serve(socket, full).map(|()| drop(place)));
+            // The socket leaves this thread's reactor, to join that of the thread which serves it.
+            let Ok(socket) = socket.into_std() else { continue };
+            let serving = self.clone().serve(socket, full).map(|()| drop(place));
+            let connection = self.state.connections.spawn_on(serving, threads.next());
             if self.protocol.is_brief {
                 brief.push_back(connection);
             }
         }
     }
 
-    async fn serve(self: Arc<Self>, socket: TcpStream, full: Option<Full>) {
+    async fn serve(self: Arc<Self>, socket: std::net::TcpStream, full: Option<Full>) {
         let probation_ends = Instant::now() + if full.is_some() { CLOSING_DEADLINE } else { PROBATION };
         // The handshake is boxed, so that its memory is not kept for the life of the connection.
         let Ok(Ok(transport)) = timeout_at(probation_ends, Box::pin(self.handshake(socket))).await else {
@@ -151,7 +161,8 @@ impl Listener {
             // The call is boxed for the same reason, since a stream's task lasts as long as the stream.
             self.protocol.router.clone().oneshot(request).boxed()
         });
-        let mut connection = pin!(self.protocol.settings.serve_connection(TokioIo::new(transport), service));
+        let mut connection =
+            pin!(self.protocol.settings.serve_connection(TokioIo::new(Unvectored(transport)), service));
         tokio::select! {
             biased;
             _ = connection.as_mut() => return,
@@ -162,7 +173,8 @@ impl Listener {
     }
 
     /// A caller that does not start TLS where it must is let through, to be told so in words.
-    async fn handshake(&self, socket: TcpStream) -> io::Result<Transport> {
+    async fn handshake(&self, socket: std::net::TcpStream) -> io::Result<Transport> {
+        let socket = TcpStream::from_std(socket)?;
         let Some(tls) = &self.state.access.tls else { return Ok(Either::Left(socket)) };
         let mut first = [0];
         socket.peek(&mut first).await?;

@@ -14,6 +14,8 @@ mod readiness;
 mod requests;
 mod serve;
 mod state;
+mod threads;
+mod unvectored;
 mod updates;
 
 pub use access::{Access, Tls};

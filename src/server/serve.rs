@@ -13,6 +13,7 @@ use super::{
     listener::{CLOSING_DEADLINE, Listener},
     requests::Requests,
     state::ServerState,
+    threads::ServingThreads,
 };
 use crate::monitor::Monitor;
 
@@ -45,9 +46,10 @@ pub async fn serve(monitor: Monitor, config: ServeConfig, stop: impl Future<Outp
         run: fastrand::u32(..),
     });
     let (grpc, http) = (grpc::protocol(&state).map_err(io::Error::other)?, http::protocol(&state));
+    let threads = ServingThreads::start()?;
     tokio::select! {
-        never = Listener::new(&state, grpc).run(config.grpc, &state.quotas.connections) => match never {},
-        never = Listener::new(&state, http).run(config.http, &state.quotas.http_connections) => match never {},
+        never = Listener::new(&state, grpc).run(config.grpc, &state.quotas.connections, &threads) => match never {},
+        never = Listener::new(&state, http).run(config.http, &state.quotas.http_connections, &threads) => match never {},
         () = state.monitor.failed() => return Err(io::Error::other("the monitor has stopped")),
         () = stop => {}
     }

@@ -1,4 +1,5 @@
-//! prost's codec with small buffers. The default 8 KiB would be most of an idle stream's memory.
+//! prost's codec with small buffers. The default 8 KiB for each stream would add a third to the memory of a fleet
+//! in which each replica has its own connection.
 
 use std::marker::PhantomData;
 

@@ -19,7 +19,6 @@ mod watch;
 use std::{
     io::{self, Write},
     process::ExitCode,
-    thread,
 };
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -126,9 +125,6 @@ Examples:
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// This many are enough for the largest fleet that the limits allow, without a thread for each core of a large host.
-const MOST_SERVING_THREADS: usize = 4;
-
 fn main() -> ExitCode {
     match run() {
         Ok(status) => status,
@@ -153,12 +149,7 @@ fn run() -> anyhow::Result<ExitCode> {
             .subcommand()
             .is_some_and(|(_, given)| given.value_source(id) == Some(clap::parser::ValueSource::CommandLine))
     };
-    let mut runtime = Builder::new_current_thread();
-    if matches!(command, Command::Serve(_)) {
-        runtime = Builder::new_multi_thread();
-        runtime.worker_threads(thread::available_parallelism()?.get().min(MOST_SERVING_THREADS)).thread_name("serving");
-    }
-    let runtime = runtime.enable_all().build()?;
+    let runtime = Builder::new_current_thread().enable_all().build()?;
     let status = runtime.block_on(async {
         match command {
             Command::Capture(capture) => capture.run().await,
