@@ -1,121 +1,25 @@
-//! Real failovers, one after another, under a write load and a crowd of subscribers. `scripts/soak` runs it.
+//! The two long runs: one looks for a false "ready", and the other for a false closing. `scripts/soak` runs them.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a panic is how it fails")]
 
 mod crowd;
+mod disturbances;
+mod failovers;
+mod healthy;
 #[allow(dead_code, unused_imports, reason = "shared with the tests")]
 #[path = "../../tests/real/lab/mod.rs"]
 mod lab;
 mod picture;
 
-use std::{
-    fs,
-    process::ExitCode,
-    time::{Duration, Instant},
-};
-
-use serde_json::{Value, json};
-
-use self::{
-    crowd::Crowd,
-    lab::{ControlCore, Gate, Postgres, eventually},
-};
-
-/// When each step of one failover happened.
-struct Failover {
-    stopped: Instant,
-    all_closed: Instant,
-    promoted: Instant,
-    rewound: Instant,
-    standby_streams: Instant,
-    all_open: Instant,
-}
+use std::{process::ExitCode, time::Duration};
 
 fn main() -> ExitCode {
-    let numbers: Vec<usize> = std::env::args()
-        .skip(1)
-        .filter(|argument| argument != "--bench")
-        .map(|number| number.parse().unwrap())
-        .collect();
-    let (rounds, subscribers) = (*numbers.first().unwrap_or(&100), *numbers.get(1).unwrap_or(&1000));
-
-    let core = ControlCore::at(2);
-    let standby = core.server.standby("peer");
-    let (mut primary, mut standby) = (&core.server, &standby);
-    for server in [primary, standby] {
-        server.set("synchronous_commit", "remote_apply");
-        server.set("synchronous_standby_names", "peer");
+    let mut arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let is_healthy = arguments.extract_if(.., |argument| argument == "--healthy").count() > 0;
+    let number = |at: usize, default: usize| arguments.get(at).map_or(default, |digits| digits.parse().unwrap());
+    if is_healthy {
+        healthy::run(Duration::from_mins(number(0, 30) as u64), number(1, 100))
+    } else {
+        failovers::run(number(0, 100), number(1, 1000))
     }
-    let hosts = [primary.address(), standby.address()];
-    let gates = [(); 2].map(|()| core.serve(&hosts, ""));
-    let crowd = Crowd::start(&gates, &hosts, subscribers);
-
-    let (mut failovers, mut footprints, mut missed_closings, mut lost_writes) = (Vec::new(), Vec::new(), 0, 0);
-    for round in 1..=rounds {
-        let written = crowd.acknowledged();
-        eventually("every subscriber is open, and writes flow", || {
-            crowd.open() == subscribers && crowd.acknowledged() > written + 20
-        });
-        let (failover, missed) = fail_over(primary, standby, &crowd, subscribers);
-        (primary, standby) = (standby, primary);
-        missed_closings += missed;
-        lost_writes += crowd.acknowledged_but_missing_from(primary);
-        footprints.push(footprint(&gates[0]));
-        eprintln!("{round:>3}: closed in {:.0?}, {}", failover.all_closed - failover.stopped, footprints[round - 1]);
-        failovers.push(failover);
-    }
-
-    fs::write("target/failover.svg", picture::of(&failovers[0], subscribers)).unwrap();
-    let report = json!({
-        "postgresql": primary.major(),
-        "failovers": rounds,
-        "subscribers": subscribers,
-        "false_readies": crowd.false_readies(),
-        "missed_closings": missed_closings,
-        "acknowledged_writes": crowd.acknowledged(),
-        "lost_writes": lost_writes,
-        "ms_to_close_the_last": spread(failovers.iter().map(|failover| failover.all_closed - failover.stopped)),
-        "ms_to_reopen_the_last": spread(failovers.iter().map(|failover| failover.all_open.saturating_duration_since(failover.standby_streams))),
-        "one_server": { "after_a_tenth": footprints[rounds / 10], "halfway": footprints[rounds / 2], "at_the_end": footprints[rounds - 1] },
-    });
-    println!("{report:#}");
-    if crowd.false_readies() + missed_closings + lost_writes == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-/// Also gives the number of subscribers that were still open when the standby was promoted.
-fn fail_over(primary: &Postgres, standby: &Postgres, crowd: &Crowd, subscribers: usize) -> (Failover, usize) {
-    let timeline = crowd.expect_timeline(None);
-    let stopped = Instant::now();
-    // As `pg_ctl stop -m immediate` does, without the time that it takes to start.
-    rustix::process::kill_process(primary.postmaster().unwrap(), rustix::process::Signal::QUIT).unwrap();
-    // Much less than a lease, so that running out of one does not count as having been told.
-    eventually("the closing has spread", || crowd.open() == 0 || stopped.elapsed() > Duration::from_secs(2));
-    let (missed, all_closed) = (crowd.open(), crowd.last_change());
-
-    eventually("the old primary has gone", || primary.postmaster().is_none());
-    standby.promote();
-    let promoted = Instant::now();
-    primary.rewind_to(standby, "peer");
-    let rewound = Instant::now();
-    crowd.expect_timeline(timeline.map(|timeline| timeline + 1));
-    primary.start();
-    standby.wait_for_standby("peer");
-    let standby_streams = Instant::now();
-    eventually("every subscriber is open", || crowd.open() == subscribers);
-    (Failover { stopped, all_closed, promoted, rewound, standby_streams, all_open: crowd.last_change() }, missed)
-}
-
-fn footprint(gate: &Gate) -> Value {
-    let process = format!("/proc/{}", gate.process.id());
-    let status = fs::read_to_string(format!("{process}/status")).unwrap();
-    let resident =
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim_end_matches("kB").trim().parse::<u64>().ok());
-    json!({ "descriptors": fs::read_dir(format!("{process}/fd")).unwrap().count(), "resident_kib": resident })
-}
-
-fn spread(times: impl Iterator<Item = Duration>) -> Value {
-    let mut millis: Vec<u128> = times.map(|time| time.as_millis()).collect();
-    let first = millis[0];
-    millis.sort_unstable();
-    json!({ "first": first, "median": millis[millis.len() / 2], "p95": millis[millis.len() * 95 / 100], "worst": millis[millis.len() - 1] })
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::Failover;
+use crate::failovers::Failover;
 
 const LEFT: f64 = 130.0;
 const WIDTH: f64 = 750.0;

@@ -14,10 +14,20 @@ pub(crate) struct Holding {
     pub(crate) grantable: bool,
     /// Whether it works in a new session, with no SET ROLE.
     pub(crate) at_hand: bool,
-    /// The roles that it was granted to.
-    pub(super) grantees: BTreeSet<Oid>,
+    /// The grants that it comes from.
+    pub(super) sources: BTreeSet<Source>,
     /// For a column, its table, where a grant on the whole would cover it.
     pub(super) table: Option<String>,
+}
+
+/// One grant by which a role has a privilege, with all that it takes to revoke it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Source {
+    pub(super) grantee: Oid,
+    /// Whether it was made with the grant option.
+    pub(super) grantable: bool,
+    /// The role that made it, if that may not be the owner. Only that role can revoke it.
+    pub(super) passed_on_by: Option<Oid>,
 }
 
 /// A grant on a partition, which the same grant on its root would excuse.
@@ -27,6 +37,7 @@ pub(super) struct PartitionGrant {
     pub(super) on_root: Target,
     pub(super) root: String,
     pub(super) privilege: Privilege,
+    pub(super) source: Source,
 }
 
 /// A role's effective privileges in some schemas.
@@ -36,7 +47,8 @@ pub(crate) struct Effective {
     pub(super) on_partitions: Vec<PartitionGrant>,
     /// What it owns, each with the role through which it does.
     pub(super) owned: BTreeMap<Property, Oid>,
-    pub(super) can_connect: bool,
+    /// The grantees through which it may connect.
+    pub(super) connects_as: BTreeSet<Oid>,
 }
 
 impl Effective {
@@ -46,8 +58,8 @@ impl Effective {
         for securable in &reach.authority.securables {
             if securable.kind == Some(SecurableKind::Database) {
                 let connects =
-                    |grant: &Grant| grant.action == Action::Connect && reach.at_login.contains(&grant.grantee);
-                effective.can_connect |= securable.grants.iter().any(connects);
+                    |grant: &&Grant| grant.action == Action::Connect && reach.at_login.contains(&grant.grantee);
+                effective.connects_as.extend(securable.grants.iter().filter(connects).map(|grant| grant.grantee));
             }
             let owner = securable.owner.filter(|owner| reach.all.contains(owner));
             let schema = securable.schema.as_deref().unwrap_or_default();
@@ -74,7 +86,8 @@ impl Effective {
         for group in reach.recordable_groups() {
             let (at_hand, grantable) = (reach.at_hand.contains(&group.oid), reach.administered.contains(&group.oid));
             let target = Target { kind: SecurableKind::Role, name: identifier(&group.name) };
-            effective.holdings.insert((target, Action::Member), Holding { grantable, at_hand, ..Holding::default() });
+            let sources = [Source { grantee: group.oid, grantable: false, passed_on_by: None }].into();
+            effective.holdings.insert((target, Action::Member), Holding { grantable, at_hand, sources, table: None });
         }
         effective.drop_covered_columns();
         effective
@@ -98,10 +111,15 @@ impl Effective {
             Route::Cascade { .. } => matches!(action, Action::Delete | Action::Update),
             _ => action != Action::Connect,
         };
-        for &Grant { grantee, action, grantable } in securable.grants.iter() {
+        for &Grant { grantee, grantor, action, grantable } in securable.grants.iter() {
             if !counts(action) || !reach.all.contains(&grantee) {
                 continue;
             }
+            let has_option = |grant: &Grant| grant.grantee == grantor && grant.grantable;
+            // A column's own list does not show who has the option on its table.
+            let is_passed_on = securable.column.is_some()
+                || (securable.owner != Some(grantor) && securable.grants.iter().any(has_option));
+            let source = Source { grantee, grantable, passed_on_by: is_passed_on.then_some(grantor) };
             // Whoever can give a group away can give away all that it holds.
             let is_administered = grantee != PUBLIC && reach.administered.contains(&grantee);
             let grantable = action != Action::Applies && (grantable || is_administered);
@@ -113,13 +131,14 @@ impl Effective {
                     on_root: target_on(root),
                     root: root.clone(),
                     privilege,
+                    source,
                 });
                 continue;
             }
             let holding = self.holdings.entry((target, action)).or_default();
             holding.grantable |= grantable;
             holding.at_hand |= reach.at_hand.contains(&grantee);
-            holding.grantees.insert(grantee);
+            holding.sources.insert(source);
             holding.table = securable.column.as_ref().map(|_| securable.name.clone());
         }
     }

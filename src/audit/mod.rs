@@ -14,6 +14,7 @@ mod privileges;
 mod question;
 mod reach;
 mod read_only;
+mod remedies;
 mod report;
 mod result;
 mod settings;

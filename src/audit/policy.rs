@@ -9,7 +9,7 @@ use super::{
 use crate::{
     contract::{Contract, FindingName, Waiver},
     model::{
-        Catalog, Definition, Item, ObjectKind, Power, Problem, Reference, RoleAttribute,
+        Catalog, Definition, Item, ObjectKind, Power, Problem, ReadError, ReadErrorKind, Reference, RoleAttribute,
         verdict::{Check, CheckReport, Finding, FindingKind, Outcome},
     },
 };
@@ -24,6 +24,9 @@ pub enum Conclusion {
     Ready,
     /// Some check failed.
     Refused,
+    /// No check failed, but commits were seen to hang. A standby that restarts does that for a moment, so it becomes a
+    /// refusal only if it lasts.
+    Suspected,
     /// No check failed, but some could not tell.
     Doubt,
 }
@@ -68,6 +71,9 @@ pub(super) fn conclude(rulings: &[Arc<Ruling>]) -> (Conclusion, Option<&CheckRep
     // "Ready" needs every check to pass, so a check that was skipped for no stated reason is doubt too.
     match (first(Outcome::Failed), first(Outcome::Undecided).or(first(Outcome::NotReached))) {
         (Some(failed), _) => (Conclusion::Refused, Some(failed)),
+        (None, Some(open)) if (open.gate, open.outcome) == (Check::Topology, Outcome::Undecided) => {
+            (Conclusion::Suspected, Some(open))
+        }
         (None, Some(open)) => (Conclusion::Doubt, Some(open)),
         (None, None) => (Conclusion::Ready, None),
     }
@@ -87,6 +93,14 @@ fn sorted(problems: Vec<impl Into<Finding>>) -> Vec<Finding> {
     findings.sort_by(|one, other| (one.kind.as_ref(), one).cmp(&(other.kind.as_ref(), other)));
     findings.dedup_by(|one, other| one.kind == other.kind && one.object == other.object);
     findings
+}
+
+/// Whether "ready" must wait for the expressions of an object that has this error. Views are what can be slow to print,
+/// and the text of one that a build does not know cannot change what that build does.
+pub(super) fn needs_text(contract: &Contract, (kind, name): &(ObjectKind, String), error: &ReadError) -> bool {
+    (*kind, error.kind) != (ObjectKind::View, ReadErrorKind::StillPrinting)
+        || Item::object(*kind, name).find_in(&contract.objects).is_some()
+        || contract.alternatives.concern(name)
 }
 
 /// A superuser can undo any contract, so no waiver covers one.

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::{
-    effective::{Effective, PartitionGrant},
+    effective::{Effective, PartitionGrant, Source},
     policy::ignored_names,
     question::Terms,
     reach::Reach,
@@ -30,14 +30,20 @@ pub(super) struct Comparison {
     pub(super) owned: BTreeMap<Property, Oid>,
     pub(super) extra: Vec<(Privilege, Target, Excess)>,
     pub(super) missing: Vec<(Privilege, Target, Shortfall)>,
+    /// The groups that it must stay in, since some privilege of its profile comes only from groups.
+    pub(super) needed_groups: BTreeSet<Oid>,
 }
 
 /// How a role has a privilege that its profile lacks.
-#[derive(Debug)]
-pub(super) enum Excess {
-    GrantedTo(BTreeSet<Oid>),
-    /// It is on a partition of this table, and the profile lacks it on the table.
-    BeyondRoot(String),
+#[derive(Debug, Clone)]
+pub(super) struct Excess {
+    pub(super) sources: BTreeSet<Source>,
+    /// Whether the profile has the privilege, and lacks only the right to pass it on.
+    pub(super) is_only_the_option: bool,
+    /// If it is on a partition, the table on which the profile lacks it.
+    pub(super) root: Option<String>,
+    /// The columns on which the profile does have it. A REVOKE on their table takes it from them too.
+    pub(super) needed_columns: Vec<String>,
 }
 
 /// How a role falls short of a privilege that its profile has.
@@ -85,11 +91,20 @@ impl<'a> Profiles<'a> {
     /// Compares the role's privileges with them, on a server of this major.
     pub(super) fn compare(&self, reach: &Reach, exemptions: &Exemptions, major: u32) -> Comparison {
         let effective = Effective::of(reach, &self.terms.contract.schemas, &exemptions.ignored);
+        let mut needed_groups = BTreeSet::new();
+        let mut need = |grantees: BTreeSet<Oid>| {
+            if !grantees.contains(&PUBLIC) && !grantees.contains(&reach.role.oid) {
+                needed_groups.extend(grantees);
+            }
+        };
+        need(effective.connects_as.clone());
+        let missing = self.missing(&effective, exemptions, major, need);
         Comparison {
             made_for: reach.role.oid,
-            can_connect: effective.can_connect,
+            can_connect: !effective.connects_as.is_empty(),
             extra: self.extra(&effective),
-            missing: self.missing(&effective, exemptions, major),
+            missing,
+            needed_groups,
             owned: if self.except(Exception::Ownership) { BTreeMap::new() } else { effective.owned },
         }
     }
@@ -109,26 +124,51 @@ impl<'a> Profiles<'a> {
             let privilege = Privilege { action: *action, grantable: holding.grantable };
             // Forbidden ownership is reported by itself, so the privileges that come with it are left out.
             let is_reported = effective.owns(target) && !self.except(Exception::Ownership);
-            let is_the_default = !holding.grantable && holding.grantees.iter().all(|grantee| *grantee == PUBLIC);
+            let is_the_default = !holding.grantable && holding.sources.iter().all(|it| it.grantee == PUBLIC);
             let is_allowed = self.allow(target, holding.table.as_deref(), privilege)
                 || (is_the_default && is_new_plain_routine(self.terms, target));
             if !is_reported && !is_allowed {
-                extra.push((privilege, target.clone(), Excess::GrantedTo(holding.grantees.clone())));
+                let is_only_the_option =
+                    self.allow(target, holding.table.as_deref(), Privilege { grantable: false, ..privilege });
+                let excess = Excess {
+                    sources: holding.sources.clone(),
+                    is_only_the_option,
+                    root: None,
+                    needed_columns: self.columns_with(*action, target),
+                };
+                extra.push((privilege, target.clone(), excess));
             }
         }
-        for PartitionGrant { target, on_root, root, privilege } in &effective.on_partitions {
+        for PartitionGrant { target, on_root, root, privilege, source } in &effective.on_partitions {
             if !effective.owns(target) && !self.allow(on_root, Some(root), *privilege) {
-                extra.push((*privilege, target.clone(), Excess::BeyondRoot(root.clone())));
+                let is_only_the_option = self.allow(on_root, Some(root), Privilege { grantable: false, ..*privilege });
+                let excess = Excess {
+                    sources: [*source].into(),
+                    is_only_the_option,
+                    root: Some(root.clone()),
+                    needed_columns: Vec::new(),
+                };
+                extra.push((*privilege, target.clone(), excess));
             }
         }
         extra
     }
 
+    fn columns_with(&self, action: Action, table: &Target) -> Vec<String> {
+        let is_wanted = |(name, held): &(&String, &BTreeSet<Privilege>)| {
+            held.iter().any(|it| it.action == action) && split_last(name).is_some_and(|(of, _)| of == table.name)
+        };
+        let columns = self.own.privileges.get(&SecurableKind::Column).into_iter().flatten();
+        columns.filter(is_wanted).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// `on_held` is given the grantees of each required privilege that the role does have.
     fn missing(
         &self,
         effective: &Effective,
         exemptions: &Exemptions,
         major: u32,
+        mut on_held: impl FnMut(BTreeSet<Oid>),
     ) -> Vec<(Privilege, Target, Shortfall)> {
         let mut missing = Vec::new();
         for (&kind, named) in &self.own.privileges {
@@ -140,8 +180,13 @@ impl<'a> Profiles<'a> {
                     continue;
                 }
                 let whole = table.clone().map(|name| Target { kind: SecurableKind::Table, name });
+                // An upgrade from 16 does not add MAINTAIN to what GRANT ALL gave, and a build that runs on 16 does without it.
+                let can_lack_maintain = || {
+                    major < MAINTAIN_SINCE
+                        || (self.terms.contract.postgresql.min < MAINTAIN_SINCE && is_granted_all(self.own, &target))
+                };
                 let is_required = |privilege: &&Privilege| {
-                    (privilege.action != Action::Maintain || major >= MAINTAIN_SINCE)
+                    (privilege.action != Action::Maintain || !can_lack_maintain())
                         && self.newer.iter().all(|newer| allows(newer, &target, table.as_deref(), **privilege))
                 };
                 for privilege in held.iter().filter(is_required) {
@@ -150,7 +195,10 @@ impl<'a> Profiles<'a> {
                         None => Shortfall::NotHeld,
                         Some(holding) if !holding.at_hand => Shortfall::OnlyAfterSetRole,
                         Some(holding) if privilege.grantable && !holding.grantable => Shortfall::NoGrantOption,
-                        Some(_) => continue,
+                        Some(holding) => {
+                            on_held(holding.sources.iter().map(|source| source.grantee).collect());
+                            continue;
+                        }
                     };
                     missing.push((*privilege, target.clone(), shortfall));
                 }
@@ -163,6 +211,10 @@ impl<'a> Profiles<'a> {
 /// Whether this is the right to create in a contracted schema, which is part of ownership.
 pub(crate) fn is_creation(target: &Target, action: Action) -> bool {
     target.kind == SecurableKind::Schema && action == Action::Create
+}
+
+fn is_granted_all(profile: &Profile, target: &Target) -> bool {
+    Action::ON_TABLES.iter().all(|action| profile.held(target.kind, &target.name).any(|held| held.action == *action))
 }
 
 /// Whether the profile has the privilege on the target, or on `table` as a whole.

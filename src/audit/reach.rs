@@ -35,8 +35,8 @@ pub(super) struct ReachKey {
     unique: Option<Oid>,
 }
 
-/// A grant in the access list with this number: its action, and whether it has the grant option.
-type DirectGrant = (usize, Action, bool);
+/// A grant in the access list with this number: its action, whether it has the grant option, and its grantor.
+type DirectGrant = (usize, Action, bool, Oid);
 
 /// What each role holds or owns by name, and not through a group.
 #[derive(Debug, Default)]
@@ -53,7 +53,12 @@ impl DirectRights {
             // Thousands of tables can share one list of thousands of grants, which needs to be gone through only once.
             if seen.insert(Arc::as_ptr(&securable.grants)) {
                 for grant in securable.grants.iter() {
-                    rights.grants.entry(grant.grantee).or_default().push((list, grant.action, grant.grantable));
+                    rights.grants.entry(grant.grantee).or_default().push((
+                        list,
+                        grant.action,
+                        grant.grantable,
+                        grant.grantor,
+                    ));
                 }
             }
         }
@@ -112,11 +117,25 @@ impl<'a> Reach<'a> {
         self.groups().any(|group| group.attributes.contains(&RoleAttribute::Superuser))
     }
 
+    /// Whether `member` is `group`, or is in it by any chain of memberships.
+    pub(super) fn leads(&self, member: Oid, group: Oid) -> bool {
+        closure(&self.authority.roles, [member], |_| true).contains(&group)
+    }
+
+    /// The names of the groups through which the role is in this one.
+    fn way_to(&self, group: Oid) -> Vec<&str> {
+        let is_between = |other: &&Role| ![self.role.oid, group].contains(&other.oid) && self.leads(other.oid, group);
+        self.groups().filter(is_between).map(|other| other.name.as_str()).collect()
+    }
+
     /// How the role comes by what these grantees have, in words.
     pub(super) fn route(&self, grantees: impl IntoIterator<Item = Oid>) -> String {
         let one = |grantee: Oid| match self.authority.roles.get(grantee) {
             Some(group) if group.oid == self.role.oid => "held directly".to_owned(),
-            Some(group) => format!("held through the role {}", group.name),
+            Some(group) => match self.way_to(group.oid)[..] {
+                [] => format!("held through the role {}", group.name),
+                ref between => format!("held through the role {}, by way of {}", group.name, between.join(" and ")),
+            },
             None => "held through PUBLIC".to_owned(),
         };
         BTreeSet::from_iter(grantees).into_iter().map(one).collect::<Vec<_>>().join(", ")

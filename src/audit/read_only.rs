@@ -28,7 +28,7 @@ pub fn ways_to_write(role: &Role, authority: &Authority, schemas: &BTreeSet<Stri
     let lenders: HashSet<&String> = lenders.map(|securable| &securable.name).collect();
     for ((target, action), holding) in &effective.holdings {
         if may_write(target, *action, lenders.contains(holding.table.as_ref().unwrap_or(&target.name))) {
-            let route = reach.route(holding.grantees.iter().copied());
+            let route = reach.route(holding.sources.iter().map(|source| source.grantee));
             ways.insert(match action {
                 Action::Member => format!("membership of {}", target.name),
                 _ => format!("{action} on {target}, {route}"),

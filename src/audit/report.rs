@@ -105,7 +105,8 @@ impl Audit {
         let brief = |findings: &[Finding]| findings.iter().take(MAX_FINDINGS).map(Finding::brief).collect();
         let mut verdict = Verdict { code: None, warnings: brief(&warnings), ..facts };
         if let Some(CheckReport { gate, findings, findings_omitted, .. }) = deciding {
-            verdict.code = Some(gate.code());
+            // Clients take any other code for a refusal, which outweighs the servers that can tell.
+            verdict.code = Some(if conclusion == Conclusion::Doubt { Code::Unavailable } else { gate.code() });
             verdict.findings = brief(findings);
             let left_out = u32::try_from(findings.len() - verdict.findings.len()).unwrap_or(u32::MAX);
             verdict.findings_omitted = findings_omitted.saturating_add(left_out);

@@ -31,7 +31,7 @@ pub(super) fn commits(cluster: &Cluster, host: &Host, server: &Server, wait: Com
     if by_slots.most_that_advance() < names.required {
         return stalled(by_slots.most_that_advance());
     }
-    match server.commits_stalled {
+    match cluster.wal.commits_stalled {
         Some(true) => return Commits::Hang(about(FindingKind::SynchronousCommitStalled)),
         Some(false) => return Commits::Finish,
         None => {}

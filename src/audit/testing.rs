@@ -69,7 +69,7 @@ impl TestDatabase {
     /// Makes `member` an inheriting member of `group`.
     pub(crate) fn join(&mut self, member: &str, group: &str) -> &mut Membership {
         let group = self.role(group).oid;
-        self.role(member).memberships.push_mut(Membership { group, inherit: true, admin: false })
+        self.role(member).memberships.push_mut(Membership { group, inherit: true, admin: false, grantor: Some(group) })
     }
 
     pub(crate) fn set(&mut self, role: &str, setting: Setting, value: &str) {
@@ -107,7 +107,8 @@ impl TestDatabase {
         let Privilege { action, grantable } = privilege.to_owned().try_into().unwrap();
         let grantee = if to == "PUBLIC" { PUBLIC } else { self.role(to).oid };
         let securable = self.securable(on);
-        securable.grants = securable.grants.iter().cloned().chain([Grant { grantee, action, grantable }]).collect();
+        securable.grants =
+            securable.grants.iter().cloned().chain([Grant { grantee, grantor: Oid::MAX, action, grantable }]).collect();
         securable
     }
 

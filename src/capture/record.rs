@@ -35,10 +35,7 @@ pub fn capture(snapshot: &Snapshot, request: &CaptureRequest) -> Result<Contract
 fn rows<'a, T>(table: &TableName, rows: &'a Rows<T>) -> Result<&'a [T], CaptureError> {
     match rows {
         Rows::Read(rows) => Ok(rows),
-        Rows::Unread(error) => {
-            let finding = error.kind.finding();
-            unclear(format!("cannot read {table}: {finding}. {}", finding.remedy()))
-        }
+        Rows::Unread(error) => unclear(format!("cannot read {table}: {error}")),
         Rows::NoTable | Rows::Malformed => {
             unclear(format!("cannot read {table}: it is missing, has other columns, or has too many rows"))
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::sql::once_validated;
+use super::sql::{is_same_sql, once_validated};
 use crate::model::{Attribute, Definition, Item, Object, Objects, Value};
 
 /// An item that is missing, extra or changed.
@@ -37,12 +37,24 @@ pub fn differences<'a>(
         for part in [None].into_iter().chain(parts) {
             let [expected, found] = sides
                 .map(|side| part.map_or(Some(&side?.definition), |(kind, part)| side?.parts.get(&kind)?.get(part)));
-            if expected != found {
+            if !is_same(expected, found) {
                 differences.push(Difference { item: Item { kind, name, part }, expected, found });
             }
         }
     }
     differences
+}
+
+/// Whether two definitions, either of which may be absent, mean the same.
+pub fn is_same(one: Option<&Definition>, other: Option<&Definition>) -> bool {
+    let Some((one, other)) = one.zip(other) else { return one == other };
+    let agree = |pair: ((Attribute, &Value), (Attribute, &Value))| match pair {
+        ((ours, Value::Text(one)), (theirs, Value::Text(other))) if ours == theirs && ours.is_private() => {
+            is_same_sql(one, other)
+        }
+        (one, other) => one == other,
+    };
+    one.iter().count() == other.iter().count() && one.iter().zip(other.iter()).all(agree)
 }
 
 /// A definition as it will be once its index is built, its constraint validated, or its view filled.

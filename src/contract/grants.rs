@@ -7,9 +7,12 @@ use strum::VariantArray;
 use super::{
     model::{Contract, RoleBindings},
     profile::{Exception, Profile},
-    sql::{canonical_name, split_last},
+    sql::{canonical_name, split_last, with_input_mode},
 };
-use crate::model::{Action, Attribute, HistoryTool, Object, ObjectKind, Privilege, SecurableKind, identifier, literal};
+use crate::model::{
+    Action, Attribute, HistoryTool, Object, ObjectKind, Privilege, SecurableKind, TableName, Target, identifier,
+    literal,
+};
 
 /// SQL that makes each profile's role, and the auditor, if they are missing, and sets their grants.
 pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<&str>) -> String {
@@ -45,7 +48,9 @@ pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<
         for (kind, named) in &profile.privileges {
             for (name, held) in named {
                 lines.extend(
-                    grant(*kind, name, held, role).into_iter().map(|sql| where_it_exists(contract, *kind, name, sql)),
+                    grant_sql(*kind, name, held, role)
+                        .into_iter()
+                        .map(|sql| where_it_exists(contract, *kind, name, sql)),
                 );
             }
         }
@@ -62,9 +67,34 @@ pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<
         if roles.iter().all(|(_, role)| *role != auditor) {
             lines.push("-- readygate learns from its own session whether the server is read-only, so its login must not set that.".to_owned());
             lines.push(reset_read_only(auditor));
+            if !tables.is_empty() {
+                lines.push(
+                    "-- Row security could hide a migration. A policy for this login would be a change of schema."
+                        .to_owned(),
+                );
+                lines.push(bypass_row_security(&tables, auditor));
+            }
         }
     }
     script(&format!("The roles of {}.", contract.id()), &lines)
+}
+
+/// The statement that takes a privilege from a grantee, which must be quoted. For a grantable privilege it takes only
+/// the grant option. A membership or a policy is no such privilege, and has no statement here.
+pub fn revoke_sql(Privilege { action, grantable }: Privilege, target: &Target, grantee: &str) -> Option<String> {
+    let revoke = format!("REVOKE {}{action}", if grantable { "GRANT OPTION FOR " } else { "" });
+    match target.kind {
+        SecurableKind::Policy | SecurableKind::Role => None,
+        SecurableKind::Database => Some(block(&format!(
+            "EXECUTE format('{revoke} ON DATABASE %I FROM %s CASCADE', current_database(), {});",
+            literal(grantee)
+        ))),
+        SecurableKind::Column => {
+            let (table, column) = split_last(&target.name)?;
+            Some(format!("{revoke} ({column}) ON TABLE {table} FROM {grantee} CASCADE;"))
+        }
+        kind => Some(format!("{revoke} ON {} FROM {grantee} CASCADE;", object(kind, &target.name))),
+    }
 }
 
 /// SQL for a first runtime role, before there is a contract: it reads and writes rows, and owns nothing.
@@ -106,7 +136,7 @@ fn where_it_exists(contract: &Contract, kind: SecurableKind, name: &str, stateme
 
 fn script(title: &str, lines: &[String]) -> String {
     format!(
-        "-- {title}\n-- Run it as the schemas' owner. A role that it makes has no password yet.\nBEGIN;\n{}\nCOMMIT;\n",
+        "-- {title}\n-- Run it as a superuser, or as the schemas' owner if the roles exist. A role that it makes has no password yet.\nBEGIN;\n{}\nCOMMIT;\n",
         lines.join("\n")
     )
 }
@@ -128,7 +158,7 @@ fn revoke(kind: SecurableKind, name: &str, profile: &Profile, role: &str) -> Opt
     let open_by_default = matches!(kind, SecurableKind::Routine | SecurableKind::Type);
     let public = if open_by_default && profile.held(kind, name).next().is_none() { ", PUBLIC" } else { "" };
     (!profile.held(kind, name).any(|privilege| privilege.grantable))
-        .then(|| format!("REVOKE ALL ON {} {name} FROM {}{public} CASCADE;", keyword(kind), identifier(role)))
+        .then(|| format!("REVOKE ALL ON {} FROM {}{public} CASCADE;", object(kind, name), identifier(role)))
 }
 
 /// A partition may grant no more than its root.
@@ -160,10 +190,30 @@ fn reset_read_only(role: &str) -> String {
     ))
 }
 
+/// The attribute is given only if a table needs it, and the login can read no other table of the application's.
+fn bypass_row_security(tables: &[&TableName], role: &str) -> String {
+    let tables: Vec<String> = tables.iter().map(|table| format!("{}::regclass", literal(&table.to_string()))).collect();
+    let is_hidden = format!(
+        "EXISTS (SELECT FROM pg_catalog.pg_class, pg_catalog.pg_roles WHERE pg_class.oid IN ({})\n  \
+         AND relrowsecurity AND rolname = {} AND NOT rolbypassrls)",
+        tables.join(", "),
+        literal(role)
+    );
+    only_if(&is_hidden, &or_ask(&format!("ALTER ROLE {} BYPASSRLS", identifier(role)), "WARNING"))
+}
+
+/// A statement that an owner may have no right to run. At this level of message, it then says what to ask for.
+fn or_ask(statement: &str, level: &str) -> String {
+    format!(
+        "BEGIN {statement};\n  EXCEPTION WHEN insufficient_privilege THEN RAISE {level} 'have a superuser run this first: %', {}; END",
+        literal(&format!("{statement};"))
+    )
+}
+
 fn login(role: &str) -> String {
     let missing = format!("NOT EXISTS (SELECT FROM pg_catalog.pg_roles WHERE rolname = {})", literal(role));
     let shut_out = format!("NOT has_database_privilege({}, current_database(), 'CONNECT')", literal(role));
-    let create = only_if(&missing, &format!("CREATE ROLE {} LOGIN", identifier(role)));
+    let create = only_if(&missing, &or_ask(&format!("CREATE ROLE {} LOGIN", identifier(role)), "EXCEPTION"));
     format!("{create}\n{}", only_if(&shut_out, &on_this_database("CONNECT", role, "")))
 }
 
@@ -210,11 +260,14 @@ fn is_shell_type(object: &Object) -> bool {
     object.definition.text(Attribute::Form) == "shell"
 }
 
-fn keyword(kind: SecurableKind) -> String {
-    kind.to_string().replace('_', " ").to_uppercase()
+/// What follows ON.
+fn object(kind: SecurableKind, name: &str) -> String {
+    let name = if kind == SecurableKind::Routine { with_input_mode(name) } else { name.to_owned() };
+    format!("{} {name}", kind.to_string().replace('_', " ").to_uppercase())
 }
 
-fn grant(kind: SecurableKind, name: &str, held: &BTreeSet<Privilege>, role: &str) -> Vec<String> {
+/// The statements that give a role these privileges on one object.
+pub fn grant_sql(kind: SecurableKind, name: &str, held: &BTreeSet<Privilege>, role: &str) -> Vec<String> {
     // Privileges go in one statement unless they differ in these two ways.
     let class = |privilege: &Privilege| (privilege.grantable, privilege.action == Action::Maintain);
     let statement = |(grantable, needs_17): (bool, bool)| {
@@ -236,7 +289,7 @@ fn grant(kind: SecurableKind, name: &str, held: &BTreeSet<Privilege>, role: &str
                 let actions: Vec<String> = actions.iter().map(|action| format!("{action} ({column})")).collect();
                 format!("GRANT {} ON TABLE {table} TO {grantee}{option}", actions.join(", "))
             }
-            _ => format!("GRANT {} ON {} {name} TO {grantee}{option}", actions.join(", "), keyword(kind)),
+            _ => format!("GRANT {} ON {} TO {grantee}{option}", actions.join(", "), object(kind, name)),
         };
         Some(if needs_17 { only_if("current_setting('server_version_num')::int >= 170000", &sql) } else { sql + ";" })
     };

@@ -19,8 +19,8 @@ mod write;
 
 pub use bundled::{BUNDLED, bundled};
 pub use changes::{Change, Changed, Verb, changes};
-pub use difference::{Difference, differences, finished};
-pub use grants::{bootstrap_sql, grants_sql};
+pub use difference::{Difference, differences, finished, is_same};
+pub use grants::{bootstrap_sql, grant_sql, grants_sql, revoke_sql};
 pub use history::{Capability, History, Migration};
 pub use label::Label;
 pub use model::{Contract, FORMAT, Majors, RoleBindings, SUPPORTED_MAJORS, scope_of};

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use sha2::{Digest, Sha256};
 
-use super::parse::ParseError;
+use super::parse::{ParseError, limit_sections};
 use crate::model::verdict::{AcceptedTimeline, Finding, FindingKind};
 
 /// What an operator has overruled.
@@ -108,6 +108,7 @@ impl Overrides {
         struct LocatedWaiver {
             finding: toml::Spanned<FindingName>,
         }
+        limit_sections(text)?;
         let located = |error| ParseError::of(text, &error);
         let (overrides, names): (Self, Located) =
             (toml::from_str(text).map_err(located)?, toml::from_str(text).map_err(located)?);

@@ -12,6 +12,11 @@ use super::{
 /// The largest contract that is read: room for some 40,000 ordinary tables.
 pub const MAX_CONTRACT_BYTES: u64 = 64 << 20;
 
+/// The TOML parser keeps some 50 bytes for each token, and a kilobyte for each inline table, before any of it can be
+/// refused. The largest sections that a capture writes, a history of 100,000 migrations or the privileges on 40,000
+/// tables, have half as many marks as this.
+const MAX_MARKS_IN_SECTION: usize = 4_000_000;
+
 /// Why a text is not a contract, or not an overrides file.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {message}")]
@@ -32,12 +37,32 @@ impl ParseError {
     }
 }
 
+/// Refuses a text with a section that would exhaust memory, such as one huge array. Spaces and punctuation are counted,
+/// since there are about as many of them as of tokens.
+pub(super) fn limit_sections(text: &str) -> Result<(), ParseError> {
+    let is_header = |line: &str| line.starts_with('[') && line.trim_end().ends_with(']');
+    let (mut start, mut marks) = (1, 0);
+    for (line, number) in text.split_inclusive('\n').zip(1..) {
+        if is_header(line) {
+            (start, marks) = (number, 0);
+        }
+        marks += line.bytes().filter(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && *byte != b'_').count();
+        if marks > MAX_MARKS_IN_SECTION {
+            let message =
+                format!("this section is too large: it has over {MAX_MARKS_IN_SECTION} spaces and punctuation marks");
+            return Err(ParseError { line: start, message });
+        }
+    }
+    Ok(())
+}
+
 impl FromStr for Contract {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let fault = |offset: usize, message: &str| ParseError::at(text, offset, message);
         let located = |error: toml::de::Error| ParseError::of(text, &error);
+        limit_sections(text)?;
         let document = toml::de::DeTable::parse(text).map_err(located)?;
         let place = |key: &str| document.get_ref().get(key).map_or(0, |value| value.span().start);
         let [format_at, schemas_at, majors_at, history_at] = ["format", "schemas", "postgresql", "history"].map(place);

@@ -95,6 +95,8 @@ pub struct Membership {
     pub inherit: bool,
     /// Whether the member can give the group to others.
     pub admin: bool,
+    /// Who granted it. The database's owner is in `pg_database_owner` by nobody's grant.
+    pub grantor: Option<Oid>,
 }
 
 /// The settings that bear on readiness.
@@ -175,6 +177,8 @@ pub enum Route {
 pub struct Grant {
     /// The role that was granted it, or [`PUBLIC`].
     pub grantee: Oid,
+    /// The role that granted it. That is the owner, unless a holder of the grant option passed it on.
+    pub grantor: Oid,
     /// What it allows.
     pub action: Action,
     /// Whether it was granted WITH GRANT OPTION.

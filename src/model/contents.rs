@@ -81,8 +81,8 @@ pub struct Schema {
     pub partitions: BTreeMap<String, String>,
     /// By partitioned table, the partitions that hold its rows, in whatever schema.
     pub leaves: BTreeMap<String, BTreeMap<String, Leaf>>,
-    /// Why some expressions are missing from the objects, if any are.
-    pub unread: Option<ReadError>,
+    /// The objects that lack some expression, each with the reason.
+    pub unread: BTreeMap<(ObjectKind, String), ReadError>,
 }
 
 /// A partition that holds rows.

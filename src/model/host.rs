@@ -29,6 +29,8 @@ pub struct Server {
     pub database: String,
     /// readygate's own role.
     pub login: String,
+    /// Whether that role still has LOGIN and CONNECT.
+    pub may_log_in: bool,
     /// Whether it is a standby.
     pub in_recovery: bool,
     /// Which run of which cluster it is. A standby's epoch has no timeline.
@@ -39,8 +41,6 @@ pub struct Server {
     pub senders: Vec<WalSender>,
     /// Whether it streams WAL from another server.
     pub is_receiving: bool,
-    /// Whether commits have been waiting on a standby. Seen only with `pg_read_all_stats`.
-    pub commits_stalled: Option<bool>,
     /// How many transaction ids are left. Every write needs one.
     pub transaction_ids: Headroom,
     /// How many multixact ids are left. A row that two transactions lock at once needs one.

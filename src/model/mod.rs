@@ -27,6 +27,6 @@ pub use name::{HostName, TableName, identifier, literal};
 pub use object::{Attribute, Definition, Object, ObjectKind, Objects, PartKind, PolicyRole, Value};
 pub use privilege::{Action, Power, Privilege, Property, RoleAttribute, SecurableKind, Target};
 pub use problem::{Problem, Reference};
-pub use read_error::{ErrorDetail, ReadError, ReadErrorKind};
+pub use read_error::{BuiltIns, ErrorDetail, ReadError, ReadErrorKind};
 pub use replication::{Following, Loss, WalEvidence, WalSender};
 pub use snapshot::{Cluster, Snapshot};

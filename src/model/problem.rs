@@ -62,8 +62,8 @@ pub struct Problem {
     pub expected: String,
     /// What was there instead, in words.
     pub found: String,
-    /// Lines that add to the usual remedy for its kind.
-    pub advice: Option<String>,
+    /// What to do, if more can be said than the usual remedy for its kind.
+    pub remedy: Option<String>,
     /// The expressions that differ. These must not leave a server.
     pub definitions: Vec<SideBySide>,
 }
@@ -71,7 +71,7 @@ pub struct Problem {
 impl Problem {
     /// A problem with nothing more to say.
     pub fn new(kind: FindingKind, about: Reference) -> Self {
-        Self { kind, about, expected: String::new(), found: String::new(), advice: None, definitions: Vec::new() }
+        Self { kind, about, expected: String::new(), found: String::new(), remedy: None, definitions: Vec::new() }
     }
 
     /// Adds what the contract asks for.
@@ -86,11 +86,8 @@ impl Problem {
 }
 
 impl From<Problem> for Finding {
-    fn from(Problem { kind, about, expected, found, advice, definitions }: Problem) -> Self {
-        let mut finding = Self { expected, found, definitions, ..Self::new(kind, about.to_string()) };
-        if let Some(advice) = advice {
-            finding.remedy += &format!("\n{advice}");
-        }
-        finding
+    fn from(Problem { kind, about, expected, found, remedy, definitions }: Problem) -> Self {
+        let remedy = remedy.unwrap_or_else(|| kind.remedy().to_owned());
+        Self { kind, object: about.to_string(), expected, found, remedy, definitions }
     }
 }

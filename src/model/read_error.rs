@@ -5,6 +5,7 @@ use std::fmt;
 use strum::Display;
 
 use super::{
+    name::identifier,
     problem::{Problem, Reference},
     verdict::FindingKind,
 };
@@ -27,6 +28,32 @@ pub enum ErrorDetail {
     /// A few words of readygate's own.
     #[strum(to_string = "{0}")]
     Words(String),
+    /// Row security applies to readygate's login on the table.
+    #[strum(to_string = "row security could hide its rows")]
+    RowSecurity,
+    /// Some of PostgreSQL's own catalogs or functions, which are open to PUBLIC at first, are closed to the login.
+    #[strum(to_string = "{closed} revoked from PUBLIC")]
+    Revoked {
+        /// That login.
+        login: String,
+        /// What it may not use.
+        closed: BuiltIns,
+    },
+}
+
+/// Some catalogs and functions of `pg_catalog`, as GRANT names them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BuiltIns {
+    /// Tables and views.
+    pub catalogs: Vec<String>,
+    /// Functions, with their arguments' types.
+    pub functions: Vec<String>,
+}
+
+impl fmt::Display for BuiltIns {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&[&self.catalogs[..], &self.functions].concat().join(", "))
+    }
 }
 
 /// The ways in which a login or a query fails.
@@ -42,6 +69,8 @@ pub enum ReadErrorKind {
     ConnectionSlotsFull,
     PasswordRefused,
     LoginRefused,
+    /// The server has no role of the login's name, or that role may not log in.
+    RoleRefused,
     DatabaseUnknown,
     AuthenticationUnsuitable,
     TlsNotOffered,
@@ -55,6 +84,8 @@ pub enum ReadErrorKind {
     LockHeld,
     CatalogChanging,
     QueryFailed,
+    /// Some expressions take so long to print that they have been left for the next polls.
+    StillPrinting,
     /// A pooled connection ended. Whether the server is gone is for the probe's own session to say.
     PooledConnectionLost,
     /// The pool leads to another server or database than the probe does, because a proxy or a pooler has switched.
@@ -100,7 +131,7 @@ impl ReadErrorKind {
             Self::HostNotAccepting => (FindingKind::HostNotAccepting, Fault, Falls, Soon),
             Self::ConnectionSlotsFull => (FindingKind::ConnectionSlotsFull, Doubt, Stands, Soon),
             Self::PasswordRefused => (FindingKind::PasswordRefused, Fault, Stands, Later),
-            Self::LoginRefused => (FindingKind::LoginRefused, Fault, Falls, Later),
+            Self::LoginRefused | Self::RoleRefused => (FindingKind::LoginRefused, Fault, Stands, Later),
             Self::DatabaseUnknown => (FindingKind::DatabaseUnknown, Fault, Falls, Later),
             Self::AuthenticationUnsuitable => (FindingKind::AuthenticationUnsuitable, Fault, Falls, Soon),
             Self::TlsNotOffered => (FindingKind::TlsNotOffered, Fault, Falls, Soon),
@@ -110,11 +141,12 @@ impl ReadErrorKind {
             Self::CertificateExpired => (FindingKind::CertificateExpired, Fault, Falls, Soon),
             Self::ClientCertificateRefused => (FindingKind::ClientCertificateRefused, Fault, Stands, Soon),
             Self::ConnectionLost => (FindingKind::ConnectionLost, Fault, Falls, Soon),
-            Self::AuditorGrantMissing => (FindingKind::AuditorGrantMissing, Fault, Falls, Soon),
+            Self::AuditorGrantMissing => (FindingKind::AuditorGrantMissing, Doubt, Falls, Soon),
             Self::LockHeld => (FindingKind::LockHeld, Doubt, Falls, Soon),
             Self::CatalogChanging => (FindingKind::CatalogChanging, Doubt, Falls, Soon),
             Self::QueryFailed => (FindingKind::QueryFailed, Doubt, Falls, Soon),
-            // The wire has no names of their own for these two.
+            // The wire has no names of their own for these three.
+            Self::StillPrinting => (FindingKind::ObservationOverdue, Doubt, Falls, Soon),
             Self::PooledConnectionLost | Self::PoolSwitched => (FindingKind::HostSilent, Doubt, Falls, Soon),
         }
     }
@@ -155,7 +187,30 @@ impl ReadError {
     /// The problem that `about` could not be read.
     pub fn about(&self, about: Reference) -> Problem {
         let detail = self.detail.as_ref().map(ToString::to_string);
-        Problem::new(self.kind.finding(), about).found(detail.unwrap_or_default())
+        Problem {
+            remedy: Some(self.remedy()),
+            ..Problem::new(self.kind.finding(), about).found(detail.unwrap_or_default())
+        }
+    }
+
+    fn remedy(&self) -> String {
+        match &self.detail {
+            Some(ErrorDetail::RowSecurity) => {
+                "readygate needs a login of its own that bypasses row security. Run the SQL \
+                from `readygate grants --auditor ROLE --contract FILE` as a superuser."
+                    .to_owned()
+            }
+            Some(ErrorDetail::Revoked { login, closed }) => {
+                let mut remedy = "Give them back to readygate's login, as a superuser:".to_owned();
+                for (what, names) in [("SELECT ON", &closed.catalogs), ("EXECUTE ON FUNCTION", &closed.functions)] {
+                    if !names.is_empty() {
+                        remedy += &format!("\nGRANT {what} {} TO {};", names.join(", "), identifier(login));
+                    }
+                }
+                remedy
+            }
+            _ => self.kind.finding().remedy().to_owned(),
+        }
     }
 }
 
@@ -167,6 +222,6 @@ impl fmt::Display for ReadError {
         if let Some(detail) = &self.detail {
             write!(out, " ({detail})")?;
         }
-        write!(out, ". {}", finding.remedy())
+        write!(out, ". {}", self.remedy())
     }
 }

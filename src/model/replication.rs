@@ -51,4 +51,6 @@ pub struct WalEvidence {
     pub standbys: BTreeMap<HostName, Following>,
     /// The primary's senders that have a physical slot, by pid. A slot shows nothing of replay.
     pub slots: BTreeMap<i32, Following>,
+    /// Whether a commit waits on standbys that are getting no nearer to it. Seen only with `pg_read_all_stats`.
+    pub commits_stalled: Option<bool>,
 }

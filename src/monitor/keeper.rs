@@ -1,7 +1,8 @@
 //! One subject's gate, as a state machine with time passed in.
 //!
 //! One rule keeps out both a false "ready" and a false "not ready": only a complete observation
-//! renews the lease, and doubt changes nothing until the lease has run out.
+//! renews the lease, and doubt changes nothing until the lease has run out. Even then the server only abstains, with
+//! the code `unavailable`, since a refusal would close clients that another server vouches for.
 
 use std::{sync::Arc, time::Duration};
 
@@ -54,9 +55,26 @@ pub(super) struct Keeper {
     /// How long the gate must stay good to reopen, beyond the two observations that it always takes.
     hold: Duration,
     closings: u64,
-    /// The audit whose verdict is in force, or `None` for one that has lapsed with no reason given.
-    basis: Option<Arc<Audit>>,
+    basis: Basis,
     latest: Arc<Audit>,
+    suspicion: Option<Suspicion>,
+}
+
+/// An unbroken run of observations that saw commits hang.
+#[derive(Clone, Copy)]
+struct Suspicion {
+    since: Instant,
+    last_seen: Instant,
+}
+
+/// What the verdict in force rests on.
+enum Basis {
+    /// This audit's verdict stands as it is.
+    Audit(Arc<Audit>),
+    /// The server abstains, for the reason that this audit gives.
+    Abstention(Arc<Audit>),
+    /// The lease has lapsed with no reason given.
+    Overdue,
 }
 
 impl Keeper {
@@ -67,8 +85,9 @@ impl Keeper {
             state: State::Starting,
             hold: Duration::ZERO,
             closings: 0,
-            basis: None,
+            basis: Basis::Overdue,
             latest: audit.clone(),
+            suspicion: None,
         };
         keeper.observe(audit, began, now);
         keeper
@@ -76,22 +95,27 @@ impl Keeper {
 
     pub(super) fn observe(&mut self, audit: Arc<Audit>, began: Instant, now: Instant) {
         self.expire(now);
+        self.note_suspicion(&audit, began, now);
         self.latest = audit.clone();
         let lease = Lease { began, ends: began + self.lease };
         match (audit.conclusion, self.state) {
             // Any state -> Closed. What was found wrong closes the gate at once.
-            (Conclusion::Refused, _) => self.close(Some(audit), now, now + self.lease),
+            (Conclusion::Refused, _) => self.close(Basis::Audit(audit), now, now + self.lease),
 
             // Open stays open, but its lease is not renewed.
-            (Conclusion::Doubt, State::Open { .. }) => {}
+            (Conclusion::Doubt | Conclusion::Suspected, State::Open { .. }) => {}
+            // Closed -> Closed. A suspicion that has lasted a lease is a refusal.
+            (Conclusion::Suspected, _) if self.is_suspicion_confirmed(now) => {
+                self.close(Basis::Audit(audit), now, now + self.lease)
+            }
             // Closed keeps its reason for a lease, unless that was a database out of reach, which has since answered.
-            (Conclusion::Doubt, State::Closed { stands_until, .. })
+            (Conclusion::Doubt | Conclusion::Suspected, State::Closed { stands_until, .. })
                 if now < stands_until && self.verdict().code != Some(Code::Unavailable) => {}
             // Starting or Closed -> Closed, with the doubt as its reason.
-            (Conclusion::Doubt, _) => self.close(Some(audit), now, now),
+            (Conclusion::Doubt | Conclusion::Suspected, _) => self.close(Basis::Abstention(audit), now, now),
 
             // An observation that is older than a lease vouches for nothing.
-            (Conclusion::Ready, State::Starting) if lease.ends <= now => self.close(None, now, now),
+            (Conclusion::Ready, State::Starting) if lease.ends <= now => self.close(Basis::Overdue, now, now),
             (Conclusion::Ready, _) if lease.ends <= now => {}
             // Starting or Open -> Open, on a new lease.
             (Conclusion::Ready, State::Starting) => self.open(audit, lease, None),
@@ -113,17 +137,42 @@ impl Keeper {
     /// Closes the gate if its lease has run out.
     pub(super) fn expire(&mut self, now: Instant) {
         if self.lease().is_some_and(|lease| lease.ends <= now) {
-            let reason = (self.latest.conclusion == Conclusion::Doubt).then(|| self.latest.clone());
-            self.close(reason, now, now);
+            let basis = match self.latest.conclusion {
+                Conclusion::Suspected if self.is_suspicion_confirmed(now) => Basis::Audit(self.latest.clone()),
+                Conclusion::Suspected | Conclusion::Doubt => Basis::Abstention(self.latest.clone()),
+                Conclusion::Ready | Conclusion::Refused => Basis::Overdue,
+            };
+            self.close(basis, now, now);
         }
     }
 
+    /// A hang is dated from the good observation just before it, so that a server which has seen all of it refuses as
+    /// its lease ends. With none just before, nothing is known of its start.
+    fn note_suspicion(&mut self, audit: &Audit, began: Instant, now: Instant) {
+        if audit.conclusion != Conclusion::Suspected {
+            self.suspicion = None;
+            return;
+        }
+        let last_good = self.lease().map(|lease| lease.began).filter(|_| self.latest.conclusion == Conclusion::Ready);
+        let first = last_good.filter(|at| self.is_recent(*at, began)).unwrap_or(now);
+        self.suspicion = Some(Suspicion { since: self.suspicion.map_or(first, |it| it.since), last_seen: began });
+    }
+
+    fn is_suspicion_confirmed(&self, now: Instant) -> bool {
+        self.suspicion.is_some_and(|it| it.since + self.lease <= now && self.is_recent(it.last_seen, now))
+    }
+
+    /// Half a lease is more than any rest between polls.
+    fn is_recent(&self, earlier: Instant, later: Instant) -> bool {
+        later < earlier + self.lease / 2
+    }
+
     fn open(&mut self, audit: Arc<Audit>, lease: Lease, reopened: Option<Instant>) {
-        self.basis = Some(audit);
+        self.basis = Basis::Audit(audit);
         self.state = State::Open { lease, reopened };
     }
 
-    fn close(&mut self, basis: Option<Arc<Audit>>, now: Instant, stands_until: Instant) {
+    fn close(&mut self, basis: Basis, now: Instant, stands_until: Instant) {
         if let State::Open { reopened, .. } = self.state {
             let flapping = reopened.is_some_and(|reopened| now < reopened + CALM);
             self.hold = if flapping { (self.hold * 2).clamp(FIRST_HOLD, LONGEST_HOLD) } else { Duration::ZERO };
@@ -146,15 +195,19 @@ impl Keeper {
 
     /// The verdict in force, without a revision.
     pub(super) fn verdict(&self) -> Verdict {
-        let verdict = self.basis.as_ref().map_or_else(|| lapsed(&self.latest), |basis| basis.verdict.clone());
+        let verdict = match &self.basis {
+            Basis::Audit(audit) => audit.verdict.clone(),
+            Basis::Abstention(audit) => abstention(audit),
+            Basis::Overdue => abstention(&self.latest),
+        };
         Verdict { closings: self.closings, ..verdict }
     }
 }
 
-/// The verdict once a lease has run out, given the latest audit.
-pub(super) fn lapsed(latest: &Audit) -> Verdict {
-    if latest.conclusion == Conclusion::Doubt {
-        return latest.verdict.clone();
+/// The verdict of a server that has no lease and no refusal to give, after this audit.
+pub(super) fn abstention(latest: &Audit) -> Verdict {
+    if matches!(latest.conclusion, Conclusion::Doubt | Conclusion::Suspected) {
+        return Verdict { code: Some(Code::Unavailable), ..latest.verdict.clone() };
     }
     let findings = vec![Finding::new(FindingKind::ObservationOverdue, "the monitor").brief()];
     Verdict { code: Some(Code::Unavailable), findings, findings_omitted: 0, ..latest.verdict.clone() }

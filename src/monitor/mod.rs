@@ -2,6 +2,7 @@
 //!
 //! The observers and the leases share one thread. The costly audits run on others, so that they cannot starve either.
 
+mod commits;
 mod config;
 mod contracts;
 mod handle;

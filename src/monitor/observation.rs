@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tokio::time::Instant;
 
-use super::{lineage::Lineage, standbys::Standbys};
+use super::{commits::WaitingCommits, lineage::Lineage, standbys::Standbys};
 use crate::{
     audit::ContentsAuditor,
     contract::{Acceptance, Overrides},
@@ -54,6 +54,7 @@ pub(super) struct Observations {
     newest_timelines: BTreeMap<Option<String>, u32>,
     lineage: Lineage,
     standbys: Standbys,
+    commits: WaitingCommits,
 }
 
 impl Observations {
@@ -86,6 +87,7 @@ impl Observations {
         let mut cluster = Cluster { hosts, notices: self.notices.clone(), ..Cluster::default() };
         let primary = cluster.primary().and_then(|(host, _)| reports.iter().find(|it| it.host.name == host.name));
         self.standbys.note(&report, primary.map(|report| &**report));
+        self.commits.note(primary.map(|report| &**report));
         cluster.last_primary = primary.map(|it| it.host.name.clone()).or_else(|| self.cluster.last_primary.clone());
         self.add_memory(&mut cluster);
         if cluster != *self.cluster {
@@ -101,6 +103,10 @@ impl Observations {
             began: primary.map_or(report.began, |report| report.began),
             report,
         })
+    }
+
+    pub(super) fn waiting_commits(&self) -> &WaitingCommits {
+        &self.commits
     }
 
     /// WAL positions move at every poll, so only what follows from them goes into the cluster's state.
@@ -124,6 +130,7 @@ impl Observations {
             loss: epochs.first().and_then(|epoch| self.lineage.loss(epoch)),
             standbys: self.standbys.by_host(),
             slots: self.standbys.by_slot(),
+            commits_stalled: self.commits.is_stalled(),
         };
         cluster.newest_timelines.clone_from(&self.newest_timelines);
         let acceptance = self.overrides.accepted_timeline.as_ref();

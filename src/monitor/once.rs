@@ -37,15 +37,23 @@ impl OneShot {
         latest.map(|observation| observation.snapshot).unwrap_or_default()
     }
 
-    /// The audit now. Doubt gets one deadline's time to clear.
+    /// The audit now. Doubt gets one deadline's time to clear, and so does a commit that is seen to wait.
     pub async fn audit(&mut self, question: &Question) -> Audit {
         let deadline = Instant::now() + STEP_DEADLINE;
+        let mut snapshot = self.snapshot().await;
+        let first_waits = self.observations.waiting_commits().clone();
         loop {
-            let audit = audit(&self.snapshot().await, question);
-            if audit.conclusion != Conclusion::Doubt || Instant::now() >= deadline {
+            let audit = audit(&snapshot, question);
+            let is_decided = match audit.conclusion {
+                Conclusion::Ready => !self.observations.waiting_commits().has_one_unmoved_since(&first_waits),
+                Conclusion::Refused => true,
+                Conclusion::Suspected | Conclusion::Doubt => false,
+            };
+            if is_decided || Instant::now() >= deadline {
                 return audit;
             }
             sleep(RETRY_INTERVAL).await;
+            snapshot = self.snapshot().await;
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// How long a position must stand still, with more WAL waiting, to count as stuck.
-const PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Standbys {

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use tokio::time::Instant;
 
 use super::{
-    keeper::{Lease, lapsed},
+    keeper::{Lease, abstention},
     trace::TracedTransition,
 };
 use crate::{
@@ -38,7 +38,7 @@ impl Status {
             Cow::Owned(Verdict {
                 revision: self.verdict.revision,
                 closings: self.verdict.closings + 1,
-                ..lapsed(&self.audit)
+                ..abstention(&self.audit)
             })
         } else {
             Cow::Borrowed(&self.verdict)

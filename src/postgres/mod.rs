@@ -8,6 +8,9 @@ mod journal;
 mod poll;
 mod primary;
 mod query_only;
+#[cfg(test)]
+mod sql_files;
+mod text;
 mod transaction;
 
 pub use catalog::{Moment, Origin, Seen, Work};

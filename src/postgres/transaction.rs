@@ -3,6 +3,7 @@
 
 use std::future::Future;
 
+use futures_util::FutureExt;
 use tokio::time::Instant;
 use tokio_postgres::{Client, Error, Row};
 
@@ -15,11 +16,13 @@ use crate::model::{ReadError, ReadErrorKind};
 /// The timeouts see to it that readygate is never what a migration waits for. Row security is
 /// off so that it is an error, and not a way to hide history rows. `statement_timeout` does not interrupt a backend
 /// that is blocked writing to a stalled link, with its locks held, but `tcp_user_timeout` does. A server on a system
-/// that lacks it would log each attempt to set it.
+/// that lacks it would log each attempt to set it. A SQL_ASCII database can hold any bytes, and would refuse to send
+/// those that are not UTF-8.
 const EVERY_TRANSACTION: &str = "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL lock_timeout = '100ms'; \
     SET LOCAL statement_timeout = '2s'; SET LOCAL idle_in_transaction_session_timeout = '5s'; \
     SET LOCAL row_security = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0; \
-    SELECT set_config('tcp_user_timeout', '5s', true) WHERE version() ILIKE '%linux%'";
+    SELECT set_config('tcp_user_timeout', '5s', true) WHERE version() ILIKE '%linux%'; \
+    SELECT set_config('client_encoding', 'SQL_ASCII', true) WHERE getdatabaseencoding() = 'SQL_ASCII'";
 
 /// Each statement sees all that was committed before it. An older snapshot would read a table
 /// that has since been rewritten as empty.
@@ -45,7 +48,9 @@ pub(super) async fn read_only<T>(
     let (begun, result) = tokio::join!(biased; step(client.batch_execute(&begin)), body);
     let result = begun.and(result);
     if result.as_ref().is_err_and(|error| error.kind == ReadErrorKind::HostSilent) {
-        // The caller drops the connection. Waiting for the end would only double the deadline.
+        // Waiting for the end would only double the deadline. It is sent all the same, so that a session which was
+        // merely stalled is fit for use again.
+        let _ = client.batch_execute("COMMIT").now_or_never();
         return result;
     }
     // Nothing was written, so this differs from a rollback only in the statistics that operators alert on.

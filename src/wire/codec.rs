@@ -1,5 +1,4 @@
-//! prost's codec with small buffers. The default 8 KiB for each stream would add a third to the memory of a fleet
-//! in which each replica has its own connection.
+//! prost's codec with small buffers. The default 8 KiB would more than double the memory of a stream.
 
 use std::marker::PhantomData;
 

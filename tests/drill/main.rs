@@ -158,7 +158,7 @@ fn drill(report: &mut Report) {
     report.gate("quarantine_survives_promotion", is_quarantined && Finished::of(readygate(&list)).json() == listed);
 
     old.rewind_to(&new, "peer");
-    let never_reopened = |gate: &Gate| gate.check().code() == "topology_unsafe" && gate.check().json()["closings"] == 1;
+    let never_reopened = |gate: &Gate| gate.wait_for("topology_unsafe")["closings"] == "1";
     report.gate("not_ready_without_a_synchronous_standby", gates.iter().all(never_reopened));
     old.start();
     new.wait_for("EXISTS (SELECT FROM pg_stat_replication WHERE sync_state = 'sync' AND state = 'streaming')");

@@ -1,6 +1,6 @@
 //! Each mistake gets its own plain message, with no secret in it.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use crate::lab::{Finished, Gate, Shop, free_port, migrate, readygate};
 
@@ -119,5 +119,18 @@ fn a_name_with_control_characters_cannot_forge_a_line() {
     gate.wait_for("schema_contract_invalid");
     for output in [shop.run("check").stdout, gate.run("explain").stdout, gate.process.stderr()] {
         assert!(output.contains(r"a\nshop@2 is ready\u{1b}[2J"), "{output}");
+    }
+}
+
+#[test]
+fn a_huge_array_is_refused_within_two_gibibytes() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("huge.toml");
+    for element in ["1,", "{a=1},", "[1],\n"] {
+        fs::write(&file, format!("format = 1\nschemas = [{}]\n", element.repeat((60 << 20) / element.len()))).unwrap();
+        let mut shell = Command::new("sh");
+        let script = format!("ulimit -v {} && exec \"$0\" grants --contract {}", 2 << 20, file.display());
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_readygate")]);
+        Finished::of(shell).says(2, "huge.toml: line 1: this section is too large");
     }
 }

@@ -65,6 +65,8 @@ fn no_steady_state_causes_errors_or_rollbacks() {
         ("ALTER TABLE shop.schema_migrations DROP dialect", "history_unreadable"),
         ("REVOKE USAGE ON SCHEMA shop FROM shop_auditor", "auditor_grant_missing"),
         ("ALTER TABLE shop.schema_capabilities ENABLE ROW LEVEL SECURITY", "auditor_grant_missing"),
+        ("REVOKE SELECT ON pg_proc FROM PUBLIC", "auditor_grant_missing"),
+        ("REVOKE SELECT ON pg_trigger FROM PUBLIC", "auditor_grant_missing"),
         (
             "REVOKE EXECUTE ON FUNCTION pg_current_wal_flush_lsn, pg_walfile_name, pg_control_system FROM PUBLIC",
             "timeline_unknown",

@@ -13,7 +13,7 @@ use readygate::{
     model::{Attribute, ObjectKind, PartKind},
 };
 
-use crate::lab::{Finished, Postgres, readygate};
+use crate::lab::{Finished, Postgres, Shop, readygate};
 
 const RULES: usize = 600;
 
@@ -91,4 +91,16 @@ fn a_rule_reads_the_same_after_a_restore_and_keeps_its_meaning() {
     for (text, meaning) in before.iter().zip(&written) {
         assert_eq!(*by_text.entry(text).or_insert(meaning), meaning, "two different rules became {text}");
     }
+}
+
+#[test]
+fn a_natural_join_on_no_common_column_is_the_same_after_a_restore() {
+    let shop = Shop::on(
+        Postgres::new(),
+        "CREATE VIEW shop.pairs AS SELECT sequence, value FROM shop.order_events NATURAL LEFT JOIN shop.readings",
+    );
+    shop.server.dump_and_restore();
+    assert_eq!(shop.check().code(), "ready");
+    shop.server.sql("CREATE OR REPLACE VIEW shop.pairs AS SELECT sequence, value FROM shop.order_events LEFT JOIN shop.readings ON false");
+    assert_eq!(shop.check().findings(), ["object_changed view shop.pairs"]);
 }

@@ -2,7 +2,11 @@
 
 use std::{fs, net::TcpStream, time::Duration};
 
-use crate::lab::{Finished, Gate, Postgres, Running, Shop, eventually, free_port, is_unset, provided, readygate};
+use rustix::process::Signal;
+
+use crate::lab::{
+    Finished, Gate, PgBouncer, Postgres, Running, Shop, code_of, eventually, free_port, is_unset, provided, readygate,
+};
 
 /// Starts a peer with this configuration, in which PORT is where it listens.
 fn start(server: &Postgres, variable: &str, flags: &str, configuration: &str) -> (Running, String) {
@@ -25,16 +29,6 @@ listen postgres\n bind 127.0.0.1:PORT\n balance roundrobin\n default-server chec
     start(primary, "READYGATE_TEST_HAPROXY", "-db -f", &configuration)
 }
 
-fn pgbouncer(server: &Postgres, options: &str) -> (Running, String) {
-    fs::write(server.path("users"), "\"shop_app\" \"\"\n").unwrap();
-    let configuration = format!(
-        "[databases]\nshop = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = PORT\nunix_socket_dir =
-auth_type = trust\nauth_file = users\npool_mode = transaction\ndefault_pool_size = 1\n{options}\n",
-        server.port
-    );
-    start(server, "READYGATE_TEST_PGBOUNCER", "", &configuration)
-}
-
 fn serve_as_the_application(shop: &Shop, address: &str) -> Gate {
     let gate = Gate::serve(
         "shop@2",
@@ -42,6 +36,29 @@ fn serve_as_the_application(shop: &Shop, address: &str) -> Gate {
     );
     gate.wait_for("ready");
     gate
+}
+
+/// A server that is ready, and reaches 127.0.0.1 by a name.
+fn serve_by_name(shop: &Shop) -> Gate {
+    let hosts = shop.server.path("hosts");
+    fs::write(&hosts, "127.0.0.1 database.test\n").unwrap();
+    let mut serve = readygate(&format!(
+        "serve --database-url postgresql://shop_auditor@database.test:{}/shop?sslmode=disable --contract {}",
+        shop.server.port, shop.contract
+    ));
+    serve.env("LD_PRELOAD", provided("READYGATE_TEST_NSS_WRAPPER")).env("NSS_WRAPPER_HOSTS", &hosts);
+    let gate = Gate::of("shop@2", serve);
+    gate.wait_for_timeline(1);
+    gate
+}
+
+/// Has that name lead to 127.0.0.2.
+fn move_the_name(shop: &Shop) {
+    let moved = shop.server.path("hosts.new");
+    fs::write(&moved, "127.0.0.2 database.test\n").unwrap();
+    // nss_wrapper goes by the time of the file, in whole seconds.
+    fs::File::open(&moved).unwrap().set_modified(std::time::UNIX_EPOCH + Duration::from_secs(1)).unwrap();
+    fs::rename(moved, shop.server.path("hosts")).unwrap();
 }
 
 #[test]
@@ -84,8 +101,9 @@ fn haproxy_alternating_between_primary_and_standby_settles_on_closed() {
 #[ignore = "needs scripts/test --peers"]
 fn behind_pgbouncer_with_a_pool_of_one_audits_work_and_leave_nothing_behind() {
     let shop = Shop::new();
-    let (_pgbouncer, address) = pgbouncer(&shop.server, "");
-    let gate = serve_as_the_application(&shop, &address);
+    let pgbouncer = PgBouncer::before(&shop.server, "");
+    let address = &pgbouncer.address;
+    let gate = serve_as_the_application(&shop, &pgbouncer.address);
     let application = |sql: &str| {
         let mut psql = shop.server.command("psql", &format!("-XqAt postgresql://shop_app@{address}/shop -c"));
         Finished::of(psql.arg(sql)).succeeded()
@@ -108,10 +126,10 @@ fn behind_pgbouncer_with_a_pool_of_one_audits_work_and_leave_nothing_behind() {
 #[ignore = "needs scripts/test --peers"]
 fn a_pooler_that_closes_idle_sessions_closes_nothing_else() {
     let shop = Shop::new();
-    let (pgbouncer, address) = pgbouncer(&shop.server, "client_idle_timeout = 0.05");
-    let gate = serve_as_the_application(&shop, &address);
+    let pgbouncer = PgBouncer::before(&shop.server, "client_idle_timeout = 0.05");
+    let gate = serve_as_the_application(&shop, &pgbouncer.address);
     eventually("it has closed several", || {
-        pgbouncer.stderr().matches("closing because: client_idle_timeout").count() >= 8
+        pgbouncer.process.stderr().matches("closing because: client_idle_timeout").count() >= 8
     });
     shop.server.sql("TRUNCATE shop.order_events");
     gate.assert_never_closes_within(Duration::ZERO);
@@ -125,24 +143,12 @@ fn a_name_that_resolves_elsewhere_is_followed_on_reconnect() {
     standby.port = shop.server.port;
     standby.configure("listen_addresses = '127.0.0.2'");
     standby.start();
-    let hosts = shop.server.path("hosts");
-    fs::write(&hosts, "127.0.0.1 database.test\n").unwrap();
-    let mut serve = readygate(&format!(
-        "serve --database-url postgresql://shop_auditor@database.test:{}/shop?sslmode=disable --contract {}",
-        standby.port, shop.contract
-    ));
-    serve.env("LD_PRELOAD", provided("READYGATE_TEST_NSS_WRAPPER")).env("NSS_WRAPPER_HOSTS", &hosts);
-    let gate = Gate::of("shop@2", serve);
-    gate.wait_for_timeline(1);
+    let gate = serve_by_name(&shop);
 
     shop.server.stop("fast");
     standby.promote();
     gate.wait_for("unavailable");
-    let moved = shop.server.path("hosts.new");
-    fs::write(&moved, "127.0.0.2 database.test\n").unwrap();
-    // nss_wrapper goes by the time of the file, in whole seconds.
-    fs::File::open(&moved).unwrap().set_modified(std::time::UNIX_EPOCH + Duration::from_secs(1)).unwrap();
-    fs::rename(moved, &hosts).unwrap();
+    move_the_name(&shop);
     gate.wait_for_timeline(2);
 }
 
@@ -174,10 +180,57 @@ fn an_alias_that_pgbouncer_moves_to_another_database_is_followed_in_session_mode
     let shop = Shop::new();
     shop.server.admin("CREATE DATABASE green TEMPLATE pristine");
     shop.server.try_sql("postgres", "green", "DROP TABLE shop.order_events").succeeded();
-    let (pgbouncer, address) = pgbouncer(&shop.server, "pool_mode = session\ndefault_pool_size = 10");
-    let gate = serve_as_the_application(&shop, &address);
-    let file = shop.server.path("peer.conf");
-    fs::write(&file, fs::read_to_string(&file).unwrap().replace("shop = ", "shop = dbname=green ")).unwrap();
-    pgbouncer.signal(rustix::process::Signal::HUP);
+    let pgbouncer = PgBouncer::before(&shop.server, "pool_mode = session\ndefault_pool_size = 10");
+    let gate = serve_as_the_application(&shop, &pgbouncer.address);
+    pgbouncer.change("shop = ", "shop = dbname=green ");
     assert_eq!(gate.wait_for("schema_contract_invalid")["database"], "green");
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_pooler_that_is_full_or_has_another_password_is_a_warning_and_drift_is_still_seen() {
+    let shop = Shop::new();
+    let refusals: [&dyn Fn(&PgBouncer); 2] =
+        [&|pgbouncer| pgbouncer.change("max_client_conn = 50", "max_client_conn = 1"), &|pgbouncer| {
+            pgbouncer.change_password("shop_auditor", "first", "second")
+        }];
+    for refuse in refusals {
+        let pgbouncer = PgBouncer::before(&shop.server, "auth_type = scram-sha-256\nmax_client_conn = 50");
+        let url = format!("postgresql://shop_auditor:first@{}/shop", pgbouncer.address);
+        let gate = Gate::serve("shop@2", &format!("--database-url {url} --contract {} --lease 3s", shop.contract));
+        gate.wait_for("ready");
+        refuse(&pgbouncer);
+        assert_eq!(code_of(&gate.wait_for_kind("login_refused")), "ready");
+        gate.assert_never_closes_within(Duration::from_secs(3));
+        shop.server.sql("CREATE TABLE shop.stranger ()");
+        assert_eq!(gate.outcome_after(Duration::ZERO), "schema_contract_invalid");
+        shop.server.sql("DROP TABLE shop.stranger");
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_pooler_that_is_shutting_down_closes_the_gate_and_is_not_held_up() {
+    let shop = Shop::new();
+    for mode in ["transaction", "session"] {
+        let mut pgbouncer = PgBouncer::before(&shop.server, &format!("pool_mode = {mode}\ndefault_pool_size = 10"));
+        let gate = serve_as_the_application(&shop, &pgbouncer.address);
+        pgbouncer.process.signal(Signal::INT);
+        gate.wait_for("unavailable");
+        pgbouncer.process.finish();
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_name_that_has_moved_to_a_server_which_refuses_the_login_closes_the_gate() {
+    let shop = Shop::new();
+    let mut other = shop.server.backup(&format!("-d {}", shop.server.url("postgres")));
+    other.port = shop.server.port;
+    other.configure("listen_addresses = '127.0.0.2'");
+    fs::write(other.path("data/pg_hba.conf"), "host all all all scram-sha-256\n").unwrap();
+    other.start();
+    let gate = serve_by_name(&shop);
+    move_the_name(&shop);
+    assert_eq!(code_of(&gate.wait_for_kind("password_refused")), "unavailable");
 }

@@ -2,6 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink, path::PathBuf, time::Duration};
 
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use serde_json::json;
 
 use crate::lab::{Finished, Gate, Running, Shop, code_of, eventually, is_unset, readygate};
@@ -116,4 +117,20 @@ fn a_contract_that_subscribers_rest_on_stays_until_they_have_gone() {
     fs::remove_file(folder.join("shop.toml")).unwrap();
     drop(subscriber);
     eventually("the old contract is unloaded", || gate.run("explain").stdout.starts_with("shop@3"));
+}
+
+#[test]
+fn a_file_that_could_not_be_read_for_want_of_descriptors_is_read_again_although_it_has_not_changed() {
+    let shop = Shop::new();
+    let overrides = shop.server.path("overrides.toml");
+    let gate = shop.serve(&format!("--overrides {}", overrides.display()));
+    shop.server.sql("CREATE TABLE shop.emergency ()");
+    gate.wait_for("schema_contract_invalid");
+    let process = Pid::from_raw(gate.process.id().cast_signed());
+    let usual = prlimit(process, Resource::Nofile, Rlimit { current: Some(3), ..getrlimit(Resource::Nofile) }).unwrap();
+    let waiver = "finding = 'object_extra table shop.emergency'\nreason = 'a test'\nexpires = 2999-01-01T00:00:00Z";
+    fs::write(&overrides, format!("[[waiver]]\n{waiver}\n")).unwrap();
+    eventually("the read has failed", || gate.process.stderr().contains("the last good file stays in force"));
+    prlimit(process, Resource::Nofile, usual).unwrap();
+    gate.wait_for("ready");
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::lab::{Flow, Gate, Postgres, Proxy, Shop, code_of, eventually, is_unset};
+use crate::lab::{Fleet, Flow, Gate, Postgres, Proxy, Shop, code_of, eventually, free_port, is_unset};
 
 const LEASE: Duration = Duration::from_secs(3);
 
@@ -53,7 +53,7 @@ fn an_absent_standby_matters_only_if_the_roles_commits_wait() {
     gate.assert_never_closes_within(LEASE);
 
     shop.server.sql("ALTER ROLE shop_app SET synchronous_commit = on");
-    assert_eq!(code_of(&gate.wait_for_kind("synchronous_standby_missing")), "topology_unsafe");
+    assert_eq!(gate.wait_for("topology_unsafe")["findings"][0]["kind"], "synchronous_standby_missing");
     shop.server.sql("ALTER ROLE shop_app SET synchronous_commit = off");
     shop.server.set("synchronous_commit", "on");
     gate.wait_for("ready");
@@ -106,7 +106,7 @@ fn freeze_receiver(standby: &Postgres) -> Pid {
 fn assert_a_hanging_commit_closes(shop: &Shop, gate: &Gate, resume: impl FnOnce()) {
     let mut writer = shop.server.session("shop_app", "shop");
     writer.send("UPDATE shop.orders SET note = 'waits';");
-    assert_eq!(code_of(&gate.wait_for_kind("synchronous_commit_stalled")), "topology_unsafe");
+    assert_eq!(gate.wait_for("topology_unsafe")["findings"][0]["kind"], "synchronous_commit_stalled");
     assert!(writer.is_running());
     resume();
     writer.finish().succeeded();
@@ -170,4 +170,57 @@ fn a_frozen_standby_that_the_primary_has_dropped_is_not_taken_for_the_synchronou
     shop.server.sql("UPDATE shop.orders SET note = 'commits'");
     shop.server.wait_for("(SELECT count(*) FROM pg_stat_replication) = 1");
     gate.assert_never_closes_within(Duration::from_secs(4));
+}
+
+#[test]
+fn a_server_that_hears_only_the_standby_leaves_the_fleet_to_one_that_hears_the_primary() {
+    let shop = Shop::new();
+    let standby = shop.server.standby("standby");
+    let link = Proxy::to(&shop.server.address());
+    let cut_off = shop.serve_through(&[link.address.clone(), standby.address()], "--lease 2s");
+    let vouching = shop.serve("");
+    let mut fleet = Fleet::open(&[&cut_off.grpc, &vouching.grpc]);
+    link.set(Flow::Swallow);
+    assert_eq!(code_of(&cut_off.wait_for_kind("host_silent")), "unavailable");
+    assert!(!cut_off.run("explain").stdout.contains("Promote"));
+    vouching.assert_never_closes_within(Duration::ZERO);
+    fleet.assert_story("opened 1");
+}
+
+#[test]
+fn a_server_that_starts_while_the_synchronous_standby_restarts_does_not_refuse() {
+    let shop = Shop::new();
+    let standby = shop.server.standby("standby");
+    shop.server.set("synchronous_standby_names", "standby");
+    let vouching = shop.serve("--lease 60s");
+    let address = format!("127.0.0.1:{}", free_port());
+    let mut fleet = Fleet::open(&[&vouching.grpc, &address]);
+    standby.stop("fast");
+    let starting = Gate::serve("shop@2", &format!("{} --lease 60s --listen {address}", shop.serve_arguments()));
+    eventually("the clients have found it", || {
+        starting.metric(r#"subscribers{contract="shop@2",ready="false"}"#) >= 3.0
+    });
+    assert_eq!(code_of(&starting.wait_for_kind("synchronous_standby_missing")), "unavailable");
+    standby.start();
+    starting.wait_for("ready");
+    fleet.assert_story("opened 1");
+}
+
+#[test]
+fn commits_that_each_wait_a_moment_are_not_taken_for_one_that_hangs() {
+    let shop = Shop::new();
+    shop.server.sql("GRANT pg_read_all_stats TO shop_auditor");
+    let standby = shop.server.standby("standby");
+    standby.set("recovery_min_apply_delay", "20ms");
+    shop.server.set("synchronous_commit", "remote_apply");
+    shop.server.set("synchronous_standby_names", "standby");
+    let gate = shop.serve("--lease 2s");
+    let _backfills = [1, 2].map(|id| shop.server.repeat(&format!("UPDATE shop.orders SET note = 'x' WHERE id = {id}")));
+    gate.assert_never_closes_within(Duration::from_secs(5));
+    assert_eq!(shop.check().code(), "ready");
+
+    standby.sql("SELECT pg_wal_replay_pause()");
+    standby.wait_for("pg_get_wal_replay_pause_state() = 'paused'");
+    assert_eq!(shop.check().findings(), [format!("synchronous_commit_stalled host {}", shop.server.address())]);
+    gate.wait_for("topology_unsafe");
 }

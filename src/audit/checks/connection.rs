@@ -1,7 +1,10 @@
 //! Checks that the database answered in time, and that everything which the contract needs could be read.
 
 use crate::{
-    audit::result::{CheckResult, count},
+    audit::{
+        policy::needs_text,
+        result::{CheckResult, count},
+    },
     contract::Contract,
     model::{Contents, Problem, ReadError, ReadErrorKind, Reference, Rows, Snapshot},
 };
@@ -54,7 +57,9 @@ pub fn unread<'a>(contents: &'a Contents, contract: &Contract) -> Vec<(Reference
     match &contents.catalog {
         Err(error) => errors.push((Reference::Catalogs, error)),
         Ok(catalog) => errors.extend(contract.schemas.iter().filter_map(|name| {
-            Some((Reference::Definitions(name.clone()), catalog.schemas.get(name)?.unread.as_ref()?))
+            let mut unread = catalog.schemas.get(name)?.unread.iter();
+            let (_, error) = unread.find(|(object, error)| needs_text(contract, object, error))?;
+            Some((Reference::Definitions(name.clone()), error))
         })),
     }
     errors

@@ -13,6 +13,10 @@ pub(in crate::audit) fn check(
     writers: Option<&Writers>,
 ) -> CheckResult {
     if server.in_recovery {
+        // A host that did not answer may be the primary, and other readygate servers may hear it.
+        if snapshot.cluster.hosts.iter().any(|host| host.server.is_err()) {
+            return CheckResult::not_reached();
+        }
         let standbys =
             snapshot.cluster.servers().map(|(host, _)| Problem::new(FindingKind::InRecovery, host.reference()));
         return CheckResult::new("no primary", standbys);

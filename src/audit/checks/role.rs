@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use crate::{
     audit::{
-        effective::Effective,
+        effective::{Effective, Source},
         privileges::{Comparison, Excess, Exemptions, Profiles, Shortfall},
         question::{AuditedRole, Question, Terms},
         reach::{DirectRights, Reach, ReachKey},
+        remedies::Remedies,
         result::CheckResult,
         settings::SessionSettings,
     },
@@ -66,8 +67,9 @@ impl RoleChecker {
             let reach = Reach::of(role, authority);
             let shared = self.comparisons.entry((audited.profile.clone(), reach.key(direct)));
             let comparison = shared.or_insert_with(|| profiles.compare(&reach, &self.exemptions, contents.major));
-            problems.extend(powers(&reach, &profiles));
-            problems.extend(privileges(&reach, comparison));
+            let remedies = Remedies { reach: &reach, needed_groups: &comparison.needed_groups };
+            problems.extend(powers(&reach, &profiles, &remedies));
+            problems.extend(privileges(&reach, comparison, &remedies));
             problems.extend(login(&reach, comparison));
             problems.extend(settings(SessionSettings { contents, authority, role: role.oid }, audited));
         }
@@ -84,18 +86,19 @@ fn unknown_profile(contract: &Contract, name: &str) -> Problem {
     Problem::new(FindingKind::ProfileUnknown, Reference::Profile(name.to_owned())).expected(expected)
 }
 
-fn powers(reach: &Reach, profiles: &Profiles) -> Vec<Problem> {
+fn powers(reach: &Reach, profiles: &Profiles, remedies: &Remedies) -> Vec<Problem> {
     let is_excepted =
         |power: &Power| *power == Power::Attribute(RoleAttribute::BypassRls) && profiles.except(Exception::Bypassrls);
     let problem = |(power, holder)| {
+        let remedy = remedies.for_power(&power, holder);
         let about = Reference::Power { power, role: reach.role.name.clone() };
-        Problem::new(FindingKind::RoleAttribute, about).found(reach.route([holder]))
+        Problem { remedy, ..Problem::new(FindingKind::RoleAttribute, about).found(reach.route([holder])) }
     };
     reach.powers().into_iter().filter(|(power, _)| !is_excepted(power)).map(problem).collect()
 }
 
 /// Words a comparison, which may have been made for another role, for this one.
-fn privileges(reach: &Reach, comparison: &Comparison) -> Vec<Problem> {
+fn privileges(reach: &Reach, comparison: &Comparison, remedies: &Remedies) -> Vec<Problem> {
     let role = || reach.role.name.clone();
     let own = |grantee: &Oid| if *grantee == comparison.made_for { reach.role.oid } else { *grantee };
     let about = |kind, privilege: &Privilege, target: &Target| {
@@ -104,17 +107,21 @@ fn privileges(reach: &Reach, comparison: &Comparison) -> Vec<Problem> {
     let mut problems = Vec::new();
     for (property, owner) in &comparison.owned {
         let about = Reference::Ownership { property: property.clone(), role: role() };
-        problems.push(Problem::new(FindingKind::RoleOwns, about).found(reach.route([own(owner)])));
+        let problem = Problem::new(FindingKind::RoleOwns, about).found(reach.route([own(owner)]));
+        problems.push(Problem { remedy: remedies.for_ownership(own(owner)), ..problem });
     }
     // A superuser's privileges would bury the problem that matters.
     if reach.is_superuser() {
         return problems;
     }
     for (privilege, target, excess) in &comparison.extra {
-        let problem = about(FindingKind::PrivilegeExtra, privilege, target);
-        problems.push(match excess {
-            Excess::GrantedTo(grantees) => problem.found(reach.route(grantees.iter().map(own))),
-            Excess::BeyondRoot(root) => problem.expected(format!("no more than on {root}")),
+        let sources = excess.sources.iter().map(|source| Source { grantee: own(&source.grantee), ..*source }).collect();
+        let excess = Excess { sources, ..excess.clone() };
+        let remedy = remedies.for_privilege(*privilege, target, &excess);
+        let problem = Problem { remedy, ..about(FindingKind::PrivilegeExtra, privilege, target) };
+        problems.push(match &excess.root {
+            None => problem.found(reach.route(excess.sources.iter().map(|source| source.grantee))),
+            Some(root) => problem.expected(format!("no more than on {root}")),
         });
     }
     for (privilege, target, shortfall) in &comparison.missing {

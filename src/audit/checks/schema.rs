@@ -8,16 +8,17 @@ use std::{
 use crate::{
     audit::{
         partitions::add_lacking,
-        policy::is_ignored,
+        policy::{is_ignored, needs_text},
         question::{AuditedRole, Terms},
         result::{CheckResult, Coverage, count},
     },
     contract::{
-        Contract, Difference, ItemLabel, differences, finished,
+        Contract, Difference, ItemLabel, differences, finished, is_same,
         sql::{ConstraintForm, KeyColumns},
     },
     model::{
-        Attribute, Catalog, Definition, Item, Object, PartKind, PolicyRole, Problem, Reference, Value, identifier,
+        Attribute, Catalog, Definition, Item, Object, ObjectKind, PartKind, PolicyRole, Problem, Reference, Value,
+        identifier,
         verdict::{FindingKind, SideBySide},
     },
 };
@@ -30,7 +31,10 @@ pub(in crate::audit) fn check(catalog: &Catalog, terms: &Terms, named: &[Audited
     let absent = contract.schemas.iter().filter(|schema| !catalog.schemas.contains_key(*schema));
     let missing = |name: &String| Problem::new(FindingKind::ObjectMissing, Reference::Schema(identifier(name)));
     let mut result = CheckResult::new(summary, absent.map(missing));
-    if contract.schemas.iter().any(|name| catalog.schemas.get(name).is_some_and(|schema| schema.unread.is_some())) {
+    let schemas = contract.schemas.iter().filter_map(|name| catalog.schemas.get(name));
+    let unread: BTreeMap<_, _> = schemas.flat_map(|schema| &schema.unread).collect();
+    let may_be_an_alternative = |name: &str| terms.successors.iter().any(|newer| newer.alternatives.concern(name));
+    if unread.iter().any(|(object, error)| needs_text(contract, object, error) || may_be_an_alternative(&object.1)) {
         result.coverage = Coverage::Part;
     }
 
@@ -41,7 +45,8 @@ pub(in crate::audit) fn check(catalog: &Catalog, terms: &Terms, named: &[Audited
         .collect();
     let found = objects_by_profile(catalog, &contract.schemas, &players);
     let all = differences(&contract.objects, found.iter().map(|(item, object)| (*item, &**object)));
-    let tolerance = Tolerance { terms, all: &all, lacks_texts: result.coverage == Coverage::Part };
+    let unread = unread.into_keys().map(|(kind, name)| (*kind, name.as_str())).collect();
+    let tolerance = Tolerance { terms, all: &all, unread, is_partial: result.coverage == Coverage::Part };
     // The parts of an extra object follow it in the list, and would only repeat its problem.
     let mut extra_object = None;
     for difference in &all {
@@ -71,8 +76,10 @@ pub(in crate::audit) fn policy_roles(catalog: &Catalog) -> BTreeSet<String> {
 struct Tolerance<'a> {
     terms: &'a Terms,
     all: &'a [Difference<'a>],
-    /// Whether some expressions could not be read, so that the lack of one proves nothing.
-    lacks_texts: bool,
+    /// The objects with expressions that could not be read, so that the lack of one proves nothing.
+    unread: BTreeSet<(ObjectKind, &'a str)>,
+    /// Whether the check cannot pass for want of those.
+    is_partial: bool,
 }
 
 impl Tolerance<'_> {
@@ -81,35 +88,39 @@ impl Tolerance<'_> {
         is_ignored(self.terms, difference.item, difference.found.or(difference.expected))
             || self.fits(difference, contract, false)
             || successors.iter().any(|successor| self.fits(difference, successor, true))
-            || (self.lacks_texts && self.may_be_an_unread_alternative(difference.item))
+            || (self.is_partial && self.may_be_an_unread_alternative(difference.item))
     }
 
     /// Whether the item is as this contract has it, is on its way there, or is one of its alternatives.
     fn fits(&self, difference: &Difference, contract: &Contract, is_newer: bool) -> bool {
         let Difference { item, expected, found } = *difference;
         let wanted = item.find_in(&contract.objects);
-        if self.is_as(wanted, found) || contract.alternatives.allow(difference, self.all, is_newer) {
+        if self.is_as(item, wanted, found) || contract.alternatives.allow(difference, self.all, is_newer) {
             return true;
         }
         // What only a newer build has may be half made, since its migration takes several commits.
         match (expected, wanted, found) {
-            (None, Some(wanted), Some(found)) if self.is_unfinished(wanted, found) => true,
+            (None, Some(wanted), Some(found)) if self.is_unfinished(item, wanted, found) => true,
             (None, _, Some(found)) => is_newer && self.is_index_for_a_key(contract, item, found),
             _ => false,
         }
     }
 
-    fn is_as(&self, wanted: Option<&Definition>, found: Option<&Definition>) -> bool {
+    fn lacks_texts(&self, item: Item) -> bool {
+        self.unread.contains(&(item.kind, item.name))
+    }
+
+    fn is_as(&self, item: Item, wanted: Option<&Definition>, found: Option<&Definition>) -> bool {
         match wanted.zip(found) {
-            Some((wanted, found)) if self.lacks_texts => {
+            Some((wanted, found)) if self.lacks_texts(item) => {
                 differing(wanted, found).all(|(attribute, _, found)| attribute.is_private() && found.is_none())
             }
-            _ => wanted == found,
+            _ => is_same(wanted, found),
         }
     }
 
     /// Whether `found` lacks only the last steps to `wanted`: an index is not yet valid, or a column not yet NOT NULL.
-    fn is_unfinished(&self, wanted: &Definition, found: &Definition) -> bool {
+    fn is_unfinished(&self, item: Item, wanted: &Definition, found: &Definition) -> bool {
         let mut completed = finished(found);
         // A column can do without its default for as long as it takes nulls.
         if let Some(default) = wanted.get(Attribute::Default)
@@ -121,7 +132,7 @@ impl Tolerance<'_> {
         if wanted.has(Attribute::NotNull) {
             completed.set(Attribute::NotNull, Value::Flag(true));
         }
-        self.is_as(Some(&finished(wanted)), Some(&completed))
+        self.is_as(item, Some(&finished(wanted)), Some(&completed))
     }
 
     /// A key is added with no downtime by building its index first, under the key's name.
@@ -132,7 +143,7 @@ impl Tolerance<'_> {
         else {
             return false;
         };
-        let is_unread = self.lacks_texts && !index.has(Attribute::Sql);
+        let is_unread = self.lacks_texts(item) && !index.has(Attribute::Sql);
         index.has(Attribute::Unique) && (is_unread || KeyColumns::of_index(index.text(Attribute::Sql)) == Some(columns))
     }
 

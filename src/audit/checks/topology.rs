@@ -41,7 +41,7 @@ pub(in crate::audit) fn check(
         }));
     }
     match commits(cluster, host, server, writers.map(Writers::commit_wait).unwrap_or_default()) {
-        // A standby that restarts within a lease must not close the fleet, so its absence is only doubt.
+        // A standby that restarts within a lease must not close the fleet, so its absence is only suspected.
         Commits::Hang(problem) => result.undecided.push(problem),
         Commits::CannotBeTold(problem) if writers.is_some() => result.warnings.push(problem),
         Commits::CannotBeTold(_) | Commits::Finish => {}
@@ -73,13 +73,14 @@ fn acceptable(kind: FindingKind, host: &Host, epoch: &Epoch) -> Problem {
         FindingKind::CommitsLost => ("Once that is dealt with", "the primary was replaced"),
         _ => ("If it is a backup restored on purpose", "a backup was restored"),
     };
-    let advice = epoch.system_identifier.clone().zip(epoch.timeline).and_then(|(system_identifier, timeline)| {
+    let remedy = epoch.system_identifier.clone().zip(epoch.timeline).and_then(|(system_identifier, timeline)| {
         let reason = format!("{what}, and started at {}", epoch.started_unix_micros / 1_000_000);
         let accepted_timeline = Some(Acceptance { system_identifier, timeline, reason });
         let lines = toml::to_string(&Overrides { accepted_timeline, ..Overrides::default() }).ok()?;
-        Some(format!("{occasion}, put this in the file given to `serve --overrides`:\n{}", lines.trim_end()))
+        let usual = kind.remedy();
+        Some(format!("{usual}\n{occasion}, put this in the file given to `serve --overrides`:\n{}", lines.trim_end()))
     });
-    Problem { advice, ..Problem::new(kind, host.reference()) }
+    Problem { remedy, ..Problem::new(kind, host.reference()) }
 }
 
 fn timeline(server: &Server) -> String {

@@ -81,7 +81,7 @@ fn the_first_failure_decides_and_doubt_only_if_there_is_none() {
     for (rulings, conclusion, deciding) in [
         (vec![passed()], Conclusion::Ready, None),
         (vec![passed(), skipped()], Conclusion::Doubt, Some(Check::Primary)),
-        (vec![skipped(), undecided()], Conclusion::Doubt, Some(Check::Topology)),
+        (vec![skipped(), undecided()], Conclusion::Suspected, Some(Check::Topology)),
         (vec![undecided(), failed(Check::Schema), failed(Check::Role)], Conclusion::Refused, Some(Check::Schema)),
     ] {
         let (found, report) = conclude(&rulings);

@@ -16,7 +16,10 @@ use readygate::{
         CaptureError, CaptureRequest, HistoryChoice, add_alternatives, capture, inherit, ledger_scope, search_scope,
     },
     contract::{Change, Contract, Exception, Label, Served, changes, sql::table_name},
-    model::{TableName, verdict::Check},
+    model::{
+        TableName,
+        verdict::{Check, FindingKind},
+    },
     monitor::OneShot,
     postgres::{Address, addresses},
 };
@@ -193,7 +196,9 @@ fn refuse((which, error): (String, CaptureError)) -> anyhow::Result<ExitCode> {
     eprintln!("readygate: {which}{error}");
     if let CaptureError::Unfit(checks) = error {
         checks.iter().try_for_each(|report| render::check(&mut anstream::stderr(), report))?;
-        if checks.iter().any(|report| report.gate == Check::Role) {
+        // A privilege may come through PUBLIC, which a new role would have too.
+        let of_role = checks.iter().filter(|report| report.gate == Check::Role);
+        if of_role.flat_map(|report| &report.findings).any(|finding| finding.kind != FindingKind::PrivilegeExtra) {
             eprintln!("\nTo make a proper role: readygate grants --bootstrap --schema SCHEMA --role runtime=NEW_ROLE");
             eprintln!("If the application truly needs it: --allow PROFILE=ownership or --allow PROFILE=bypassrls");
         }

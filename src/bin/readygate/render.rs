@@ -1,6 +1,7 @@
 //! Verdicts and explanations for people. `anstream` strips the colour when it is not a terminal.
 
 use std::{
+    collections::HashSet,
     fmt,
     io::{Result, Write},
     time::{Duration, SystemTime},
@@ -185,7 +186,7 @@ fn warnings(out: &mut impl Write, warnings: &[Finding]) -> Result<()> {
     findings(out, "  ", warnings, 0)
 }
 
-/// Findings of one kind share their remedy.
+/// Findings of one kind share their remedy, but for the statements that are each one's own.
 fn findings(out: &mut impl Write, indent: &str, findings: &[Finding], omitted: u32) -> Result<()> {
     for alike in findings.chunk_by(|one, other| one.kind == other.kind) {
         for finding in alike {
@@ -201,11 +202,11 @@ fn findings(out: &mut impl Write, indent: &str, findings: &[Finding], omitted: u
                 writeln!(out, "{indent}  {QUIET}{label:<8}{QUIET:#}  {}", Plain(text))?;
             }
         }
-        let remedies = alike.iter().flat_map(|finding| [finding.remedy.as_str(), finding.kind.remedy()]);
-        if let Some(remedy) = remedies.into_iter().find(|remedy| !remedy.is_empty()) {
-            for (label, line) in std::iter::once("to do").chain(std::iter::repeat("")).zip(remedy.lines()) {
-                writeln!(out, "{indent}  {QUIET}{label:<8}{QUIET:#}  {}", Plain(line))?;
-            }
+        let remedies = alike.iter().map(|it| if it.remedy.is_empty() { it.kind.remedy() } else { &it.remedy });
+        let mut shown = HashSet::new();
+        let lines = remedies.flat_map(str::lines).filter(|line| shown.insert(*line));
+        for (label, line) in std::iter::once("to do").chain(std::iter::repeat("")).zip(lines) {
+            writeln!(out, "{indent}  {QUIET}{label:<8}{QUIET:#}  {}", Plain(line))?;
         }
     }
     if omitted > 0 {

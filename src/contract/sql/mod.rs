@@ -6,5 +6,5 @@ mod normalise;
 mod syntax;
 
 pub use definition::{ConstraintForm, KeyColumns, may_refuse_null, mentions, once_validated, sequence_of};
-pub use name::{canonical_name, split_last, table_name, without_arguments};
-pub use normalise::{normalise, normalise_index, normalise_path, normalise_statistics};
+pub use name::{canonical_name, split_last, table_name, with_input_mode, without_arguments};
+pub use normalise::{is_same_sql, normalise, normalise_index, normalise_path, normalise_statistics};

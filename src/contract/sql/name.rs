@@ -20,6 +20,18 @@ pub fn canonical_name(text: &str) -> Option<String> {
     Some(path + &render(arguments.as_slice()))
 }
 
+/// A routine's name as GRANT needs it. Without a mode, PostgreSQL also matches the types against the OUT arguments of
+/// procedures, and finds `p(integer, integer)` ambiguous beside `p(integer, OUT integer)`.
+pub fn with_input_mode(routine: &str) -> String {
+    let Some(mut nodes) = parse(routine) else { return routine.to_owned() };
+    if let Some(Node::Round(types)) = nodes.last_mut()
+        && !types.is_empty()
+    {
+        types.insert(0, Node::Word("IN".to_owned()));
+    }
+    render(&nodes)
+}
+
 /// Splits `schema.table.column` into the table's name and the column's, both still quoted.
 pub fn split_last(name: &str) -> Option<(String, String)> {
     let mut names: Vec<String> = dotted(&parse(name)?)?.iter().map(|name| identifier(name)).collect();

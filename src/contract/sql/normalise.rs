@@ -47,6 +47,28 @@ pub fn normalise_path(text: &str) -> String {
     rewritten(text, |nodes| nodes.into_iter().map(as_name).collect())
 }
 
+/// Whether two canonical texts are of one rule. A NATURAL join on no common column is printed `ON TRUE`, and after a
+/// restore `ON (true)`. Contracts of format 1 hold either, so the two are not made one when they are read.
+pub fn is_same_sql(one: &str, other: &str) -> bool {
+    let respelled = |text| parse(text).map(bracket_join_conditions);
+    one == other || respelled(one).is_some_and(|one| Some(one) == respelled(other))
+}
+
+fn bracket_join_conditions(nodes: Vec<Node>) -> Vec<Node> {
+    let mut respelled = Vec::<Node>::new();
+    for node in nodes {
+        respelled.push(match node {
+            Node::Round(inner) => Node::Round(bracket_join_conditions(inner)),
+            Node::Square(inner) => Node::Square(bracket_join_conditions(inner)),
+            _ if node.is("TRUE") && respelled.last().is_some_and(|last| last.is("ON")) => {
+                Node::Round(vec![Node::Word("true".to_owned())])
+            }
+            token => token,
+        });
+    }
+    respelled
+}
+
 fn rewritten(text: &str, trim: impl Fn(Vec<Node>) -> Vec<Node>) -> String {
     // Text that cannot be parsed is compared as it stands, which can miss a match but never invent one.
     let Some(nodes) = parse(text) else { return text.to_owned() };

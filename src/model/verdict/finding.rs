@@ -106,7 +106,7 @@ finding_kinds! {
     ConnectionLost => "The session ended. See PostgreSQL's log for the cause.",
     ConnectionSlotsFull => "Free some connections, or raise max_connections or the login's connection limit.",
     PasswordRefused => "The password is wrong or missing. Correct it in the database URL, the password file or the passfile, which must have mode 0600.",
-    LoginRefused => "The login must exist, have LOGIN and CONNECT, and be allowed by pg_hba.conf.",
+    LoginRefused => "The login must exist, have LOGIN and CONNECT, and be allowed by pg_hba.conf. With PAM, LDAP, a token or a pooler, the password may be wrong, or the pooler full. The log of PostgreSQL or the pooler says which.",
     DatabaseUnknown => "The server has no database of that name. Correct it in the database URL.",
     AuthenticationUnsuitable => "The server wants a method that readygate lacks, such as GSSAPI, or did not give the SCRAM over TLS that channel_binding=require asks for. Check pg_hba.conf.",
     TlsNotOffered => "The server does not offer TLS, which a remote host must unless sslmode says otherwise. Turn ssl on in PostgreSQL, or add sslmode=disable to the database URL to go unencrypted.",
@@ -131,7 +131,7 @@ finding_kinds! {
 
     VersionUnsupported => "Run a major version of PostgreSQL that both the contract and readygate support.",
 
-    InRecovery => "This is a standby. Promote it, or add the primary to the database URL.",
+    InRecovery => "Every host is a standby. Promote one, or add the primary to the database URL.",
     ReadOnly => "Turn default_transaction_read_only off. Some clouds turn it on when the disk is full.",
     ReadOnlyHidden => "A setting for readygate's login hides the server's, and protects nothing: every transaction of readygate's is READ ONLY. RESET default_transaction_read_only on that role.",
     TransactionIdsExhausted => "PostgreSQL refuses every write, to prevent wraparound. End the old transactions, prepared transactions and replication slots that hold back freezing, then VACUUM the oldest database.",
@@ -162,7 +162,7 @@ finding_kinds! {
     CapabilityDiffers => "The database declares another build's capability. Finish migrating, or deploy that build.",
 
     ObjectMissing => "Restore it. If a migration dropped it, capture a new contract.",
-    ObjectExtra => "Drop it, or move it to another schema. If a migration made it, capture a new contract.",
+    ObjectExtra => "Drop it. A table, view, routine or type may be moved to another schema instead. If a migration made it, capture a new contract.",
     ObjectChanged => "Change it back. If a migration changed it, capture a new contract.",
     PartitionLacks => "Every partition had this at capture. Make it on this one too, in the transaction that creates the partition.",
 
@@ -174,7 +174,7 @@ finding_kinds! {
     RoleSetting => "Reset the setting on the role, the database or the server.",
     PrivilegeExtra => "Revoke it. If it is meant, capture a new contract.",
     PrivilegeMissing => "Grant it: `readygate grants` prints the SQL.",
-    AuditorPrivileged => "`serve` must not log in as an owner or superuser. `readygate grants --auditor ROLE --contract FILE` prints a login for it.",
+    AuditorPrivileged => "`serve` must not log in as an owner or superuser. `readygate grants --auditor ROLE --contract FILE` prints SQL that makes a login for it, which takes the right to create roles.",
 }
 
 impl Serialize for FindingKind {

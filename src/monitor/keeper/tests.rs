@@ -16,7 +16,11 @@ fn drift() -> Arc<Audit> {
 }
 
 fn no_standby() -> Arc<Audit> {
-    audit(Conclusion::Doubt, Some(Code::TopologyUnsafe))
+    audit(Conclusion::Suspected, Some(Code::TopologyUnsafe))
+}
+
+fn silence() -> Arc<Audit> {
+    audit(Conclusion::Doubt, Some(Code::Unavailable))
 }
 
 struct Bench {
@@ -77,8 +81,33 @@ fn doubt_that_ends_within_the_lease_closes_nothing() {
 }
 
 #[test]
-fn doubt_at_a_cold_start_is_not_ready() {
-    assert_eq!(Bench::first(no_standby()).keeper.verdict().code, Some(Code::TopologyUnsafe));
+fn a_server_that_starts_while_commits_hang_abstains_until_it_has_seen_that_for_a_lease() {
+    let mut bench = Bench::first(no_standby());
+    assert_eq!(bench.keeper.verdict().code, Some(Code::Unavailable));
+    assert_eq!(bench.see(no_standby(), 49), Some(Code::Unavailable));
+    assert_eq!(bench.see(no_standby(), 1), Some(Code::TopologyUnsafe));
+}
+
+#[test]
+fn a_lease_that_was_mostly_lost_to_silence_does_not_end_in_a_refusal() {
+    let mut bench = Bench::first(good());
+    bench.see(silence(), 45);
+    assert_eq!(bench.see(no_standby(), 10), Some(Code::Unavailable));
+
+    let mut bench = Bench::first(good());
+    bench.now += TICK * 45;
+    assert_eq!(bench.see(no_standby(), 10), Some(Code::Unavailable));
+}
+
+#[test]
+fn one_sight_of_a_hang_is_no_refusal_however_long_the_poll_before_or_after_it_takes() {
+    let began = Instant::now();
+    assert_eq!(Keeper::new(LEASE, no_standby(), began, began + LEASE * 2).verdict().code, Some(Code::Unavailable));
+
+    let mut bench = Bench::first(good());
+    bench.see(no_standby(), 1);
+    bench.keeper.expire(bench.now + LEASE);
+    assert_eq!(bench.keeper.verdict().code, Some(Code::Unavailable));
 }
 
 #[test]
@@ -94,14 +123,17 @@ fn silence_ends_the_lease_even_if_the_next_observation_is_good() {
 #[test]
 fn a_refusal_outlasts_doubt_by_one_lease() {
     let mut bench = Bench::first(drift());
-    assert_eq!(bench.see(no_standby(), 49), Some(Code::SchemaContractInvalid));
-    assert_eq!(bench.see(no_standby(), 1), Some(Code::TopologyUnsafe));
+    assert_eq!(bench.see(silence(), 49), Some(Code::SchemaContractInvalid));
+    assert_eq!(bench.see(silence(), 1), Some(Code::Unavailable));
 }
 
 #[test]
-fn a_database_that_answers_again_is_not_called_unavailable() {
-    let mut bench = Bench::first(audit(Conclusion::Refused, Some(Code::Unavailable)));
-    assert_eq!(bench.see(no_standby(), 1), Some(Code::TopologyUnsafe));
+fn a_database_that_answers_again_is_not_said_to_be_out_of_reach() {
+    let findings = vec![Finding::new(FindingKind::HostUnreachable, "host db")];
+    let gone = Audit::bare(Conclusion::Refused, Verdict::refusal("shop@2", Code::Unavailable, findings));
+    let mut bench = Bench::first(gone.into());
+    bench.see(no_standby(), 1);
+    assert_eq!(bench.keeper.verdict().findings, []);
 }
 
 #[test]

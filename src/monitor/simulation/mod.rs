@@ -159,7 +159,7 @@ async fn ended_sessions_refused_logins_and_a_catalog_that_changes_faster_than_it
         simulation.run_for(LEASE).await;
         simulation.disturb(100, 200, |world| world.hosts[0].harmless_changes += 1).await;
         simulation.disturb(1, 3000, |world| world.hosts[0].end_sessions()).await;
-        for kind in [ReadErrorKind::ConnectionSlotsFull, ReadErrorKind::PasswordRefused] {
+        for kind in [ReadErrorKind::ConnectionSlotsFull, ReadErrorKind::LoginRefused, ReadErrorKind::PasswordRefused] {
             simulation.run_for(LEASE).await;
             simulation.world().hosts[0].refuses_logins = Some(kind);
         }
@@ -168,6 +168,29 @@ async fn ended_sessions_refused_logins_and_a_catalog_that_changes_faster_than_it
         assert_eq!((verdict.is_ready(), verdict.closings), (true, 0), "seed {seed}");
         assert_eq!(verdict.warnings[0].kind, FindingKind::PasswordRefused);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_session_that_stalls_while_the_slots_are_full_is_used_again() {
+    let mut simulation = Simulation::ready_with_audits_of(TICK / 10).await;
+    simulation.world().hosts[0].refuses_logins = Some(ReadErrorKind::ConnectionSlotsFull);
+    simulation.run_for(LEASE).await;
+    simulation.world().hosts[0].silent = true;
+    simulation.run_for(LEASE / 5).await;
+    simulation.world().hosts[0].silent = false;
+    simulation.run_for(LEASE * 2).await;
+    assert_eq!((simulation.verdict(0).is_ready(), simulation.verdict(0).closings), (true, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_hears_only_a_standby_abstains() {
+    let mut simulation = Simulation::start(1);
+    simulation.run_for(LEASE).await;
+    simulation.world().hosts[0].silent = true;
+    simulation.run_for(LEASE * 3 / 5).await;
+    assert!(simulation.verdict(0).is_ready());
+    simulation.run_for(LEASE).await;
+    assert_eq!(simulation.verdict(0).code, Some(Code::Unavailable));
 }
 
 #[tokio::test(start_paused = true)]

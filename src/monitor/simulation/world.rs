@@ -171,6 +171,10 @@ impl HostAccess for SimulatedHost {
         session.cancelled().await;
     }
 
+    fn leads_elsewhere(&self, _: &CancellationToken) -> bool {
+        false
+    }
+
     async fn probe(&mut self, session: &CancellationToken, _: &Scope) -> Result<Probe, ReadError> {
         let has_ended = session.is_cancelled();
         let (sent, truth) = self.ask().await?;
@@ -196,7 +200,14 @@ impl HostAccess for SimulatedHost {
         Ok(Probe { server, settings: BTreeMap::new(), positions, database })
     }
 
-    async fn catalog(&mut self, _: &Scope, epoch: &Epoch, moment: &Moment) -> Result<Seen, ReadError> {
+    async fn catalog(
+        &mut self,
+        _: &CancellationToken,
+        _: bool,
+        _: &Scope,
+        epoch: &Epoch,
+        moment: &Moment,
+    ) -> Result<Seen, ReadError> {
         let (sent, truth) = self.ask().await?;
         if truth.started != moment.origin.server_started {
             return Err(ReadErrorKind::PoolSwitched.into());

@@ -4,12 +4,13 @@ use std::{collections::BTreeSet, mem, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
+use tokio_postgres::Client;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{moment::Moment, plan::Depth, reader::CatalogReader, reading::Reading};
+use super::{moment::Moment, plan::Depth, reader::read, reading::Reading};
 use crate::{
     model::{Catalog, ReadError, ReadErrorKind, verdict::Epoch},
-    postgres::connect::Address,
+    postgres::connect::{Address, Pool},
 };
 
 /// Names and texts come from per-backend caches, which can lag a commit, so they are read again after this delay.
@@ -27,20 +28,43 @@ const FULL_SHARE: u32 = 100;
 
 pub(in crate::postgres) struct CatalogCache {
     pub(in crate::postgres) epoch: Epoch,
-    reader: CatalogReader,
+    address: Address,
+    pool: Pool,
     reading: Option<Reading>,
-    recheck: Option<Recheck>,
+    /// The recheck that runs in the background, which no verdict waits on.
+    running: Option<(Recheck, AbortOnDropHandle<Outcome>)>,
     confirm_allowed_at: Instant,
     full_due_at: Instant,
     has_rechecked: bool,
     work: Work,
 }
 
-/// A reading in the background, which no verdict waits on.
+/// The probe's session, to read on when the pool has no connection to give. One session is then enough to stay ready.
+#[derive(Clone, Copy)]
+pub(in crate::postgres) struct Fallback<'a> {
+    pub(in crate::postgres) client: &'a Client,
+    /// Whether the last fresh login failed, so that the pool's would too.
+    pub(in crate::postgres) logins_fail: bool,
+}
+
+/// A reading that checks the one in use.
+#[derive(Clone)]
 struct Recheck {
     depth: Depth,
     start: Reading,
-    task: AbortOnDropHandle<(Result<Reading, ReadError>, Duration)>,
+}
+
+/// What a recheck found, and how long it took.
+type Outcome = (Result<Reading, ReadError>, Duration);
+
+impl Recheck {
+    async fn run(&self, client: &Client, is_urgent: bool) -> Outcome {
+        if self.start.awaits_confirmation() {
+            sleep(CONFIRM_DELAY).await;
+        }
+        let began = Instant::now();
+        (read(client, &self.start.fingerprint.schemas, Some(&self.start), self.depth, is_urgent).await, began.elapsed())
+    }
 }
 
 /// The work that polling has caused PostgreSQL.
@@ -67,9 +91,10 @@ impl CatalogCache {
         let now = Instant::now();
         Self {
             epoch,
-            reader: CatalogReader::new(address),
+            address: address.clone(),
+            pool: Pool::new(address),
             reading: None,
-            recheck: None,
+            running: None,
             confirm_allowed_at: now,
             full_due_at: now + FULL_INTERVAL,
             has_rechecked: false,
@@ -82,14 +107,21 @@ impl CatalogCache {
         &mut self,
         schemas: &BTreeSet<String>,
         moment: &Moment,
-        address: &Address,
+        fallback: Fallback<'_>,
     ) -> Result<Seen, ReadError> {
         self.finish_recheck();
         let seen = match self.reading.as_ref().filter(|reading| reading.is_current(schemas, moment)) {
             Some(current) => Seen { catalog: current.catalog.clone(), is_new: false },
-            None => self.read(schemas, moment, address).await?,
+            None => self.read(schemas, moment, fallback).await?,
         };
-        self.start_recheck();
+        if let Some(recheck) = self.due_recheck() {
+            if self.can_use_pool(fallback) {
+                self.start_recheck(recheck);
+            } else {
+                let outcome = Box::pin(recheck.run(fallback.client, true)).await;
+                self.conclude(&recheck, outcome);
+            }
+        }
         Ok(seen)
     }
 
@@ -98,22 +130,32 @@ impl CatalogCache {
     }
 
     /// Replaces the pool: after a timeout its connections may never answer.
-    pub(in crate::postgres) fn abandon_connections(&mut self, address: &Address) {
-        if let Some((recheck, reading)) = self.recheck.take().zip(self.reading.as_mut()) {
+    pub(in crate::postgres) fn abandon_connections(&mut self) {
+        if let Some(((recheck, _), reading)) = self.running.take().zip(self.reading.as_mut()) {
             reading.has_new_names |= recheck.start.has_new_names;
         }
-        self.reader = CatalogReader::new(address);
+        self.pool = Pool::new(&self.address);
+    }
+
+    fn can_use_pool(&self, fallback: Fallback) -> bool {
+        !(fallback.logins_fail && self.pool.has_none_idle())
     }
 
     async fn read(
         &mut self,
         schemas: &BTreeSet<String>,
         moment: &Moment,
-        address: &Address,
+        fallback: Fallback<'_>,
     ) -> Result<Seen, ReadError> {
         use ReadErrorKind::{ConnectionLost, HostSilent, PoolSwitched, PooledConnectionLost};
+        let mut pooled = None;
+        if self.can_use_pool(fallback) {
+            pooled = self.pool.get().await.inspect_err(|_| self.abandon_connections()).ok();
+        }
+        let client = pooled.as_ref().map_or(fallback.client, |pooled| pooled);
         let (earlier, began) = (self.reading.as_ref(), Instant::now());
-        let read = match Box::pin(self.reader.read(schemas, earlier, Depth::Unread)).await {
+        // A first reading has no lease to put at risk.
+        let read = match Box::pin(read(client, schemas, earlier, Depth::Unread, earlier.is_some())).await {
             Ok(reading) if reading.fingerprint.moment.origin != moment.origin => Err(PoolSwitched.into()),
             Err(error) if error.kind == ConnectionLost => Err(PooledConnectionLost.into()),
             read => read,
@@ -121,7 +163,7 @@ impl CatalogCache {
         let reading = match read {
             Ok(reading) => reading,
             Err(error) if matches!(error.kind, HostSilent | PoolSwitched | PooledConnectionLost) => {
-                self.abandon_connections(address);
+                self.abandon_connections();
                 return Err(error);
             }
             Err(error) => {
@@ -140,39 +182,48 @@ impl CatalogCache {
         Ok(Seen { catalog: self.reading.insert(reading).catalog.clone(), is_new })
     }
 
-    fn start_recheck(&mut self) {
-        let Some(reading) = self.reading.as_mut().filter(|_| self.recheck.is_none()) else { return };
+    fn due_recheck(&mut self) -> Option<Recheck> {
+        let reading = self.reading.as_mut().filter(|_| self.running.is_none())?;
         let now = Instant::now();
-        let awaits_confirmation = reading.has_new_names || !reading.unconfirmed.is_empty();
+        let has_texts_to_print = reading.slices.values().any(|slice| slice.is_left_to_recheck);
         // A full reading can tell a missed change from a lagging name only once the names have been confirmed.
         let grace = if reading.has_new_names { FULL_GRACE } else { Duration::ZERO };
         let depth = if now >= self.full_due_at + grace {
             Depth::Everything
-        } else if awaits_confirmation && now >= self.confirm_allowed_at {
+        } else if has_texts_to_print || (reading.awaits_confirmation() && now >= self.confirm_allowed_at) {
             Depth::Unconfirmed
         } else {
-            return;
+            return None;
         };
         let start = reading.clone();
         reading.has_new_names = false;
-        let (reader, earlier) = (self.reader.clone(), start.clone());
+        Some(Recheck { depth, start })
+    }
+
+    fn start_recheck(&mut self, recheck: Recheck) {
+        let (pool, copy) = (self.pool.clone(), recheck.clone());
         let task = tokio::spawn(async move {
-            if awaits_confirmation {
-                sleep(CONFIRM_DELAY).await;
+            match pool.get().await {
+                Ok(client) => copy.run(&client, false).await,
+                Err(error) => (Err(error), Duration::ZERO),
             }
-            let began = Instant::now();
-            (reader.read(&earlier.fingerprint.schemas, Some(&earlier), depth).await, began.elapsed())
         });
-        self.recheck = Some(Recheck { depth, start, task: AbortOnDropHandle::new(task) });
+        self.running = Some((recheck, AbortOnDropHandle::new(task)));
     }
 
     fn finish_recheck(&mut self) {
-        let Some(Recheck { depth, start, task }) = self.recheck.take_if(|recheck| recheck.task.is_finished()) else {
-            return;
-        };
-        let Some((Ok((found, cost)), reading)) = task.now_or_never().zip(self.reading.as_mut()) else { return };
+        let Some((recheck, task)) = self.running.take_if(|(_, task)| task.is_finished()) else { return };
+        let Some(Ok(outcome)) = task.now_or_never() else { return };
+        if outcome.0.as_ref().is_err_and(|error| error.kind == ReadErrorKind::HostSilent) {
+            self.abandon_connections();
+        }
+        self.conclude(&recheck, outcome);
+    }
+
+    fn conclude(&mut self, Recheck { depth, start }: &Recheck, (found, cost): Outcome) {
+        let Some(reading) = &mut self.reading else { return };
         match found {
-            Ok(found) => self.work.missed_change |= reading.hold_to(&start, &found),
+            Ok(found) => self.work.missed_change |= reading.hold_to(start, &found),
             Err(_) => reading.has_new_names |= start.has_new_names,
         }
         let now = Instant::now();
@@ -180,7 +231,7 @@ impl CatalogCache {
         if !is_first {
             self.work.reading += cost;
         }
-        if depth == Depth::Everything {
+        if *depth == Depth::Everything {
             self.full_due_at = now + FULL_INTERVAL.max(cost * FULL_SHARE);
         } else if !is_first {
             self.confirm_allowed_at = now + CONFIRM_REST.max(cost * CONFIRM_SHARE);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use sha2::{Digest, Sha256};
+use tokio::time::Instant;
 use tokio_postgres::{Client, Row};
 
 use super::{
@@ -16,7 +17,11 @@ use super::{
 use crate::{
     contract::sql::{normalise, normalise_index, normalise_statistics},
     model::{Attribute, ObjectKind, Oid, PartKind, ReadError, ReadErrorKind, Value},
-    postgres::transaction::{CATALOG, limit_time, read_only},
+    postgres::{
+        connect::{step, unexpected_reply},
+        text::optional_text,
+        transaction::{CATALOG, limit_time, read_only},
+    },
 };
 
 /// The most expressions that are printed in one transaction.
@@ -27,12 +32,13 @@ const MOST_LOCKS: usize = 64;
 
 impl Texts {
     /// Prints the draft's expressions that are not known yet. Those of the slices `to_reprint` are printed again, unless
-    /// a lock is in the way.
+    /// a lock is in the way. What is left at the deadline is left to the recheck.
     pub(super) async fn complete(
         &mut self,
         client: &Client,
         draft: &Draft,
         to_reprint: &BTreeSet<SliceNumber>,
+        deadline: Option<Instant>,
     ) -> Result<(), ReadError> {
         let is_due = |it: &DueText| {
             to_reprint.contains(&it.outline.slice)
@@ -48,14 +54,14 @@ impl Texts {
         // The two are kept apart, so that a lock on one table holds up the texts of no other.
         let (mut blocked, free): (Vec<DueText>, Vec<DueText>) =
             due.into_iter().partition(|it| it.relations().any(|relation| locked.contains(&relation)));
-        self.print(client, free).await?;
+        self.print(client, free, deadline).await?;
 
         // These are tried too, since the lock may be brief, and not every kind of expression needs it.
         blocked.retain(|it| !self.known.contains_key(&it.expression.key));
         let needed: HashSet<Oid> = blocked.iter().flat_map(DueText::relations).collect();
         let in_the_way: BTreeSet<Lock> = locks.into_iter().filter(|(relation, _)| needed.contains(relation)).collect();
         if !in_the_way.is_subset(&self.waited_for) {
-            self.print(client, blocked).await?;
+            self.print(client, blocked, deadline).await?;
             self.waited_for.extend(in_the_way);
         } else if !blocked.is_empty() {
             self.obstacle = Some(ReadErrorKind::LockHeld.into());
@@ -63,42 +69,64 @@ impl Texts {
         Ok(())
     }
 
-    async fn print(&mut self, client: &Client, mut wanted: Vec<DueText<'_>>) -> Result<(), ReadError> {
+    /// Prints these, or as many as there is time for.
+    async fn print(
+        &mut self,
+        client: &Client,
+        mut wanted: Vec<DueText<'_>>,
+        deadline: Option<Instant>,
+    ) -> Result<(), ReadError> {
         let mut seen = HashSet::new();
         wanted.retain(|it| seen.insert(it.expression.key));
-        for batch in batches(&wanted) {
-            match read_only(client, CATALOG, deparse(client, batch)).await {
-                Ok(read) => {
-                    self.printed.extend(read.iter().map(|(key, _)| *key));
-                    self.known.extend(read);
+        // Views come last, since they are the slow ones, and only the builds that know one wait for it.
+        wanted.sort_by_key(|it| (self.can_wait(it), it.outline.entry.kind == ObjectKind::View));
+        let mut rest = &wanted[..];
+        while !rest.is_empty() {
+            let batch = first_batch(rest);
+            let done = match read_only(client, CATALOG, deparse(client, batch)).await {
+                Ok(texts) => {
+                    let done = texts.len();
+                    for (key, text) in texts.into_iter().flatten() {
+                        self.printed.insert(key);
+                        self.known.insert(key, text);
+                    }
+                    done
                 }
                 Err(error) if matches!(error.kind, ReadErrorKind::LockHeld | ReadErrorKind::CatalogChanging) => {
                     self.obstacle = Some(error);
+                    batch.len()
                 }
                 Err(error) => return Err(error),
+            };
+            rest = &rest[done..];
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                break;
+            }
+        }
+        for left in rest {
+            if !self.can_wait(left) {
+                self.known.remove(&left.expression.key);
+                self.obstacle = Some(ReadErrorKind::StillPrinting.into());
             }
         }
         Ok(())
     }
+
+    /// Whether an earlier text will do until the second reading. Its key covers the expression and all that it names,
+    /// so a new text could differ only in its aliases.
+    fn can_wait(&self, due: &DueText) -> bool {
+        self.known.contains_key(&due.expression.key) && !self.unsettled.contains(&due.expression.key)
+    }
 }
 
-/// Splits the expressions into those for each transaction.
-fn batches<'a, 'b>(wanted: &'a [DueText<'b>]) -> Vec<&'a [DueText<'b>]> {
-    let (mut batches, mut start, mut held) = (Vec::new(), 0, HashSet::new());
-    for (at, next) in wanted.iter().enumerate() {
-        let kept: HashSet<Oid> = next.relations().filter(|_| next.expression.is_query()).collect();
-        let locks = held.len() + kept.difference(&held).count();
-        if at - start == MOST_EXPRESSIONS || (at > start && locks > MOST_LOCKS) {
-            batches.push(&wanted[start..at]);
-            start = at;
-            held.clear();
-        }
-        held.extend(kept);
-    }
-    if start < wanted.len() {
-        batches.push(&wanted[start..]);
-    }
-    batches
+/// The first of the expressions, as many as one transaction may print.
+fn first_batch<'a, 'b>(wanted: &'a [DueText<'b>]) -> &'a [DueText<'b>] {
+    let mut held = HashSet::new();
+    let fits = |next: &&DueText| {
+        held.extend(next.relations().filter(|_| next.expression.is_query()));
+        held.len() <= MOST_LOCKS
+    };
+    &wanted[..wanted.iter().take(MOST_EXPRESSIONS).take_while(fits).count().max(1)]
 }
 
 async fn exclusive_locks(client: &Client) -> Result<BTreeSet<Lock>, ReadError> {
@@ -106,19 +134,22 @@ async fn exclusive_locks(client: &Client) -> Result<BTreeSet<Lock>, ReadError> {
     Ok(rows(client, "SELECT locks", include_str!("sql/locks.sql"), &[], lock).await?.into_iter().collect())
 }
 
-async fn deparse(client: &Client, batch: &[DueText<'_>]) -> Result<Vec<(TextKey, Text)>, ReadError> {
+/// The texts of the first of the batch, one at least.
+async fn deparse(client: &Client, batch: &[DueText<'_>]) -> Result<Vec<Option<(TextKey, Text)>>, ReadError> {
     let (catalogs, objects) = batch.iter().map(|it| (it.expression.source.catalog, it.expression.source.oid)).unzip();
-    let mut wanted = batch.iter();
-    let read = |row: &Row| {
-        let (text, with_check) = (row.try_get(0)?, row.try_get(1)?);
-        Ok(wanted.next().and_then(|wanted| Some((wanted.expression.key, normalised(*wanted, text, with_check)?))))
-    };
-    let ((), texts) = tokio::try_join!(
+    let read = |row: &Row| Ok((row.try_get::<_, i64>(0)?, optional_text(row, 1)?, optional_text(row, 2)?));
+    let ((), (), printed) = tokio::try_join!(
         biased;
         limit_time(client),
+        step(client.batch_execute("SET LOCAL statement_timeout = '10s'")),
         rows(client, "SELECT definitions", include_str!("sql/deparse.sql"), &[oids(&catalogs), oids(&objects)], read),
     )?;
-    Ok(texts.into_iter().flatten().collect())
+    // A clock that is set back could let a later row through after a gap.
+    let in_order = printed.into_iter().zip(1..).take_while(|((position, ..), expected)| position == expected);
+    let texts = in_order.zip(batch).map(|(((_, text, with_check), _), wanted)| {
+        Some((wanted.expression.key, normalised(*wanted, text.as_deref(), with_check.as_deref())?))
+    });
+    Some(texts.collect::<Vec<_>>()).filter(|texts| !texts.is_empty()).ok_or_else(unexpected_reply)
 }
 
 /// The text in its canonical spelling, or `None` for something that has just been dropped.

@@ -21,7 +21,7 @@ use super::{
     slice::Slice,
     texts::Texts,
 };
-use crate::model::{ObjectKind, Oid, ReadError, Route};
+use crate::model::{ObjectKind, Oid, ReadError, ReadErrorKind, Route};
 
 #[derive(Default)]
 pub(super) struct Draft {
@@ -152,7 +152,9 @@ impl Draft {
             slice.securables.push(secured.securable);
             slice.mentions.extend(secured.schema.map(|schema| (schema, self.names.of(schema).clone())));
         }
-        slices.into_iter().map(|(number, mut slice)| {
+        let is_out_of_time = texts.obstacle.as_ref().is_some_and(|error| error.kind == ReadErrorKind::StillPrinting);
+        slices.into_iter().map(move |(number, mut slice)| {
+            slice.is_left_to_recheck = is_out_of_time && !slice.is_whole();
             slice.sort();
             (number, Arc::new(slice))
         })

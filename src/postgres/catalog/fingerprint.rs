@@ -156,34 +156,19 @@ impl Movement {
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, path::Path};
-
     use super::*;
+    use crate::postgres::sql_files::{catalogs_in, sql_under};
 
     /// Each of these is written only together with a row that is watched.
     const WRITTEN_WITH_ANOTHER_ROW: [(&str, &str); 2] =
         [("pg_attrdef", "its column's row in pg_attribute"), ("pg_shdepend", "the row of the object that is owned")];
 
-    /// The tables that some SQL selects from. A function's name is followed by a bracket.
-    fn catalogs(sql: &str) -> BTreeSet<&str> {
-        let words: Vec<&str> = sql.split_whitespace().collect();
-        let sources = words.windows(2).filter(|pair| matches!(pair[0], "FROM" | "JOIN")).map(|pair| pair[1]);
-        sources
-            .filter(|name| name.starts_with("pg_") && !name.contains('('))
-            .map(|name| name.trim_end_matches([')', ',']))
-            .collect()
-    }
-
     #[test]
     fn every_catalog_that_a_reader_selects_from_is_watched() {
-        let mut watched = catalogs(&FINGERPRINT);
+        let mut watched = catalogs_in(&FINGERPRINT);
         watched.extend(WRITTEN_WITH_ANOTHER_ROW.map(|(catalog, _)| catalog));
-        let files = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("src/postgres/catalog"));
-        let files = files.into_iter().map(|file| file.unwrap().into_path());
-        let readers =
-            files.filter(|path| path.extension().is_some_and(|it| it == "sql") && !path.ends_with("locks.sql"));
-        let sql: String = readers.map(|path| fs::read_to_string(path).unwrap()).collect();
-        let read = catalogs(&sql);
+        let sql = sql_under("catalog", |path| !path.ends_with("locks.sql"));
+        let read = catalogs_in(&sql);
         assert!(read.len() > 30, "{read:?}");
         assert_eq!(&read - &watched, BTreeSet::new());
     }

@@ -7,7 +7,7 @@ use tokio_postgres::{Client, Row, types::Type};
 use super::query::{oids, rows};
 use crate::{
     model::{Oid, ReadError},
-    postgres::connect::unexpected_reply,
+    postgres::{connect::unexpected_reply, text::text},
 };
 
 // The oids of these catalogs are the same in every version.
@@ -85,7 +85,7 @@ impl Names {
             let (catalogs, objects, columns): (_, _, Vec<Option<i32>>) =
                 new.iter().map(|it| (it.catalog, it.oid, it.column)).collect();
             let arguments = [oids(&catalogs), oids(&objects), (&columns as _, Type::INT4_ARRAY)];
-            let name = |row: &Row| row.try_get::<_, &str>(0).map(Arc::from);
+            let name = |row: &Row| text(row, 0).map(Arc::from);
             let names = rows(client, "SELECT names", include_str!("sql/names.sql"), &arguments, name).await?;
             self.known.extend(new.into_iter().zip(names));
         }

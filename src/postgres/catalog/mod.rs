@@ -35,7 +35,10 @@ mod slice;
 mod texts;
 mod watched;
 
-pub(super) use self::{cache::CatalogCache, rights::whole_authority};
+pub(super) use self::{
+    cache::{CatalogCache, Fallback},
+    rights::whole_authority,
+};
 pub use self::{
     cache::{Seen, Work},
     moment::{Moment, Origin},

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     contract::sql::normalise,
-    model::{Action, Attribute, Grant, Leaf, Oid, ReadErrorKind, Route, Securable, SecurableKind, identifier},
+    model::{Action, Attribute, Grant, Leaf, Oid, PUBLIC, ReadErrorKind, Route, Securable, SecurableKind, identifier},
 };
 
 pub(super) struct Outline {
@@ -50,7 +50,7 @@ impl Outline {
     pub(super) fn new(slice: SliceNumber, row: &ObjectRow) -> Self {
         let (root_schema, object, mentioned) = Default::default();
         let (schema, name) = (row.schema.clone(), normalise(&row.name));
-        let entry = SliceEntry { schema, kind: row.kind, name, root_schema, object, mentioned };
+        let entry = SliceEntry { schema, kind: row.kind, name, root_schema, object, mentioned, unread: None };
         let leaf = row.leaf.as_deref().map(normalise);
         Self { slice, entry, relation: None, leaf, facts: Vec::new(), securables: Vec::new() }
     }
@@ -137,8 +137,7 @@ impl Outline {
             }
             entry.mentioned.extend(mentions);
             if !is_read {
-                let obstacle = texts.obstacle.clone().unwrap_or(ReadErrorKind::CatalogChanging.into());
-                slice.unread.insert(entry.schema.clone(), obstacle);
+                entry.unread = Some(texts.obstacle.clone().unwrap_or(ReadErrorKind::CatalogChanging.into()));
             }
         }
         entry.mentioned.sort_unstable();
@@ -159,6 +158,9 @@ fn policy(table: &SliceEntry, name: &str, roles: &[Oid]) -> Securable {
         column: None,
         schema: Some(table.schema.clone()),
         owner: None,
-        grants: roles.iter().map(|role| Grant { grantee: *role, action: Action::Applies, grantable: false }).collect(),
+        grants: roles
+            .iter()
+            .map(|role| Grant { grantee: *role, grantor: PUBLIC, action: Action::Applies, grantable: false })
+            .collect(),
     }
 }

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use tokio::time::Instant;
 use tokio_postgres::Client;
 
 use super::{
@@ -60,7 +61,7 @@ impl<'a> ReadingPlan<'a> {
             };
             if may_be_torn || is_due {
                 to_reprint.insert(*number);
-            } else if !has_changed && (depth == Depth::Changed || slice.is_whole()) {
+            } else if !has_changed && (depth == Depth::Changed || !slice.awaits_a_poll()) {
                 kept.insert(*number, slice.clone());
             }
         }
@@ -134,13 +135,14 @@ impl<'a> ReadingPlan<'a> {
         fingerprint: Fingerprint,
         draft: Draft,
         rights: Rights,
+        deadline: Option<Instant>,
     ) -> Result<Reading, ReadError> {
         let Self { earlier, kept, to_reprint, built_in_names, .. } = self;
         let unsettled: BTreeSet<SliceNumber> =
             fingerprint.slices.keys().filter(|number| !kept.contains_key(number)).copied().collect();
         let mut unconfirmed = unsettled.clone();
         let mut texts = earlier.as_ref().map(|(earlier, _)| earlier.texts()).unwrap_or_default();
-        texts.complete(client, &draft, &to_reprint).await?;
+        texts.complete(client, &draft, &to_reprint, deadline).await?;
 
         let (mut same_catalog, mut changes, mut has_new_names) = (None, 0, true);
         if let Some((earlier, movement)) = earlier {
@@ -168,6 +170,7 @@ impl<'a> ReadingPlan<'a> {
             is_contradicted: false,
             changes,
             has_new_names,
+            printed: texts.printed.into(),
             waited_for: texts.waited_for,
         })
     }

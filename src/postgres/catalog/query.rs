@@ -5,11 +5,12 @@ use std::{pin::pin, time::Duration};
 use futures_util::{TryStreamExt, future::BoxFuture};
 use tokio_postgres::{
     Client, Error, Row,
+    error::SqlState,
     types::{ToSql, Type},
 };
 
 use crate::{
-    model::{Oid, ReadError},
+    model::{ErrorDetail, Oid, ReadError},
     postgres::{
         connect::{unexpected_reply, within},
         journal::noted,
@@ -47,13 +48,22 @@ pub(super) fn rows<'a, T: Send + 'a>(
 ) -> BoxFuture<'a, Result<Vec<T>, ReadError>> {
     let arguments = arguments.to_vec();
     Box::pin(noted(summary, async move {
-        let mut stream = pin!(within(PATIENCE, client.query_typed_raw(sql, arguments)).await?);
+        let started = within(PATIENCE, client.query_typed_raw(sql, arguments)).await;
+        if started.as_ref().is_err_and(follows_another_error) {
+            // Queries are joined, and the first error ends the join. This lets the one that says why come first.
+            tokio::task::yield_now().await;
+        }
+        let mut stream = pin!(started?);
         let mut all = Vec::new();
         while let Some(row) = within(PATIENCE, stream.try_next()).await? {
             all.push(read(&row).map_err(|_| unexpected_reply())?);
         }
         Ok(all)
     }))
+}
+
+fn follows_another_error(error: &ReadError) -> bool {
+    matches!(&error.detail, Some(ErrorDetail::SqlState(code)) if code == SqlState::IN_FAILED_SQL_TRANSACTION.code())
 }
 
 /// One of PostgreSQL's one-byte codes.

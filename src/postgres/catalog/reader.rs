@@ -1,8 +1,8 @@
 //! Brings a reading up to date, and makes sure that it is not torn.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use bb8::{Pool, RunError};
+use tokio::time::Instant;
 use tokio_postgres::Client;
 
 use super::{
@@ -14,63 +14,41 @@ use super::{
 use crate::{
     model::{ReadError, ReadErrorKind},
     postgres::{
-        connect::{Address, FreshLogins, STEP_DEADLINE, step, unexpected_reply},
+        connect::{step, unexpected_reply},
         transaction::{CATALOG, read_only},
     },
 };
 
 /// Readings that may disagree with the one before, until the observation counts as torn.
 const REREADS: usize = 2;
+/// How long a reading that leases wait on may spend printing.
+const PRINTING_TIME: Duration = Duration::from_secs(1);
 
-/// The pool for one epoch of one host.
-#[derive(Clone)]
-pub(super) struct CatalogReader {
-    pool: Pool<FreshLogins>,
-}
-
-impl CatalogReader {
-    /// One connection is for readings that a verdict waits on, and one for rechecks. They stay open, so
-    /// that the catalog can still be read when every slot is taken.
-    pub(super) fn new(address: &Address) -> Self {
-        let pool = Pool::builder()
-            .max_size(2)
-            .idle_timeout(None)
-            .max_lifetime(None)
-            .retry_connection(false)
-            .connection_timeout(STEP_DEADLINE)
-            .build_unchecked(FreshLogins(address.clone()));
-        Self { pool }
+/// The catalog now. If it `is_urgent`, because leases wait on it, it prints only what there is time for.
+pub(super) async fn read(
+    client: &Client,
+    schemas: &BTreeSet<String>,
+    earlier: Option<&Reading>,
+    depth: Depth,
+    is_urgent: bool,
+) -> Result<Reading, ReadError> {
+    let mut reading = Box::pin(refresh(client, schemas, earlier, depth, is_urgent)).await?;
+    if earlier.is_some_and(|earlier| Arc::ptr_eq(&earlier.catalog, &reading.catalog)) {
+        return Ok(reading);
     }
-
-    /// The catalog now.
-    pub(super) async fn read(
-        &self,
-        schemas: &BTreeSet<String>,
-        earlier: Option<&Reading>,
-        depth: Depth,
-    ) -> Result<Reading, ReadError> {
-        let client = self.pool.get().await.map_err(|error| match error {
-            RunError::User(error) => error,
-            RunError::TimedOut => ReadErrorKind::HostSilent.into(),
-        })?;
-        let mut reading = Box::pin(refresh(&client, schemas, earlier, depth)).await?;
-        if earlier.is_some_and(|earlier| Arc::ptr_eq(&earlier.catalog, &reading.catalog)) {
-            return Ok(reading);
-        }
-        // Names and texts ignore the snapshot, so they count only if a newer snapshot agrees.
-        if read_only(&client, CATALOG, Moment::now(&client)).await? == reading.fingerprint.moment {
-            reading.unsettled.clear();
-            return Ok(reading);
-        }
-        for _ in 0..REREADS {
-            let again = Box::pin(refresh(&client, schemas, Some(&reading), Depth::Changed)).await?;
-            if Arc::ptr_eq(&again.catalog, &reading.catalog) || again.agrees_with(&reading) {
-                return Ok(again);
-            }
-            reading = again;
-        }
-        Err(ReadErrorKind::CatalogChanging.into())
+    // Names and texts ignore the snapshot, so they count only if a newer snapshot agrees.
+    if read_only(client, CATALOG, Moment::now(client)).await? == reading.fingerprint.moment {
+        reading.unsettled.clear();
+        return Ok(reading);
     }
+    for _ in 0..REREADS {
+        let again = Box::pin(refresh(client, schemas, Some(&reading), Depth::Changed, is_urgent)).await?;
+        if Arc::ptr_eq(&again.catalog, &reading.catalog) || again.agrees_with(&reading) {
+            return Ok(again);
+        }
+        reading = again;
+    }
+    Err(ReadErrorKind::CatalogChanging.into())
 }
 
 /// Brings a reading up to one snapshot. If nothing that it holds has changed, its catalog is the earlier one's.
@@ -79,6 +57,7 @@ async fn refresh(
     schemas: &BTreeSet<String>,
     earlier: Option<&Reading>,
     depth: Depth,
+    is_urgent: bool,
 ) -> Result<Reading, ReadError> {
     let (fingerprint, plan, read) = read_only(client, CATALOG, async {
         // These queries lock no user table, and a large catalog takes as long as it takes.
@@ -94,7 +73,10 @@ async fn refresh(
     })
     .await?;
     match read {
-        Some((draft, rights)) => plan.finish(client, fingerprint, draft, rights).await,
+        Some((draft, rights)) => {
+            let deadline = is_urgent.then(|| Instant::now() + PRINTING_TIME);
+            plan.finish(client, fingerprint, draft, rights, deadline).await
+        }
         None => {
             let earlier = earlier.ok_or_else(unexpected_reply)?;
             Ok(Reading { fingerprint, unsettled: BTreeSet::new(), ..earlier.clone() })

@@ -5,11 +5,12 @@
 //! reading, made when every backend's caches have caught up, has found the same.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
 };
 
 use super::{
+    fact::TextKey,
     fingerprint::{Fingerprint, Movement, SliceNumber},
     moment::Moment,
     rights::Rights,
@@ -39,6 +40,8 @@ pub(super) struct Reading {
     pub(super) changes: u64,
     /// Whether a name that was looked up for it may have come from a cache that lagged a commit.
     pub(super) has_new_names: bool,
+    /// The texts that were printed for the unsettled slices.
+    pub(super) printed: Arc<HashSet<TextKey>>,
     /// The locks that printing has already waited for.
     pub(super) waited_for: BTreeSet<Lock>,
 }
@@ -50,13 +53,15 @@ pub(super) fn catalog(schemas: &BTreeSet<String>, slices: &Slices, rights: &Righ
     let names = existing.filter_map(|schema| schema.schema.clone()).filter(|name| schemas.contains(name));
     let mut catalog = Catalog { schemas: names.map(|name| (name, Schema::default())).collect(), authority };
     for slice in slices.values() {
-        for SliceEntry { schema, kind, name, root_schema, object, .. } in &slice.entries {
+        for SliceEntry { schema, kind, name, root_schema, object, unread, .. } in &slice.entries {
             let Some(into) = catalog.schemas.get_mut(schema) else { continue };
             into.objects.push((*kind, name.clone(), object.clone()));
             if let Some(root_schema) = root_schema {
                 into.partitions.insert(name.clone(), root_schema.clone());
             }
-            into.unread = into.unread.take().or_else(|| slice.unread.get(schema).cloned());
+            if let Some(error) = unread {
+                into.unread.insert((*kind, name.clone()), error.clone());
+            }
         }
         for Partition { schema, table, name, leaf } in &slice.partitions {
             let Some(into) = catalog.schemas.get_mut(schema) else { continue };
@@ -73,7 +78,12 @@ impl Reading {
     /// The texts that the next reading can start from.
     pub(super) fn texts(&self) -> Texts {
         let known = self.slices.values().flat_map(|slice| slice.texts.clone()).collect();
-        Texts { known, waited_for: self.waited_for.clone(), ..Texts::default() }
+        let unsettled = if self.unsettled.is_empty() { Arc::default() } else { self.printed.clone() };
+        Texts { known, unsettled, waited_for: self.waited_for.clone(), ..Texts::default() }
+    }
+
+    pub(super) fn awaits_confirmation(&self) -> bool {
+        self.has_new_names || !self.unconfirmed.is_empty()
     }
 
     /// Whether it can stand for the catalog at `moment`, with no further query.
@@ -81,7 +91,7 @@ impl Reading {
         self.fingerprint.moment == *moment
             && *self.fingerprint.schemas == *schemas
             && !self.is_contradicted
-            && self.slices.values().all(|slice| slice.is_whole())
+            && !self.slices.values().any(|slice| slice.awaits_a_poll())
     }
 
     /// Whether this reading can be used although it is not settled, given the one before. If the same things had the
@@ -95,7 +105,8 @@ impl Reading {
     /// Holds this reading to a recheck, which began from `start`. True if the recheck contradicts what was trusted,
     /// although the fingerprint showed no change.
     ///
-    /// Nothing is taken from a recheck, since it can be torn like any reading. It only confirms a slice, or has it read again.
+    /// No slice is taken from a recheck, since it can be torn like any reading. It only confirms a slice, or has it read
+    /// again, with the texts that were left for it to print.
     pub(super) fn hold_to(&mut self, start: &Self, recheck: &Self) -> bool {
         if recheck.fingerprint.moment.origin != self.fingerprint.moment.origin {
             return false;
@@ -106,6 +117,11 @@ impl Reading {
         for (number, theirs) in &recheck.slices {
             let Some((ours, was)) = self.slices.get_mut(number).zip(start.slices.get(number)) else { continue };
             let is_comparable = Arc::ptr_eq(ours, was) && !Arc::ptr_eq(ours, theirs) && ours.version == theirs.version;
+            if ours.is_left_to_recheck && is_comparable && !recheck.unsettled.contains(number) {
+                *ours = Arc::new(ours.completed_by(theirs));
+                self.is_contradicted = true;
+                continue;
+            }
             if !is_comparable || !ours.is_whole() || !theirs.is_whole() {
                 continue;
             }

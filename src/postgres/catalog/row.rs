@@ -6,12 +6,13 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use tokio_postgres::{Error, Row, types::Json};
+use tokio_postgres::{Error, Row};
 
 use super::mentions::Mention;
 use crate::{
     contract::sql::{normalise, normalise_path},
     model::{Attribute, Definition, ObjectKind, Oid, PartKind, Value},
+    postgres::text::Json,
 };
 
 #[derive(Deserialize)]

@@ -1,6 +1,6 @@
 //! Decodes the rows that `grants` and `routes` read, which have one shape.
 
-use tokio_postgres::{Client, types::Json};
+use tokio_postgres::Client;
 
 use super::{
     mentions::{Mention, PG_NAMESPACE},
@@ -9,6 +9,7 @@ use super::{
 use crate::{
     contract::sql::normalise,
     model::{Oid, ReadError, Route, Securable},
+    postgres::text::{AnyText, Json},
 };
 
 /// A securable, and the catalog rows that it was read from.
@@ -38,7 +39,7 @@ pub(super) async fn securables(
 ) -> Result<Vec<Secured>, ReadError> {
     let mut all = Vec::new();
     rows(client, summary, sql, arguments, |row| {
-        let (names, objects): (Vec<Option<&str>>, Vec<Oid>) = (row.try_get(0)?, row.try_get(1)?);
+        let (names, objects): (Vec<Option<AnyText>>, Vec<Oid>) = (row.try_get(0)?, row.try_get(1)?);
         let catalog = row.try_get(2)?;
         let schema = row.try_get::<_, Option<Oid>>(3)?.map(|schema| Mention::of(PG_NAMESPACE, schema));
         let Json::<Securable>(mut alike) = row.try_get(4)?;
@@ -46,8 +47,10 @@ pub(super) async fn securables(
             *root = normalise(root);
         }
         for (name, object) in names.into_iter().zip(objects) {
-            let securable = Securable { name: name.map_or_else(|| object.to_string(), normalise), ..alike.clone() };
-            all.push(Secured { securable, object: Mention::of(catalog, object), schema, is_nameless: name.is_none() });
+            let name = name.map(|AnyText(name)| normalise(&name));
+            let is_nameless = name.is_none();
+            let securable = Securable { name: name.unwrap_or_else(|| object.to_string()), ..alike.clone() };
+            all.push(Secured { securable, object: Mention::of(catalog, object), schema, is_nameless });
         }
         Ok(())
     })

@@ -1,9 +1,6 @@
 //! Some of the objects, which are read again together when any of them changes.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use super::{
     fact::{Expression, TextKey},
@@ -28,8 +25,8 @@ pub(super) struct Slice {
     pub(super) has_old_texts: bool,
     /// Whether an object that it has grants on was dropped while it was read.
     pub(super) is_torn: bool,
-    /// By schema, why some expressions are missing.
-    pub(super) unread: BTreeMap<String, ReadError>,
+    /// Whether it lacks texts that there was no time to print. The recheck prints them, since it holds up no poll.
+    pub(super) is_left_to_recheck: bool,
 }
 
 /// One object.
@@ -41,6 +38,8 @@ pub(super) struct SliceEntry {
     pub(super) root_schema: Option<String>,
     pub(super) object: Arc<Object>,
     pub(super) mentioned: Vec<Mention>,
+    /// Why some of its expressions are missing, if any are.
+    pub(super) unread: Option<ReadError>,
 }
 
 /// A partition that holds rows. Its table is usually in another slice.
@@ -56,7 +55,13 @@ pub(super) struct Partition {
 impl Slice {
     /// Whether every expression has its text.
     pub(super) fn is_whole(&self) -> bool {
-        self.unread.is_empty() && !self.partitions.iter().any(|partition| partition.leaf.unread)
+        self.entries.iter().all(|entry| entry.unread.is_none())
+            && !self.partitions.iter().any(|partition| partition.leaf.unread)
+    }
+
+    /// Whether it lacks texts that the next poll should try for, as it does after a lock.
+    pub(super) fn awaits_a_poll(&self) -> bool {
+        !self.is_left_to_recheck && !self.is_whole()
     }
 
     /// Whether the movement touches anything that its names and texts rest on, other than its own rows.
@@ -84,6 +89,11 @@ impl Slice {
         let mut texts = self.texts.clone();
         texts.retain(|key, text| other.texts.get(key).is_none_or(|theirs| theirs == text));
         Self { texts, ..Self::default() }
+    }
+
+    /// Only its texts and those that `other` has printed. This matches no version either.
+    pub(super) fn completed_by(&self, other: &Self) -> Self {
+        Self { texts: other.texts.clone().into_iter().chain(self.texts.clone()).collect(), ..Self::default() }
     }
 
     /// Adds the expression's text to its definition, and keeps it. False if the text could not be had.

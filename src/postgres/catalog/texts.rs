@@ -25,6 +25,8 @@ pub(super) struct Texts {
     pub(super) known: HashMap<TextKey, Text>,
     /// Those that were printed for this reading.
     pub(super) printed: HashSet<TextKey>,
+    /// Those that were printed for the reading before, if it was not settled, and so may be torn.
+    pub(super) unsettled: Arc<HashSet<TextKey>>,
     /// What stood in the way of any others. With none, they were dropped while they were being printed.
     pub(super) obstacle: Option<ReadError>,
     /// The locks that have been waited for in vain. PostgreSQL logs each such wait as an error, so none is repeated.

@@ -2,7 +2,10 @@
 
 use std::{net::IpAddr, sync::Arc};
 
-use tokio::{sync::Mutex, time::Instant};
+use tokio::{
+    sync::{Mutex, watch},
+    time::Instant,
+};
 use tokio_postgres::Config;
 
 use super::{endpoint::Endpoint, options::without_observed_settings, password::Password, tls::TlsSettings};
@@ -23,6 +26,8 @@ pub struct Address {
     pub(super) reading_files: Arc<Mutex<()>>,
     /// Those of the name's addresses that have lately not answered, and when.
     pub(super) silent: Arc<Mutex<Vec<(IpAddr, Instant)>>>,
+    /// What the name led to at the last lookup that succeeded.
+    pub(super) resolved: watch::Sender<Vec<IpAddr>>,
 }
 
 impl Address {

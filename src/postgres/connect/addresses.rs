@@ -86,6 +86,7 @@ fn address(
         endpoint,
         reading_files: Arc::default(),
         silent: Arc::default(),
+        resolved: Default::default(),
     })
 }
 

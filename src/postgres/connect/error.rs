@@ -3,10 +3,16 @@
 use std::{error::Error as _, io};
 
 use rustix::io::Errno;
-use tokio_postgres::{Error, error::SqlState};
+use tokio_postgres::{
+    Error,
+    error::{DbError, SqlState},
+};
 
 use super::tls::tls_error;
 use crate::model::{ErrorDetail, ReadError, ReadErrorKind};
+
+/// The class of the codes for a shutdown, a crash and a dropped database.
+const OPERATOR_INTERVENTION: &str = "57";
 
 /// What the error means for readiness.
 pub fn read_error(error: &Error) -> ReadError {
@@ -14,7 +20,13 @@ pub fn read_error(error: &Error) -> ReadError {
         let fatal = error
             .as_db_error()
             .is_some_and(|error| error.parsed_severity() != Some(tokio_postgres::error::Severity::Error));
-        return ReadError { kind: refusal(state, fatal), detail: Some(ErrorDetail::SqlState(state.code().to_owned())) };
+        // A failed authentication has the same code as an unknown role, so the name of PostgreSQL's function must tell.
+        let kind = match (state, error.as_db_error().and_then(DbError::routine)) {
+            (&SqlState::INVALID_AUTHORIZATION_SPECIFICATION, Some("InitializeSessionUserId"))
+            | (&SqlState::INSUFFICIENT_PRIVILEGE, Some("CheckMyDatabase")) => ReadErrorKind::RoleRefused,
+            _ => refusal(state, fatal),
+        };
+        return ReadError { kind, detail: Some(ErrorDetail::SqlState(state.code().to_owned())) };
     }
     let io_error = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
     if let Some(failure) = io_error.and_then(|error| error.get_ref()?.downcast_ref()) {
@@ -45,6 +57,18 @@ pub fn read_error(error: &Error) -> ReadError {
         }
         _ => kind.into(),
     }
+}
+
+/// What an error means if it is the answer to a login. Poolers have no codes of their own: PgBouncer gives 08P01 both
+/// for a full pool and for a wrong password. So whatever does not say that the server is going away is a refusal.
+pub(super) fn at_login(error: ReadError) -> ReadError {
+    use ReadErrorKind::*;
+    let is_answer =
+        matches!(&error.detail, Some(ErrorDetail::SqlState(code)) if !code.starts_with(OPERATOR_INTERVENTION));
+    if is_answer && matches!(error.kind, ConnectionLost | CatalogChanging | QueryFailed | LockHeld) {
+        return ReadError { kind: LoginRefused, ..error };
+    }
+    error
 }
 
 /// Whether this process, or the whole system, may open no more files.

@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::TryFutureExt;
 use tokio::{
     sync::Mutex,
     task::spawn_blocking,
@@ -20,7 +21,7 @@ use super::{
     address::Address,
     deadline::{STEP_DEADLINE, step},
     endpoint::Endpoint,
-    error::is_out_of_descriptors,
+    error::{at_login, is_out_of_descriptors},
     tls::{Connector, Mode, TlsSettings, unused_connector},
 };
 use crate::{
@@ -60,7 +61,8 @@ impl Address {
             if let Some(password) = &password {
                 config.password(password);
             }
-            let mut attempt = |ssl_mode| step(connect(config.ssl_mode(ssl_mode).clone(), driver.clone()));
+            let mut attempt =
+                |ssl_mode| step(connect(config.ssl_mode(ssl_mode).clone(), driver.clone())).map_err(at_login);
             outcome = attempt(first_try(mode)).await;
             let used_tls = connector.as_ref().is_some_and(Connector::was_used);
             if let Err(first) = &outcome
@@ -87,6 +89,7 @@ impl Address {
             Endpoint::Tcp { host, ip: Some(ip) } => (host, vec![*ip]),
             Endpoint::Tcp { host, ip: None } => (host, look_up(host.clone()).await?),
         };
+        self.resolved.send_replace(ips.clone());
         let mut silent = self.silent.lock().await;
         silent.retain(|(_, when)| when.elapsed() < TRIED_LAST_FOR);
         ips.sort_by_key(|ip| silent.iter().any(|(known, _)| known == ip));

@@ -25,5 +25,5 @@ pub use url::UrlError;
 pub(super) use self::{
     deadline::{step, within},
     error::unexpected_reply,
-    pool::FreshLogins,
+    pool::Pool,
 };

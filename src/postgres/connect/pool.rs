@@ -1,4 +1,4 @@
-//! Connections for bb8's pool.
+//! The pool that one host's catalog is read on.
 //!
 //! bb8-postgres makes, tests and retires each connection, but its manager cannot be the pool's own. That manager fixes
 //! the password, certificates, IP address and TLS mode when it is made, and all of those can differ from one login to
@@ -6,15 +6,42 @@
 
 use std::ops::Deref;
 
-use bb8::ManageConnection;
+use bb8::{ManageConnection, PooledConnection};
 use bb8_postgres::PostgresConnectionManager;
 use tokio_postgres::Client;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{address::Address, error::read_error};
-use crate::model::ReadError;
+use super::{address::Address, deadline::STEP_DEADLINE, error::read_error};
+use crate::model::{ReadError, ReadErrorKind};
 
-pub(in crate::postgres) struct FreshLogins(pub(in crate::postgres) Address);
+#[derive(Clone)]
+pub(in crate::postgres) struct Pool(bb8::Pool<FreshLogins>);
+
+impl Pool {
+    /// One connection is for readings that a verdict waits on, and one for rechecks. They stay open, since their
+    /// backends' caches are warm, and since every slot may be taken when they are next needed.
+    pub(in crate::postgres) fn new(address: &Address) -> Self {
+        let builder = bb8::Pool::builder()
+            .max_size(2)
+            .idle_timeout(None)
+            .max_lifetime(None)
+            .retry_connection(false)
+            .connection_timeout(STEP_DEADLINE);
+        Self(builder.build_unchecked(FreshLogins(address.clone())))
+    }
+
+    /// bb8 does not pass on why a login failed, and only waits for the deadline.
+    pub(in crate::postgres) async fn get(&self) -> Result<PooledConnection<'static, FreshLogins>, ReadError> {
+        self.0.get_owned().await.map_err(|_| ReadErrorKind::HostSilent.into())
+    }
+
+    /// Whether [`Pool::get`] would have to log in, or wait.
+    pub(in crate::postgres) fn has_none_idle(&self) -> bool {
+        self.0.state().idle_connections == 0
+    }
+}
+
+pub(in crate::postgres) struct FreshLogins(Address);
 
 pub(in crate::postgres) struct Pooled {
     client: Client,

@@ -1,8 +1,8 @@
 //! A connection whose end can be awaited. A pool would not notice an idle one closing.
 
-use std::ops::Deref;
+use std::{net::IpAddr, ops::Deref};
 
-use tokio_postgres::Client;
+use tokio_postgres::{Client, Config};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{address::Address, deadline::STEP_DEADLINE};
@@ -11,6 +11,8 @@ use crate::model::ReadError;
 /// A login to one host.
 pub struct Session {
     client: Client,
+    /// Where it is connected, unless that is a socket.
+    ip: Option<IpAddr>,
     ended: CancellationToken,
     _end_on_drop: DropGuard,
 }
@@ -18,7 +20,10 @@ pub struct Session {
 impl Session {
     /// Logs in. Reading the files, looking the name up and authenticating each have a deadline.
     pub async fn open(address: &Address) -> Result<Self, ReadError> {
-        let (client, mut connection) = address.log_in(|config, tls| async move { config.connect(tls).await }).await?;
+        let connect = |config: Config, tls| async move {
+            Ok((config.connect(tls).await?, config.get_hostaddrs().first().copied()))
+        };
+        let ((client, mut connection), ip) = address.log_in(connect).await?;
         let ended = CancellationToken::new();
         let end = ended.clone();
         tokio::spawn(async move {
@@ -28,7 +33,12 @@ impl Session {
             }
             end.cancel();
         });
-        Ok(Self { client, _end_on_drop: ended.clone().drop_guard(), ended })
+        Ok(Self { client, ip, _end_on_drop: ended.clone().drop_guard(), ended })
+    }
+
+    /// Whether the address's name was last seen to lead somewhere else than this session.
+    pub(in crate::postgres) fn is_left_behind_by(&self, address: &Address) -> bool {
+        self.ip.is_some_and(|ip| !address.resolved.borrow().contains(&ip))
     }
 
     /// Resolves when the socket closes.

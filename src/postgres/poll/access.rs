@@ -20,6 +20,9 @@ pub trait HostAccess: Send + 'static {
     /// Resolves when the session's socket closes.
     fn ended(session: &Self::Session) -> impl Future<Output = ()> + Send;
 
+    /// Whether the host's name has come to lead somewhere else than the session.
+    fn leads_elsewhere(&self, session: &Self::Session) -> bool;
+
     /// Asks what the server is, and on a primary, what its ledgers hold.
     fn probe(
         &mut self,
@@ -27,9 +30,12 @@ pub trait HostAccess: Send + 'static {
         scope: &Scope,
     ) -> impl Future<Output = Result<Probe, ReadError>> + Send;
 
-    /// The catalog of the database that a probe has just seen, at that moment or later.
+    /// The catalog of the database that a probe has just seen, at that moment or later. It is read on the probe's
+    /// session if no other can be had, which `logins_fail` foretells.
     fn catalog(
         &mut self,
+        session: &Self::Session,
+        logins_fail: bool,
         scope: &Scope,
         epoch: &Epoch,
         moment: &Moment,

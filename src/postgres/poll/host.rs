@@ -3,11 +3,12 @@
 use super::{
     access::HostAccess,
     probe::{Probe, Prober},
+    revoked::Revoked,
 };
 use crate::{
     model::{HostName, ReadError, Scope, verdict::Epoch},
     postgres::{
-        catalog::{CatalogCache, Moment, Seen, Work},
+        catalog::{CatalogCache, Fallback, Moment, Seen, Work},
         connect::{Address, Session},
         journal::noted,
     },
@@ -18,6 +19,8 @@ pub struct PostgresHost {
     address: Address,
     prober: Prober,
     cache: Option<CatalogCache>,
+    closed_to_probe: Revoked,
+    closed_to_reader: Revoked,
 }
 
 /// A session that only [`PostgresHost`] can use, so that holding one gives no way to run a statement.
@@ -26,7 +29,13 @@ pub struct ProbeSession(Session);
 impl PostgresHost {
     /// It does not connect yet.
     pub fn new(address: Address) -> Self {
-        Self { address: address.for_observing(), prober: Prober::default(), cache: None }
+        Self {
+            address: address.for_observing(),
+            prober: Prober::default(),
+            cache: None,
+            closed_to_probe: Revoked::default(),
+            closed_to_reader: Revoked::default(),
+        }
     }
 }
 
@@ -46,21 +55,33 @@ impl HostAccess for PostgresHost {
         session.0.ended().await;
     }
 
+    fn leads_elsewhere(&self, session: &ProbeSession) -> bool {
+        session.0.is_left_behind_by(&self.address)
+    }
+
     async fn probe(&mut self, session: &ProbeSession, scope: &Scope) -> Result<Probe, ReadError> {
-        let probe = self.prober.probe(&session.0, scope).await?;
+        let probe = self.closed_to_probe.guard(&session.0, self.prober.probe(&session.0, scope)).await?;
         // What was read of one run of a primary says nothing of another, or of a standby.
         self.cache.take_if(|cache| cache.epoch != probe.server.epoch || probe.database.is_none());
         Ok(probe)
     }
 
-    async fn catalog(&mut self, scope: &Scope, epoch: &Epoch, moment: &Moment) -> Result<Seen, ReadError> {
+    async fn catalog(
+        &mut self,
+        session: &ProbeSession,
+        logins_fail: bool,
+        scope: &Scope,
+        epoch: &Epoch,
+        moment: &Moment,
+    ) -> Result<Seen, ReadError> {
         let cache = self.cache.get_or_insert_with(|| CatalogCache::new(epoch.clone(), &self.address));
-        cache.catalog(&scope.schemas, moment, &self.address).await
+        let fallback = Fallback { client: &session.0, logins_fail };
+        self.closed_to_reader.guard(&session.0, cache.catalog(&scope.schemas, moment, fallback)).await
     }
 
     fn close_pool(&mut self) {
         if let Some(cache) = &mut self.cache {
-            cache.abandon_connections(&self.address);
+            cache.abandon_connections();
         }
     }
 

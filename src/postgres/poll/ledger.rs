@@ -10,12 +10,13 @@ use tokio_postgres::{Client, Error, Row, error::SqlState, types::Type};
 
 use crate::{
     model::{
-        CapabilityRow, HistoryRow, HistorySource, HistoryTool, Layout, Ledgers, MAX_ROWS, ReadError, ReadErrorKind,
-        Rows, Scope, TableName, identifier,
+        CapabilityRow, ErrorDetail, HistoryRow, HistorySource, HistoryTool, Layout, Ledgers, MAX_ROWS, ReadError,
+        ReadErrorKind, Rows, Scope, TableName, identifier,
     },
     postgres::{
         connect::{read_error, step},
         journal::noted,
+        text::text,
         transaction::attempt,
     },
 };
@@ -151,11 +152,13 @@ impl Select {
             let Some(row) = rows.first() else { return Ok(Prospect::Hopeless(Failure::NoTable)) };
             let is = |column| row.try_get::<_, Option<bool>>(column).map(|flag| flag == Some(true));
             let (may_use_schema, exists, may_select) = (is(0)?, is(1)?, is(2)?);
-            let circumstances = Circumstances { is_locked: is(3)?, all: row.try_get(4)? };
+            let circumstances = Circumstances { is_locked: is(3)?, all: text(row, 4)? };
+            let row_security = is(5)?.then_some(ErrorDetail::RowSecurity);
             Ok(match last {
                 _ if may_use_schema && !exists => Prospect::Hopeless(Failure::NoTable),
-                _ if !(may_use_schema && may_select) => {
-                    Prospect::Hopeless(Failure::Unread(ReadErrorKind::AuditorGrantMissing.into()))
+                _ if !(may_use_schema && may_select) || row_security.is_some() => {
+                    let error = ReadError { kind: ReadErrorKind::AuditorGrantMissing, detail: row_security };
+                    Prospect::Hopeless(Failure::Unread(error))
                 }
                 Some(LastTry::Failed { circumstances: then, failure }) if *then == circumstances.all => {
                     Prospect::Unchanged(failure.clone())
@@ -197,7 +200,7 @@ impl Failure {
 }
 
 fn decode<const N: usize, T: Ord>(outcome: Result<Vec<Row>, Failure>, build: fn([String; N]) -> T) -> Rows<T> {
-    let texts = |row: &Row| std::array::from_fn(|column| row.try_get(column).unwrap_or_default());
+    let texts = |row: &Row| std::array::from_fn(|column| text(row, column).unwrap_or_default());
     match outcome {
         Ok(rows) if rows.len() > MAX_ROWS => Rows::Malformed,
         Ok(rows) => {

@@ -6,6 +6,7 @@ mod ledger;
 mod observer;
 mod probe;
 mod report;
+mod revoked;
 mod wal;
 
 pub use access::HostAccess;

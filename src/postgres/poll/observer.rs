@@ -5,6 +5,7 @@
 //! LoggingIn ------------> Probing ---------> Reading
 //!           <------------         <---------
 //!            session gone         the catalog had changed
+//!            or silent
 //! ```
 
 use std::{mem, sync::Arc, time::Duration};
@@ -40,12 +41,8 @@ pub struct Observer<H: HostAccess> {
 
 /// Between polls, the state is `LoggingIn` or `Probing`, and holds no catalog.
 enum State<S> {
-    /// There is no session.
-    LoggingIn {
-        /// The error that ended the last session, if that happened in this poll.
-        lost: Option<ReadError>,
-        catalog: Option<CatalogRead>,
-    },
+    /// There is no session that is known to answer.
+    LoggingIn { last: LastSession<S>, catalog: Option<CatalogRead> },
     /// There is a session, on which to ask what the server is.
     Probing {
         connection: Connection<S>,
@@ -55,6 +52,16 @@ enum State<S> {
     },
     /// A probe has found a primary, whose catalog is to be brought up to this moment.
     Reading { connection: Connection<S>, probe: Box<Probe>, moment: Moment },
+}
+
+/// What became of the session before a login.
+enum LastSession<S> {
+    /// There was none, or it was given up.
+    None,
+    /// It ended with this error, in this poll.
+    Lost(ReadError),
+    /// It did not answer in time. It is kept, since with every slot taken it would be the only way back in.
+    Silent(S),
 }
 
 /// The probe's session, and the login that is to replace it.
@@ -75,8 +82,8 @@ struct CatalogRead {
 enum Next<S> {
     Continue(State<S>),
     Answered(Connection<S>, Box<Probe>, Option<CatalogRead>),
-    /// The connection is there if it is still of use.
-    Failed(Option<Connection<S>>, ReadError),
+    /// The poll ends, and the next starts from this state.
+    Failed(State<S>, ReadError),
 }
 
 /// What an operator would want to be told of, when it changes.
@@ -87,18 +94,19 @@ enum Condition {
 }
 
 impl<S> State<S> {
-    fn between_polls(connection: Option<Connection<S>>) -> Self {
-        match connection {
-            Some(connection) => Self::Probing { connection, is_new: false, catalog: None },
-            None => Self::LoggingIn { lost: None, catalog: None },
-        }
+    fn connected(connection: Connection<S>) -> Self {
+        Self::Probing { connection, is_new: false, catalog: None }
+    }
+
+    fn disconnected(last: LastSession<S>) -> Self {
+        Self::LoggingIn { last, catalog: None }
     }
 }
 
 impl<H: HostAccess> Observer<H> {
     /// It connects at the first poll.
     pub fn new(access: H, scope: Arc<Scope>) -> Self {
-        Self { access, scope, state: State::between_polls(None), woken_early: false, logged: None }
+        Self { access, scope, state: State::disconnected(LastSession::None), woken_early: false, logged: None }
     }
 
     /// Changes what is read, from the next poll on. What has been read is kept.
@@ -129,67 +137,93 @@ impl<H: HostAccess> Observer<H> {
     }
 
     async fn run_steps(&mut self) -> HostReport {
-        let mut state = mem::replace(&mut self.state, State::between_polls(None));
-        let (connection, report) = loop {
+        let mut state = mem::replace(&mut self.state, State::disconnected(LastSession::None));
+        loop {
             match self.step(state).await {
                 Next::Continue(next) => state = next,
                 Next::Answered(connection, probe, catalog) => {
                     let report = self.answer(*probe, catalog, connection.login_error.clone());
-                    break (Some(connection), report);
+                    self.state = State::connected(connection);
+                    return report;
                 }
-                Next::Failed(connection, error) => {
-                    // An open connection would hold up a smart shutdown, and a stuck one is of no use.
-                    if connection.is_none() {
+                Next::Failed(next, error) => {
+                    // An open connection would hold up a smart shutdown.
+                    if matches!(next, State::LoggingIn { last: LastSession::None, .. }) {
                         self.access.close_pool();
                     }
-                    break (connection, self.report(Err(error), None));
+                    self.state = next;
+                    return self.report(Err(error), None);
                 }
             }
-        };
-        self.state = State::between_polls(connection);
-        report
+        }
     }
 
     async fn step(&mut self, state: State<H::Session>) -> Next<H::Session> {
+        use ReadErrorKind::{AuditorGrantMissing, CatalogChanging, ConnectionLost, HostSilent, LockHeld, QueryFailed};
         match state {
-            // LoggingIn -> Probing, or the poll fails.
-            State::LoggingIn { lost, catalog } => {
-                let login = match lost {
-                    Some(lost) => timeout(RECONNECT_DEADLINE, self.access.log_in()).await.unwrap_or(Err(lost)),
-                    None => self.access.log_in().await,
+            // LoggingIn -> Probing, on a new session or else on the silent one, or the poll fails.
+            State::LoggingIn { last, catalog } => {
+                let login = match &last {
+                    LastSession::Lost(lost) => {
+                        timeout(RECONNECT_DEADLINE, self.access.log_in()).await.unwrap_or_else(|_| Err(lost.clone()))
+                    }
+                    LastSession::None | LastSession::Silent(_) => self.access.log_in().await,
                 };
-                match login {
-                    Ok(session) => {
+                match (login, last) {
+                    (Ok(session), last) => {
+                        // Whatever silenced one connection may have cut the pool's too, and there is room for new ones.
+                        if matches!(last, LastSession::Silent(_)) {
+                            self.access.close_pool();
+                        }
                         Next::Continue(State::Probing { connection: self.connection(session), is_new: true, catalog })
                     }
-                    Err(error) => Next::Failed(None, error),
+                    (Err(error), last @ LastSession::Silent(_)) if error.kind == HostSilent => {
+                        Next::Failed(State::disconnected(last), error)
+                    }
+                    (Err(error), LastSession::Silent(session)) if error.kind.spares_old_session() => {
+                        Next::Continue(State::connected(self.spared(session, error)))
+                    }
+                    (Err(error), _) => Next::Failed(State::disconnected(LastSession::None), error),
                 }
             }
-            // Probing -> Reading on a primary, -> LoggingIn if the session is gone, or the poll ends.
+            // Probing -> Reading on a primary, -> LoggingIn if the session is gone or left behind, or the poll ends.
             State::Probing { connection, is_new, catalog } => {
                 let Some(connection) = self.take_fresh_login(connection) else {
-                    return Next::Continue(State::LoggingIn { lost: None, catalog });
+                    return Next::Continue(State::LoggingIn { last: LastSession::None, catalog });
                 };
                 match self.access.probe(&connection.session, &self.scope).await.map(Box::new) {
+                    Ok(probe) if self.is_left_behind(&connection, &probe.server) => {
+                        tracing::info!(host = %self.access.name(), "the address leads elsewhere, so the old session is given up");
+                        Next::Continue(State::LoggingIn { last: LastSession::None, catalog })
+                    }
                     Ok(probe) => {
                         match probe.database.as_ref().filter(|_| catalog.is_none()).map(|it| it.moment.clone()) {
                             Some(moment) => Next::Continue(State::Reading { connection, probe, moment }),
                             None => Next::Answered(connection, probe, catalog),
                         }
                     }
-                    // The server may still be up, with only this session ended, so log in again before reporting.
-                    Err(lost) if lost.kind == ReadErrorKind::ConnectionLost && !is_new => {
-                        tracing::info!(host = %self.access.name(), "the session has ended; logging in again");
-                        Next::Continue(State::LoggingIn { lost: Some(lost), catalog })
-                    }
-                    // A lock timeout does not harm the session, so it is kept.
-                    Err(error) if error.kind == ReadErrorKind::LockHeld => Next::Failed(Some(connection), error),
-                    Err(error) => Next::Failed(None, error),
+                    Err(error) => match error.kind {
+                        // The server may still be up, with only this session ended, so log in again before reporting.
+                        ConnectionLost if !is_new => {
+                            tracing::info!(host = %self.access.name(), "the session has ended; logging in again");
+                            Next::Continue(State::LoggingIn { last: LastSession::Lost(error), catalog })
+                        }
+                        HostSilent => Next::Failed(State::disconnected(LastSession::Silent(connection.session)), error),
+                        // A query that fails does not harm the session.
+                        LockHeld | QueryFailed | CatalogChanging | AuditorGrantMissing => {
+                            Next::Failed(State::connected(connection), error)
+                        }
+                        _ => Next::Failed(State::disconnected(LastSession::None), error),
+                    },
                 }
             }
             // Reading -> Probing if anything had to be read, so that the ledgers are no older than the catalog.
             State::Reading { connection, probe, moment } => {
-                let seen = self.access.catalog(&self.scope, &probe.server.epoch, &moment).await;
+                let logins_fail = connection.login_error.is_some();
+                let seen = self
+                    .access
+                    .catalog(&connection.session, logins_fail, &self.scope, &probe.server.epoch, &moment)
+                    .await;
                 let is_unchanged = seen.as_ref().is_ok_and(|seen| !seen.is_new);
                 let result = seen.map(|seen| seen.catalog);
                 let catalog = Some(CatalogRead { epoch: probe.server.epoch.clone(), origin: moment.origin, result });
@@ -206,6 +240,21 @@ impl<H: HostAccess> Observer<H> {
         Connection { session, next_login: self.log_in_after(LOGIN_INTERVAL), login_error: None }
     }
 
+    /// The connection of an old session, which stays in use because a fresh login has failed.
+    fn spared(&self, session: H::Session, error: ReadError) -> Connection<H::Session> {
+        // A silent login puts the lease in doubt, and has already taken a deadline, so it is retried at once.
+        let delay = if error.kind == ReadErrorKind::HostSilent { Duration::ZERO } else { LOGIN_INTERVAL };
+        Connection { session, next_login: self.log_in_after(delay), login_error: Some(error) }
+    }
+
+    /// Whether the fresh login that failed must have reached another server than the old session's.
+    fn is_left_behind(&self, connection: &Connection<H::Session>, server: &Server) -> bool {
+        connection.login_error.as_ref().is_some_and(|error| {
+            (error.kind == ReadErrorKind::RoleRefused && server.may_log_in)
+                || self.access.leads_elsewhere(&connection.session)
+        })
+    }
+
     fn log_in_after(&self, delay: Duration) -> AbortOnDropHandle<Result<H::Session, ReadError>> {
         let login = self.access.log_in();
         AbortOnDropHandle::new(tokio::spawn(async move {
@@ -219,15 +268,7 @@ impl<H: HostAccess> Observer<H> {
         match (&mut connection.next_login).now_or_never() {
             None => Some(connection),
             Some(Ok(Ok(session))) => Some(self.connection(session)),
-            Some(Ok(Err(error))) if error.kind.spares_old_session() => {
-                // A silent login puts the lease in doubt, and has already taken a deadline, so it is retried at once.
-                let delay = if error.kind == ReadErrorKind::HostSilent { Duration::ZERO } else { LOGIN_INTERVAL };
-                Some(Connection {
-                    session: connection.session,
-                    next_login: self.log_in_after(delay),
-                    login_error: Some(error),
-                })
-            }
+            Some(Ok(Err(error))) if error.kind.spares_old_session() => Some(self.spared(connection.session, error)),
             Some(_) => {
                 tracing::info!(host = %self.access.name(), "a fresh login failed, so the old session is given up");
                 None

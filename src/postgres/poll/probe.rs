@@ -7,7 +7,7 @@ use std::{
 
 use serde::Deserialize;
 use tokio::time::Instant;
-use tokio_postgres::{Client, types::Json};
+use tokio_postgres::Client;
 
 use super::{
     ledger::LedgerReader,
@@ -20,6 +20,7 @@ use crate::{
         catalog::Moment,
         connect::step,
         journal::noted,
+        text::{Json, text},
         transaction::{PROBE, limit_time, read_only},
     },
 };
@@ -92,11 +93,12 @@ pub(in crate::postgres) async fn describe(client: &Client) -> Result<(Server, BT
         let row = client.query_typed_one(include_str!("sql/server.sql"), &[]).await?;
         let server = Server {
             major: row.try_get::<_, &str>(0)?.parse::<u32>().unwrap_or(0) / 10_000,
-            database: row.try_get(1)?,
-            login: row.try_get(2)?,
+            database: text(&row, 1)?,
+            login: text(&row, 2)?,
+            may_log_in: row.try_get(9)?,
             in_recovery: row.try_get(3)?,
             epoch: Epoch { started_unix_micros: row.try_get(4)?, ..Epoch::default() },
-            synchronous_standby_names: row.try_get(5)?,
+            synchronous_standby_names: text(&row, 5)?,
             transaction_ids: Headroom::at_age(row.try_get(7)?),
             multixact_ids: Headroom::at_age(row.try_get(8)?),
             ..Server::default()
@@ -112,17 +114,19 @@ async fn replication(client: &Client, server: &mut Server, positions: &mut Posit
         #[serde(flatten)]
         sender: WalSender,
         confirmed: Option<Position>,
+        acknowledged: Option<Vec<Position>>,
     }
     step(async {
         let row = client.query_typed_one(include_str!("sql/replication.sql"), &[]).await?;
-        for Json(SenderRow { sender, confirmed }) in row.try_get::<_, Vec<_>>(0)? {
+        for Json(SenderRow { sender, confirmed, acknowledged }) in row.try_get::<_, Vec<_>>(0)? {
             if let Some(confirmed) = confirmed {
                 positions.confirmed.insert(sender.pid, confirmed);
             }
+            positions.acknowledged.extend(acknowledged.into_iter().flatten());
             server.senders.push(sender);
         }
         server.is_receiving = row.try_get(1)?;
-        server.commits_stalled = row.try_get(2)?;
+        positions.waiting_commits = row.try_get(2)?;
         Ok(())
     })
     .await

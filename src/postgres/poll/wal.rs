@@ -29,6 +29,10 @@ pub struct Positions {
     pub replayed: Option<Position>,
     /// What each standby with a slot has confirmed, by the process that sends to it.
     pub confirmed: BTreeMap<i32, Position>,
+    /// What the synchronous standbys have flushed and replayed, in no order. Seen only with `pg_read_all_stats`.
+    pub acknowledged: Vec<Position>,
+    /// A name for each commit that waits for them. `None` without that privilege.
+    pub waiting_commits: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -98,7 +102,7 @@ impl WalReader {
         server.epoch.timeline = answers.get(&TIMELINE).and_then(|digits| u32::from_str_radix(digits, 16).ok());
         let position = |query| answers.get(&query)?.parse().ok();
         let flushed = position(FLUSHED).or(position(RECEIVED));
-        Ok(Positions { flushed, replayed: position(REPLAYED), confirmed: BTreeMap::new() })
+        Ok(Positions { flushed, replayed: position(REPLAYED), ..Positions::default() })
     }
 
     /// Asks those that are not bound to fail, one by one.

@@ -152,11 +152,17 @@ impl Postgres {
 
     /// Makes the role log in with a password.
     pub fn require_password(&self, role: &str, password: &str) {
+        self.sql(&format!("ALTER ROLE {role} PASSWORD '{password}'"));
+        self.authenticate_by(role, "scram-sha-256");
+    }
+
+    /// Gives the role a method of `pg_hba.conf` that does not let it straight in.
+    pub fn authenticate_by(&self, role: &str, method: &str) {
         let file = self.path("data/pg_hba.conf");
-        fs::write(&file, format!("host all {role} 127.0.0.1/32 scram-sha-256\n{}", fs::read_to_string(&file).unwrap()))
+        fs::write(&file, format!("host all {role} 127.0.0.1/32 {method}\n{}", fs::read_to_string(&file).unwrap()))
             .unwrap();
-        self.sql(&format!("ALTER ROLE {role} PASSWORD '{password}'; SELECT pg_reload_conf()"));
-        eventually("a password is required", || {
+        self.sql("SELECT pg_reload_conf()");
+        eventually("the role is no longer trusted", || {
             Finished::of(self.command("psql", &format!("-w -l {}", self.url(role)))).status != 0
         });
     }
@@ -220,6 +226,27 @@ impl Postgres {
     #[track_caller]
     pub fn admin(&self, script: &str) {
         self.try_sql("postgres", "postgres", script).succeeded();
+    }
+
+    /// Runs a script as a superuser, with its bytes sent as they are.
+    #[track_caller]
+    pub fn bytes(&self, database: &str, script: &[u8]) {
+        fs::write(self.path("script.sql"), script).unwrap();
+        let mut psql = self.command(
+            "psql",
+            &format!("-Xq -v ON_ERROR_STOP=1 -f script.sql postgresql://postgres@{}/{database}", self.address()),
+        );
+        Finished::of(psql.env("PGCLIENTENCODING", "SQL_ASCII")).succeeded();
+    }
+
+    /// Runs a script again and again, until the session is dropped.
+    pub fn repeat(&self, script: &str) -> Running {
+        let mut session = self.session("postgres", self.database);
+        session.send(&format!(
+            "SET client_min_messages = error; SET client_connection_check_interval = 100;
+             DO $loop$ BEGIN LOOP {script}; COMMIT; END LOOP; END $loop$;"
+        ));
+        session
     }
 
     /// Runs a script in a transaction that stays open until the session is finished or dropped.

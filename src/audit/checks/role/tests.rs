@@ -4,7 +4,7 @@ use super::*;
 use crate::{
     audit::testing::{TestDatabase, described, report, terms},
     model::{
-        Route,
+        Action, Route,
         verdict::{Check, Finding},
     },
 };
@@ -89,6 +89,22 @@ fn maintain_is_required_only_where_it_exists() {
     assert_eq!(findings(&database, &[&contract], "app"), ["privilege_missing MAINTAIN on table s.t for app"]);
     database.major = 16;
     assert_eq!(findings(&database, &[&contract], "app"), [""; 0]);
+}
+
+#[test]
+fn what_grant_all_gave_on_16_is_enough_after_an_upgrade() {
+    let all = Action::ON_TABLES.map(|action| action.to_string());
+    let mut database = TestDatabase::new();
+    for action in &all {
+        database.grant(action, "table s.t", "app");
+    }
+    let contract = profile(&format!("table.'s.t' = ['MAINTAIN', '{}']", all.join("', '")));
+    assert_eq!(findings(&database, &[&contract], "app"), [""; 0]);
+
+    let mut from_17 = crate::audit::testing::contract(&contract);
+    from_17.postgresql.min = 17;
+    let found = described(&report(&database.auditor(), &Terms::of(from_17).into(), None, Check::Role));
+    assert_eq!(found, ["privilege_missing MAINTAIN on table s.t for app"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use crate::{
     audit::testing::{TestDatabase, described, report, terms},
     model::{
-        Leaf, ReadErrorKind,
+        Leaf, ObjectKind, ReadErrorKind,
         verdict::{Check, CheckReport, Outcome},
     },
 };
@@ -91,9 +91,24 @@ fn a_schema_whose_texts_could_not_be_read_can_fail_but_not_pass() {
     let contract = table("constraint.rule = { sql = 'CHECK ((id > 0))' }");
     for (objects, outcome) in [(table("constraint.rule = {}"), Outcome::Undecided), (table(""), Outcome::Failed)] {
         let mut database = TestDatabase::with_objects(&objects);
-        database.schema.unread = Some(ReadErrorKind::LockHeld.into());
+        database.schema.unread.insert((ObjectKind::Table, "s.t".to_owned()), ReadErrorKind::LockHeld.into());
         assert_eq!(check(&database, &[&contract]).outcome, outcome);
     }
+}
+
+#[test]
+fn a_view_that_is_still_being_printed_holds_up_only_the_builds_that_know_it() {
+    let (old, new) = (table("constraint.rule = { sql = 'CHECK (true)' }"), "[objects.view.'s.v']\nsql = 'SELECT 1'");
+    let new = format!("{old}\n{new}");
+    let with_unread_view = |objects: &str| {
+        let mut database = TestDatabase::with_objects(&format!("{objects}\n[objects.view.'s.v']"));
+        database.schema.unread.insert((ObjectKind::View, "s.v".to_owned()), ReadErrorKind::StillPrinting.into());
+        database
+    };
+    assert_eq!(check(&with_unread_view(&old), &[&old, &new]).outcome, Outcome::Passed);
+    assert_eq!(check(&with_unread_view(&old), &[&new]).outcome, Outcome::Undecided);
+    assert_eq!(check(&with_unread_view(&old), &[&old]).outcome, Outcome::Failed);
+    assert_eq!(check(&with_unread_view(&table("constraint.rule = {}")), &[&old, &new]).outcome, Outcome::Failed);
 }
 
 #[test]

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     contract::sql::normalise,
     model::{Attribute, Oid, PartKind, ReadError, Value, identifier},
+    postgres::text::{AnyText, optional_text, text},
 };
 
 /// The rows whose change must cause another reading.
@@ -49,14 +50,15 @@ struct TypeName {
 
 impl Column {
     fn of(row: &Row) -> Result<(Oid, Self), Error> {
+        let options: Option<Vec<AnyText>> = row.try_get(9)?;
         let column = Self {
             number: row.try_get(1)?,
-            name: row.try_get(2)?,
+            name: text(row, 2)?,
             form: (row.try_get(3)?, row.try_get(4)?, row.try_get(5)?),
             not_null: row.try_get(6)?,
             identity: letter(row, 7)?,
             generated: letter(row, 8)?,
-            options: row.try_get::<_, Option<_>>(9)?.unwrap_or_default(),
+            options: options.into_iter().flatten().map(|AnyText(option)| option).collect(),
             default: None,
         };
         Ok((row.try_get(0)?, column))
@@ -154,10 +156,9 @@ async fn type_names(client: &Client, forms: BTreeSet<Form>) -> Result<HashMap<Fo
     let (types, modifiers, collations): (_, Vec<i32>, _) = forms.iter().copied().collect();
     let arguments = [oids(&types), (&modifiers as _, Type::INT4_ARRAY), oids(&collations)];
     let names = rows(client, "SELECT types", include_str!("types.sql"), &arguments, |row| {
-        let collation: Option<&str> = row.try_get(1)?;
         Ok(TypeName {
-            name: normalise(row.try_get(0)?),
-            collation: collation.map(normalise),
+            name: normalise(&text(row, 0)?),
+            collation: optional_text(row, 1)?.as_deref().map(normalise),
             operator_class: row.try_get(2)?,
         })
     });

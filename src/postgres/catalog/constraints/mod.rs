@@ -8,6 +8,7 @@ use super::{
     mentions::{Mention, Names, PG_CLASS, PG_CONSTRAINT},
     query::{letter, names, oids, rows, with},
 };
+use crate::postgres::text::{optional_text, text};
 use crate::{
     contract::sql::split_last,
     model::{Attribute, Oid, PartKind, ReadError, Value},
@@ -56,7 +57,7 @@ impl Constraint {
         Ok(Self {
             relation: row.try_get(0)?,
             oid: row.try_get(1)?,
-            name: row.try_get(2)?,
+            name: text(row, 2)?,
             kind: letter(row, 3)?,
             derived: row.try_get(4)?,
             columns: numbers(5)?,
@@ -66,7 +67,7 @@ impl Constraint {
             referenced: referenced.collect(),
             on_update: letter(row, 11)?,
             on_delete: letter(row, 12)?,
-            raw: row.try_get(13)?,
+            raw: optional_text(row, 13)?,
             unenforced: row.try_get(14)?,
         })
     }

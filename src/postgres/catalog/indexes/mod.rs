@@ -11,6 +11,7 @@ use super::{
     query::{oids, rows},
 };
 use crate::model::{Attribute, Oid, PartKind, ReadError, Value};
+use crate::postgres::text::{optional_text, text};
 
 /// The rows whose change must cause another reading.
 pub(super) const WATCH: &str = include_str!("watch.sql");
@@ -58,9 +59,9 @@ impl Index {
             columns: row.try_get(5)?,
             operator_classes: row.try_get(6)?,
             collations: row.try_get(7)?,
-            features: row.try_get(8)?,
+            features: optional_text(row, 8)?,
         };
-        Ok(Self { oid: row.try_get(1)?, name: row.try_get(2)?, valid: row.try_get(4)?, shape })
+        Ok(Self { oid: row.try_get(1)?, name: text(row, 2)?, valid: row.try_get(4)?, shape })
     }
 
     fn fact(&self, columns: &Columns) -> Fact {

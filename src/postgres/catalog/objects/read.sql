@@ -71,9 +71,10 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
              'security_definer', p.prosecdef,
              'leakproof', p.proleakproof,
              'options', ARRAY(SELECT option COLLATE "C" FROM unnest(p.proconfig) option ORDER BY 1),
-             -- From the columns: pg_get_functiondef does not honour the snapshot.
+             -- From the columns: pg_get_functiondef does not honour the snapshot. textsend gives UTF-8, or whatever
+             -- bytes a SQL_ASCII database holds.
              'body', CASE WHEN p.prosqlbody IS NULL
-                          THEN encode(sha256(convert_to(concat_ws(' ', p.probin, p.prosrc), 'UTF8')), 'hex') END)),
+                          THEN encode(sha256(textsend(concat_ws(' ', p.probin, p.prosrc))), 'hex') END)),
          CASE WHEN p.prosqlbody IS NOT NULL THEN 'body' END, 'pg_proc', p.oid, concat(p.prosqlbody, p.proargnames), NULL
   FROM member m JOIN pg_proc p ON m.classid = 'pg_proc'::regclass AND p.oid = m.objid
 
@@ -146,5 +147,5 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
   ) rare (classid, objid, kind, properties, options) USING (classid, objid)
   WHERE rare.objid >= 16384)
 
-SELECT row_to_json(row), catalog::oid, oid, relation_oid, sha256(convert_to(raw, 'UTF8'))
+SELECT row_to_json(row), catalog::oid, oid, relation_oid, sha256(textsend(raw))
 FROM found, LATERAL (SELECT schema, kind, name, part_kind, part, attributes, deparsed) row

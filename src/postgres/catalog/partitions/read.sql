@@ -5,7 +5,7 @@ leaf AS MATERIALIZED (
   FROM partition p JOIN pg_class c USING (oid) WHERE c.oid = ANY ($2) AND c.relkind = 'r' AND p.is_contracted)
 
 SELECT row_to_json(row), found.catalog::oid, found.oid, l.oid,
-       sha256(convert_to(found.raw || ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = l.oid AND attnum > 0 ORDER BY attnum)::text, 'UTF8'))
+       sha256(textsend(found.raw || ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = l.oid AND attnum > 0 ORDER BY attnum)::text))
 FROM leaf l,
 LATERAL (
   WITH index AS (

@@ -29,7 +29,10 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
            CASE WHEN r.relispartition THEN 'partition_of' ELSE 'inherits' END,
              ARRAY(SELECT inhparent::regclass::text FROM pg_inherits WHERE inhrelid = r.oid ORDER BY inhseqno),
            'inherited_by', ARRAY(SELECT inhrelid::regclass::text COLLATE "C" FROM pg_inherits
-                                 WHERE inhparent = r.oid AND r.relkind <> 'p' ORDER BY 1),
+                                 WHERE inhparent = r.oid AND r.relkind <> 'p'
+                                   -- No other session's query of the parent reaches a temporary child.
+                                   AND (SELECT relpersistence <> 't' FROM pg_class WHERE oid = inhrelid)
+                                 ORDER BY 1),
            'server', (SELECT srvname FROM pg_foreign_server WHERE oid = f.ftserver),
            'options', ARRAY(SELECT option COLLATE "C" FROM unnest(f.ftoptions) option ORDER BY 1),
            'properties', ARRAY(SELECT CASE option_name WHEN 'check_option' THEN lower(option_value) || '_check_option'
@@ -90,5 +93,5 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
   FROM listed r JOIN pg_rewrite w ON w.ev_class = r.oid
   WHERE w.ev_type <> '1')
 
-SELECT row_to_json(row), catalog::oid, oid, relation_oid, sha256(convert_to(raw, 'UTF8'))
+SELECT row_to_json(row), catalog::oid, oid, relation_oid, sha256(textsend(raw))
 FROM found, LATERAL (SELECT schema, kind, name, part_kind, part, attributes, deparsed, root_schema, roles) row

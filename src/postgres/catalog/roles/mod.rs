@@ -1,11 +1,11 @@
 //! Every role of the cluster, with its memberships and settings.
 
-use tokio_postgres::{Client, Row, types::Json};
+use tokio_postgres::{Client, Row};
 
 use super::query::rows;
 use crate::{
     model::{Authority, ReadError},
-    postgres::connect::unexpected_reply,
+    postgres::{connect::unexpected_reply, text::Json},
 };
 
 /// The rows whose change must cause another reading.

@@ -14,7 +14,7 @@ SELECT jsonb_build_object(
         CASE WHEN NOT r.rolcanlogin THEN 'no_login' END, CASE WHEN r.rolvaliduntil < now() THEN 'password_expired' END,
         CASE WHEN r.rolconnlimit = 0 THEN 'no_connections_allowed' END], NULL),
       'memberships', ARRAY(
-        SELECT jsonb_build_object('group', roleid::int8, 'inherit', inherit_option, 'admin', admin_option)
+        SELECT jsonb_build_object('group', roleid::int8, 'inherit', inherit_option, 'admin', admin_option, 'grantor', grantor::int8)
         FROM pg_auth_members WHERE member = r.oid AND (inherit_option OR set_option OR admin_option)
         UNION ALL
         SELECT jsonb_build_object('group', 'pg_database_owner'::regrole::oid::int8, 'inherit', true, 'admin', false)

@@ -59,24 +59,34 @@ referrer (oid, classid, objid, namespace) AS (
 entrance (classid, oid, route, namespace) AS (
   SELECT *, NULL::oid FROM way_in
   UNION SELECT w.*, r.namespace FROM way_in w JOIN referrer r USING (oid)),
-relation (oid, route, namespace) AS (
-  SELECT oid, '{"route": "direct"}'::jsonb, NULL::oid FROM reached WHERE relispartition AND oid NOT IN (SELECT unnest(oids) FROM partitions)
-  UNION ALL
-  SELECT oid, route, namespace FROM entrance WHERE classid = 'pg_class'::regclass),
+-- A way in is named from the snapshot, and not by a cast to regclass. Tools such as dbt rename and drop views all the
+-- time, and the cast would give another name, or none. Like the cast, this leaves out pg_catalog.
+qualifier (schema_oid, prefix) AS NOT MATERIALIZED (
+  SELECT oid, CASE nspname WHEN 'pg_catalog' THEN '' ELSE format('%I.', nspname) END FROM pg_namespace),
+relation (oid, route, namespace, name) AS (
+  SELECT listed.*, (SELECT format('%s%I', prefix, relname) FROM pg_class c JOIN qualifier ON schema_oid = relnamespace
+                    WHERE c.oid = listed.oid)
+  FROM (SELECT oid, '{"route": "direct"}'::jsonb AS route, NULL::oid AS namespace FROM reached
+        WHERE relispartition AND oid NOT IN (SELECT unnest(oids) FROM partitions)
+        UNION ALL
+        SELECT oid, route, namespace FROM entrance WHERE classid = 'pg_class'::regclass) listed),
 securable (route, kind, catalog, oid, name, column_name, namespace, owner, acl, initial) AS (
-  SELECT r.route, CASE c.relkind WHEN 'S' THEN 'sequence' ELSE 'table' END, c.tableoid, c.oid, c.oid::regclass::text, NULL::text,
+  SELECT r.route, CASE c.relkind WHEN 'S' THEN 'sequence' ELSE 'table' END, c.tableoid, c.oid, r.name, NULL::text,
          coalesce(r.namespace, c.relnamespace),
          -- A view runs with its owner's rights. A parent, or a table that cascades, does not: its owner's grants count.
          CASE WHEN c.relkind IN ('v', 'm') OR r.route ->> 'route' = 'direct' THEN c.relowner END,
          coalesce(c.relacl, acldefault(CASE c.relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", c.relowner)), NULL::aclitem[]
   FROM relation r JOIN pg_class c USING (oid)
   UNION ALL
-  SELECT r.route, 'column', c.tableoid, c.oid, c.oid::regclass::text, a.attname, coalesce(r.namespace, c.relnamespace), NULL, a.attacl, NULL
+  SELECT r.route, 'column', c.tableoid, c.oid, r.name, a.attname, coalesce(r.namespace, c.relnamespace), NULL, a.attacl, NULL
   FROM relation r JOIN pg_class c USING (oid) JOIN pg_attribute a ON a.attrelid = c.oid
   WHERE a.attacl IS NOT NULL AND NOT a.attisdropped
   UNION ALL
-  SELECT r.route, 'routine', p.tableoid, p.oid, p.oid::regprocedure::text, NULL, coalesce(r.namespace, p.pronamespace), p.proowner,
-         coalesce(p.proacl, acldefault('f', p.proowner)), NULL
+  SELECT r.route, 'routine', p.tableoid, p.oid,
+         -- The name of a type that has since been dropped is printed as ???.
+         (SELECT format('%s%I(%s)', prefix, p.proname, oidvectortypes(p.proargtypes)) FROM qualifier
+          WHERE schema_oid = p.pronamespace AND '???' <> ALL (SELECT format_type(type, NULL) FROM unnest(p.proargtypes) type)),
+         NULL, coalesce(r.namespace, p.pronamespace), p.proowner, coalesce(p.proacl, acldefault('f', p.proowner)), NULL
   FROM entrance r JOIN pg_proc p ON r.classid = 'pg_proc'::regclass AND p.oid = r.oid
   -- The owner of a schema can drop the partitions in it.
   UNION ALL

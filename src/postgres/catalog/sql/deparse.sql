@@ -1,7 +1,9 @@
 -- The text of expressions, in the order asked. $1: their catalogs. $2: their oids.
 -- These functions wait behind ACCESS EXCLUSIVE locks and ignore the snapshot, so the caller caches
 -- the text, and keeps it only if the object is unchanged afterwards. Only a policy has a second text.
-SELECT CASE catalog
+-- A wide view can take tens of milliseconds, and keeps its tables locked, so this stops early and gives only the first rows.
+SELECT position,
+       CASE catalog
          WHEN 'pg_attrdef'::regclass THEN
            -- A plain default names no column, and so needs no lock on its table.
            (SELECT pg_get_expr(adbin, CASE WHEN attgenerated = '' THEN 0 ELSE adrelid END)
@@ -18,4 +20,4 @@ SELECT CASE catalog
        END,
        (SELECT pg_get_expr(polwithcheck, polrelid) FROM pg_policy WHERE catalog = 'pg_policy'::regclass AND oid = object)
 FROM unnest($1::oid[], $2::oid[]) WITH ORDINALITY AS asked (catalog, object, position)
-ORDER BY position
+WHERE position = 1 OR clock_timestamp() < statement_timestamp() + interval '100 ms'

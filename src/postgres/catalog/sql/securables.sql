@@ -10,7 +10,8 @@ SELECT names, oids, catalog, namespace, route || jsonb_build_object(
   'kind', kind, 'column', column_name, 'owner', owner::int8,
   'schema', (SELECT nspname FROM pg_namespace WHERE oid = namespace),
   'grants', ARRAY(
-    SELECT jsonb_build_object('grantee', g.grantee::int8, 'action', g.privilege_type, 'grantable', g.is_grantable)
+    SELECT jsonb_build_object('grantee', g.grantee::int8, 'grantor', g.grantor::int8,
+                              'action', g.privilege_type, 'grantable', g.is_grantable)
     FROM aclexplode(nullif(acl, '{}')) g
     WHERE g.privilege_type <> 'TEMPORARY'
       AND (initial IS NULL OR NOT EXISTS (SELECT FROM aclexplode(nullif(initial, '{}')) i

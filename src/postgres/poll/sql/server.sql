@@ -16,6 +16,8 @@ SELECT current_setting('server_version_num'),
                     AND source IN ('configuration file', 'command line', 'environment variable'))
        END,
        max(age(datfrozenxid)),
-       max(mxid_age(datminmxid))
+       max(mxid_age(datminmxid)),
+       EXISTS (SELECT FROM pg_roles WHERE rolname = session_user AND rolcanlogin)
+         AND has_database_privilege(session_user, current_database(), 'CONNECT')
 -- The oldest database holds back the whole cluster, unless it is half dropped.
 FROM pg_database WHERE datconnlimit <> -2
