@@ -91,7 +91,11 @@ fn postgresql_logs_nothing_but_reads_from_serve() {
                 [] | ["SAVEPOINT", _] | ["ROLLBACK", "TO", _] => {}
                 ["SET", "LOCAL", setting, ..] if !setting.starts_with("TRANSACTION") => {}
                 ["SELECT", "SET_CONFIG", ..] => {
-                    let local = ["('tcp_user_timeout', '5s', true)", "('transaction_timeout', '15s', true)"];
+                    let local = [
+                        "('tcp_user_timeout', '5s', true)",
+                        "('transaction_timeout', '15s', true)",
+                        "('client_encoding', 'SQL_ASCII', true)",
+                    ];
                     let is_local = local.iter().any(|arguments| statement.contains(arguments));
                     assert!(in_read_only.contains(&session) && is_local, "{entry}");
                 }

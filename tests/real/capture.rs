@@ -56,7 +56,8 @@ fn a_database_that_would_fail_its_own_contract_is_refused_and_the_old_file_kept(
         ("", "postgres", "SUPERUSER for postgres"),
         ("", "nobody", "role missing: role nobody"),
         ("", "bystander", "NOLOGIN"),
-        ("GRANT CREATE ON SCHEMA shop TO PUBLIC", "shop_app", "grants --bootstrap"),
+        ("GRANT CREATE ON SCHEMA shop TO PUBLIC", "shop_app", "REVOKE CREATE ON SCHEMA shop FROM PUBLIC"),
+        ("ALTER TABLE shop.orders OWNER TO shop_app", "shop_app", "grants --bootstrap"),
         ("UPDATE shop.schema_migrations SET applied_at_ms = -1", "shop_app", "migration malformed"),
         ("UPDATE shop.schema_migrations SET checksum = 'x'", "shop_app", "64 lower-case hexadecimal digits"),
         (

@@ -99,7 +99,7 @@ fn explain_shows_every_gate_and_only_the_local_form_shows_expressions() {
             "ok    primary     writable",
             "FAIL  capability  shop version 2",
             "object changed: column shop.customers.name\n            expected  type character varying(120)\n            found     type character varying(60)",
-            "privilege extra: DELETE on table shop.orders for shop_app\n            found     held through PUBLIC\n            to do     Revoke it.",
+            "privilege extra: DELETE on table shop.orders for shop_app\n            found     held through PUBLIC\n            to do     If it is meant,",
         ] {
             explained.says(1, text);
         }

@@ -1,20 +1,26 @@
 //! What watching must never do to the database: hold locks, fill the lock table or the log, or read without need.
 
-use std::time::Duration;
+use std::{fs, time::Duration};
 
 use crate::lab::{Flow, Gate, PATIENCE, Postgres, Proxy, Shop, USE_UP_OIDS, eventually, statement_in};
 
 #[test]
 fn a_link_that_stalls_while_texts_are_sent_does_not_hold_up_a_migration() {
-    let columns: Vec<String> = (0..60).map(|n| format!("coalesce(note, '{}') AS c{n}", "x".repeat(4000))).collect();
-    let columns = columns.join(", ");
-    let views: String =
-        (0..50).map(|n| format!("CREATE VIEW shop.wide_{n} AS SELECT {columns} FROM shop.orders;")).collect();
-    let shop = Shop::on(Postgres::new(), &views);
+    // The view is the only text in its schema, and is larger than the sockets' buffers.
+    let columns: Vec<String> = (0..60).map(|n| format!("coalesce(note, '{}') AS c{n}", "x".repeat(200_000))).collect();
+    let view =
+        format!("RESET ROLE; CREATE SCHEMA wide; CREATE VIEW wide.v AS SELECT {} FROM shop.orders", columns.join(", "));
+    let shop = Shop::on(Postgres::new(), &view);
+    let contract = shop.server.path("wide.toml").display().to_string();
+    fs::write(
+        &contract,
+        "format = 1\nname = 'wide'\nversion = '1'\npostgresql = { min = 16, max = 18 }\nschemas = ['wide']",
+    )
+    .unwrap();
     let proxy = Proxy::to(&shop.server.address());
     let tripwire = proxy.tripwire(statement_in("catalog/sql/deparse.sql"), 0);
     let url = format!("postgresql://shop_auditor@{}/shop", proxy.address);
-    let _gate = Gate::serve("shop@2", &format!("--database-url {url} --contract {}", shop.contract));
+    let _gate = Gate::serve("wide@1", &format!("--database-url {url} --contract {contract}"));
     assert!(tripwire.is_reached_within(PATIENCE));
     proxy.set(Flow::Hold);
     drop(tripwire);
@@ -64,9 +70,7 @@ fn no_steady_state_causes_errors_or_rollbacks() {
         ("DROP SCHEMA shop CASCADE", "history_table_missing"),
         ("ALTER TABLE shop.schema_migrations DROP dialect", "history_unreadable"),
         ("REVOKE USAGE ON SCHEMA shop FROM shop_auditor", "auditor_grant_missing"),
-        ("ALTER TABLE shop.schema_capabilities ENABLE ROW LEVEL SECURITY", "auditor_grant_missing"),
-        ("REVOKE SELECT ON pg_proc FROM PUBLIC", "auditor_grant_missing"),
-        ("REVOKE SELECT ON pg_trigger FROM PUBLIC", "auditor_grant_missing"),
+        ("ALTER TABLE shop.schema_capabilities ENABLE ROW LEVEL SECURITY", "object_changed"),
         (
             "REVOKE EXECUTE ON FUNCTION pg_current_wal_flush_lsn, pg_walfile_name, pg_control_system FROM PUBLIC",
             "timeline_unknown",
@@ -82,6 +86,19 @@ fn no_steady_state_causes_errors_or_rollbacks() {
         let gate = shop.serve("");
         shop.server.sql(change);
         assert_eq!(errors_and_rollbacks_in_a_steady_state(&shop, &gate, kind), (0, "0".to_owned()), "{change}");
+    }
+}
+
+#[test]
+fn a_catalog_that_is_revoked_is_not_asked_for_again_and_again() {
+    let shop = Shop::new();
+    for catalog in ["pg_database", "pg_trigger"] {
+        shop.server.reset_to("pristine");
+        let gate = shop.serve("--lease 2s");
+        shop.server.sql(&format!("REVOKE SELECT ON {catalog} FROM PUBLIC"));
+        assert_eq!(errors_and_rollbacks_in_a_steady_state(&shop, &gate, "auditor_grant_missing").0, 0, "{catalog}");
+        shop.server.sql(&format!("GRANT SELECT ON {catalog} TO shop_auditor"));
+        gate.wait_for("ready");
     }
 }
 

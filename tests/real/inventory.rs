@@ -437,7 +437,7 @@ fn it_reads_from_the_one_primary_or_says_why_not() {
     run_at(&[old.address(), alias.address.clone()], "list").says(0, "tool");
     run_at(&both[..1], "list")
         .says(1, "no host in the database URL answered as a primary")
-        .says(1, "This is a standby");
+        .says(1, "Every host is a standby");
 
     new.promote();
     new.sql(&quarantine("default", "tool"));

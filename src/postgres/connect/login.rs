@@ -61,8 +61,9 @@ impl Address {
             if let Some(password) = &password {
                 config.password(password);
             }
+            // The driver's future is very large with TLS, and each future that holds it would be too.
             let mut attempt =
-                |ssl_mode| step(connect(config.ssl_mode(ssl_mode).clone(), driver.clone())).map_err(at_login);
+                |ssl_mode| step(Box::pin(connect(config.ssl_mode(ssl_mode).clone(), driver.clone()))).map_err(at_login);
             outcome = attempt(first_try(mode)).await;
             let used_tls = connector.as_ref().is_some_and(Connector::was_used);
             if let Err(first) = &outcome

@@ -60,7 +60,7 @@ impl HostAccess for PostgresHost {
     }
 
     async fn probe(&mut self, session: &ProbeSession, scope: &Scope) -> Result<Probe, ReadError> {
-        let probe = self.closed_to_probe.guard(&session.0, self.prober.probe(&session.0, scope)).await?;
+        let probe = self.closed_to_probe.guard(&session.0, Box::pin(self.prober.probe(&session.0, scope))).await?;
         // What was read of one run of a primary says nothing of another, or of a standby.
         self.cache.take_if(|cache| cache.epoch != probe.server.epoch || probe.database.is_none());
         Ok(probe)
@@ -76,7 +76,7 @@ impl HostAccess for PostgresHost {
     ) -> Result<Seen, ReadError> {
         let cache = self.cache.get_or_insert_with(|| CatalogCache::new(epoch.clone(), &self.address));
         let fallback = Fallback { client: &session.0, logins_fail };
-        self.closed_to_reader.guard(&session.0, cache.catalog(&scope.schemas, moment, fallback)).await
+        self.closed_to_reader.guard(&session.0, Box::pin(cache.catalog(&scope.schemas, moment, fallback))).await
     }
 
     fn close_pool(&mut self) {

@@ -31,7 +31,7 @@ const FUNCTIONS: &str = "pg_get_constraintdef(oid) pg_get_expr(pg_node_tree,oid)
     pg_show_all_settings() pg_stat_get_activity(int4) pg_stat_get_wal_receiver() pg_stat_get_wal_senders()";
 
 /// The work may have ceased to need what is closed, as when a standby is promoted, so it is tried this often anyway.
-const RETRY_INTERVAL: Duration = Duration::from_secs(10);
+const RETRY_INTERVAL: Duration = Duration::from_secs(30);
 
 /// What stood in the way of some work when it was last tried, and when that was.
 #[derive(Default)]
