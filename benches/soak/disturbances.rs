@@ -89,13 +89,15 @@ pub fn maintain(primary: &Postgres) -> &'static str {
     let table = fastrand::choice(["shop.orders", "shop.customers", "shop.schema_migrations", "shop.readings"]).unwrap();
     match fastrand::u8(..5) {
         0 => {
-            let _backfills =
-                [101, 102].map(|id| primary.repeat(&format!("UPDATE shop.orders SET note = 'x' WHERE id = {id}")));
+            let _backfills = [101, 102].map(|id| {
+                primary.repeat(&format!("UPDATE shop.orders SET note = 'x' WHERE id = {id}; PERFORM pg_sleep(0.002)"))
+            });
             sleep(LONG);
             "backfills"
         }
         1 => {
-            primary.tool("pg_dump", &primary.url("postgres"));
+            // pg_dump itself fails if a table that it is to dump is dropped meanwhile.
+            primary.tool("pg_dump", &format!("--schema shop {}", primary.url("postgres")));
             "dumps"
         }
         2 => {

@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{moment::Moment, plan::Depth, reader::read, reading::Reading};
 use crate::{
     model::{Catalog, ReadError, ReadErrorKind, verdict::Epoch},
-    postgres::connect::{Address, Pool},
+    postgres::connect::{Address, Pool, Session},
 };
 
 /// Names and texts come from per-backend caches, which can lag a commit, so they are read again after this delay.
@@ -42,7 +42,7 @@ pub(in crate::postgres) struct CatalogCache {
 /// The probe's session, to read on when the pool has no connection to give. One session is then enough to stay ready.
 #[derive(Clone, Copy)]
 pub(in crate::postgres) struct Fallback<'a> {
-    pub(in crate::postgres) client: &'a Client,
+    pub(in crate::postgres) session: &'a Session,
     /// Whether the last fresh login failed, so that the pool's would too.
     pub(in crate::postgres) logins_fail: bool,
 }
@@ -118,7 +118,7 @@ impl CatalogCache {
             if self.can_use_pool(fallback) {
                 self.start_recheck(recheck);
             } else {
-                let outcome = Box::pin(recheck.run(fallback.client, true)).await;
+                let outcome = Box::pin(recheck.run(fallback.session, true)).await;
                 self.conclude(&recheck, outcome);
             }
         }
@@ -150,9 +150,17 @@ impl CatalogCache {
         use ReadErrorKind::{ConnectionLost, HostSilent, PoolSwitched, PooledConnectionLost};
         let mut pooled = None;
         if self.can_use_pool(fallback) {
-            pooled = self.pool.get().await.inspect_err(|_| self.abandon_connections()).ok();
+            // If the server has just stopped, the pool would wait out its deadline, and hold up the closing.
+            pooled = tokio::select! {
+                biased;
+                connection = self.pool.get() => connection.ok(),
+                () = fallback.session.ended() => None,
+            };
+            if pooled.is_none() {
+                self.abandon_connections();
+            }
         }
-        let client = pooled.as_ref().map_or(fallback.client, |pooled| pooled);
+        let client: &Client = pooled.as_ref().map_or(fallback.session, |pooled| pooled);
         let (earlier, began) = (self.reading.as_ref(), Instant::now());
         // A first reading has no lease to put at risk.
         let read = match Box::pin(read(client, schemas, earlier, Depth::Unread, earlier.is_some())).await {

@@ -75,7 +75,7 @@ impl HostAccess for PostgresHost {
         moment: &Moment,
     ) -> Result<Seen, ReadError> {
         let cache = self.cache.get_or_insert_with(|| CatalogCache::new(epoch.clone(), &self.address));
-        let fallback = Fallback { client: &session.0, logins_fail };
+        let fallback = Fallback { session: &session.0, logins_fail };
         self.closed_to_reader.guard(&session.0, Box::pin(cache.catalog(&scope.schemas, moment, fallback))).await
     }
 
