@@ -26,6 +26,11 @@ pub struct Failover {
 
 pub fn run(rounds: usize, subscribers: usize) -> ExitCode {
     let core = ControlCore::at(2);
+    // Each timeline leaves a segment of its own, and pg_rewind copies them all. So they are small, and few are kept.
+    core.server.stop("fast");
+    core.server.tool("pg_resetwal", "--wal-segsize 1 data");
+    core.server.configure("wal_keep_size = 8MB\nwal_recycle = off");
+    core.server.start();
     let standby = core.server.standby("peer");
     let (mut primary, mut standby) = (&core.server, &standby);
     for server in [primary, standby] {
@@ -38,6 +43,7 @@ pub fn run(rounds: usize, subscribers: usize) -> ExitCode {
 
     let (mut failovers, mut footprints, mut missed_closings, mut lost_writes) = (Vec::new(), Vec::new(), 0, 0);
     for round in 1..=rounds {
+        primary.sql("SELECT pg_switch_wal()");
         let written = crowd.acknowledged();
         eventually("every subscriber is open, and writes flow", || {
             crowd.open() == subscribers && crowd.acknowledged() > written + 20
