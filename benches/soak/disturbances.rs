@@ -41,6 +41,11 @@ impl Watcher {
         eventually("it is ready", || gate.code() == "ready");
         Self { address, login, arguments, links, gate }
     }
+
+    /// Each line starts with its time, so that sorting the soak's standard error tells the whole story.
+    pub fn print_log(&self) {
+        self.gate.process.stderr().lines().for_each(|line| eprintln!("{line} ({})", self.login.role));
+    }
 }
 
 /// Takes one readygate server away, and waits until every subscriber has its word again.
@@ -49,6 +54,7 @@ pub fn interrupt(watcher: &mut Watcher, subscribers: usize) -> &'static str {
     let what = if choice < 2 {
         watcher.gate.process.signal([Signal::TERM, Signal::KILL][choice]);
         watcher.gate.process.finish();
+        watcher.print_log();
         sleep(LONG.mul_f64(fastrand::f64()));
         watcher.gate = Gate::serve("shop@2", &watcher.arguments);
         "restarts of a readygate server"

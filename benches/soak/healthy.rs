@@ -45,7 +45,8 @@ pub fn run(length: Duration, subscribers: usize) -> ExitCode {
     let (end, done) = (Instant::now() + length, Mutex::new(BTreeMap::<&str, usize>::new()));
     let until_the_end = |disturb: &mut dyn FnMut() -> &'static str| {
         while Instant::now() < end {
-            let what = disturb();
+            let (began, what) = (jiff::Timestamp::now(), disturb());
+            eprintln!("{began} to {}: {what}", jiff::Timestamp::now());
             *done.lock().unwrap().entry(what).or_default() += 1;
             thread::sleep(Duration::from_millis(fastrand::u64(..2000)));
         }
@@ -60,6 +61,7 @@ pub fn run(length: Duration, subscribers: usize) -> ExitCode {
         until_the_end(&mut || disturbances::refuse_logins(&poolers, &logins));
     });
 
+    watchers.iter().for_each(Watcher::print_log);
     let written = writers.finish().succeeded();
     let writes =
         written.lines().find_map(|line| line.strip_prefix("number of transactions actually processed: ")).unwrap();
@@ -79,7 +81,7 @@ pub fn run(length: Duration, subscribers: usize) -> ExitCode {
 fn subscribe(watchers: &[Watcher; 2], subscribers: usize) -> (Arc<Mutex<Tally>>, Runtime) {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
     let (tally, entered) = (Arc::<Mutex<Tally>>::default(), runtime.enter());
-    for _ in 0..subscribers {
+    for number in 0..subscribers {
         let servers = watchers.iter().map(|watcher| &watcher.address);
         let (gate, tally) = (Gate::new(servers, Subject::new("shop@2").role("shop_app")).unwrap(), tally.clone());
         tokio::spawn(async move {
@@ -87,9 +89,12 @@ fn subscribe(watchers: &[Watcher; 2], subscribers: usize) -> (Arc<Mutex<Tally>>,
                 let activation = gate.activation().await;
                 tally.lock().unwrap().open += 1;
                 activation.ended().await;
-                let (mut tally, code) = (tally.lock().unwrap(), gate.verdict().standing().to_owned());
+                let (mut tally, verdict) = (tally.lock().unwrap(), gate.verdict());
+                if number == 0 {
+                    eprintln!("{} closed: {}", jiff::Timestamp::now(), json!(verdict));
+                }
                 tally.open -= 1;
-                *tally.closings.entry(code).or_default() += 1;
+                *tally.closings.entry(verdict.standing().to_owned()).or_default() += 1;
             }
         });
     }
