@@ -114,8 +114,9 @@ impl Keeper {
             // Starting or Closed -> Closed, with the doubt as its reason.
             (Conclusion::Doubt | Conclusion::Suspected, _) => self.close(Basis::Abstention(audit), now, now),
 
+            // A slow first reading leaves too little of its lease for the next poll, so the gate would open only to close.
+            (Conclusion::Ready, State::Starting) if !self.is_recent(began, now) => self.close(Basis::Overdue, now, now),
             // An observation that is older than a lease vouches for nothing.
-            (Conclusion::Ready, State::Starting) if lease.ends <= now => self.close(Basis::Overdue, now, now),
             (Conclusion::Ready, _) if lease.ends <= now => {}
             // Starting or Open -> Open, on a new lease.
             (Conclusion::Ready, State::Starting) => self.open(audit, lease, None),

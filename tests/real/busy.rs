@@ -43,11 +43,11 @@ fn views_and_functions_that_are_rebuilt_all_the_time_in_another_schema_close_not
 #[test]
 fn views_that_are_slow_to_print_are_read_and_printing_them_again_lapses_no_lease() {
     let shop = Shop::on(Postgres::new(), &format!("{WIDE_TABLES}{}", slow_views("shop")));
-    let gate = Gate::serve("shop@2", &shop.serve_arguments());
+    let gate = Gate::serve("shop@2", &format!("{} --lease 8s", shop.serve_arguments()));
     eventually("it is ready", || gate.code() == "ready");
     // The text of every view may depend on the columns of the tables that it joins.
     shop.server.sql("ALTER TABLE wide.t0 ADD COLUMN added int");
-    gate.assert_never_closes_within(Duration::from_secs(6));
+    gate.assert_never_closes_within(Duration::from_secs(8));
     shop.server.sql("CREATE OR REPLACE VIEW shop.report_299 AS SELECT 0 AS n, 0 AS id");
     assert_eq!(gate.outcome_after(Duration::ZERO), "schema_contract_invalid");
 }
@@ -63,7 +63,7 @@ fn a_contract_that_is_slow_to_read_does_not_lapse_the_leases_of_one_that_is_alre
     fs::copy(&shop.contract, folder.join("shop.toml")).unwrap();
     let gate = Gate::serve(
         "shop@2",
-        &format!("--database-url {} --contract {}", shop.server.url("shop_auditor"), folder.display()),
+        &format!("--database-url {} --contract {} --lease 8s", shop.server.url("shop_auditor"), folder.display()),
     );
     gate.wait_for("ready");
 

@@ -64,6 +64,13 @@ fn the_lease_counts_from_the_start_of_the_observation() {
 }
 
 #[test]
+fn a_first_reading_that_took_most_of_a_lease_does_not_open_the_gate_only_for_it_to_close() {
+    let (began, now) = (Instant::now(), Instant::now() + LEASE - TICK / 2);
+    let mut bench = Bench { keeper: Keeper::new(LEASE, good(), began, now), now };
+    assert_eq!((bench.observations_to_reopen(), bench.keeper.verdict().closings), (2, 0));
+}
+
+#[test]
 fn doubt_renews_nothing_and_gives_its_reason_when_the_lease_ends() {
     let mut bench = Bench::first(good());
     let lease = bench.keeper.lease();
