@@ -135,6 +135,58 @@ use_patroni() {
     export READYGATE_TEST_PATRONI READYGATE_TEST_ETCD
 }
 
+# debian_sources FOLDER SUITE PACKAGE...: downloads upstream's archives of these source packages into the folder.
+# It uses this machine's Debian mirror, with lists of its own, so it needs no root and leaves apt's state alone.
+debian_sources() {
+    local folder=$tools/$1 suite=$2 keyring=/usr/share/keyrings/debian-archive-keyring.gpg mirror options
+    shift 2
+    [ -e "$folder/.installed" ] && return
+    # shellcheck disable=SC2016 # The field is for apt to expand.
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+    [ -n "$mirror" ] || fail "the sources of $* come from Debian, but apt knows no Debian mirror. On Debian, run apt-get update."
+    echo "Downloading the sources of $* from Debian $suite into $folder" >&2
+    rm -rf "$folder" && mkdir -p "$folder"/apt/{lists/partial,cache,sources.list.d}
+    echo "deb-src [signed-by=$keyring] $mirror $suite main" >"$folder/apt/sources.list"
+    options=(--quiet -o "Dir::Etc::SourceList=$folder/apt/sources.list" -o "Dir::Etc::SourceParts=$folder/apt/sources.list.d"
+        -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt/cache")
+    (
+        cd "$folder" && apt-get "${options[@]}" update &&
+            apt-get "${options[@]}" source --download-only --tar-only --only-source "$@"
+    ) >&2 || fail "could not download the sources of $* from $mirror"
+    rm -rf "$folder/apt"
+    touch "$folder/.installed"
+}
+
+# postgres_with_extensions MAJOR: prints the folder of the programs of a PostgreSQL that has pg_repack and pg_partman.
+# conda-forge has neither, so they are compiled into a server of their own, which leaves any other as it is.
+postgres_with_extensions() {
+    local folder=$tools/pg$1-extensions package source
+    if [ ! -e "$folder/.built" ]; then
+        { command -v apt-get && command -v cc && command -v make; } >/dev/null ||
+            fail "--extensions needs Debian, with a C compiler and make: sudo apt-get install gcc libc6-dev make"
+        # Earlier suites have no pg_repack that supports PostgreSQL 18.
+        debian_sources extension-sources forky pg-repack pg-partman
+        conda_install "pg$1-extensions" "postgresql=$1" zlib
+        # conda-forge builds against a glibc older than 2.26, which merged this header into locale.h.
+        echo '#include <locale.h>' >"$folder/include/xlocale.h"
+        for package in pg-repack pg-partman; do
+            echo "Building $package into $folder" >&2
+            source=$folder/src/$package
+            # conda-forge's PostgreSQL names the programs and flags that built it, which this machine may lack. The
+            # tests call pg_partman's maintenance themselves, so its background worker is left out.
+            (
+                umask 022 && rm -rf "$source" && mkdir -p "$source" &&
+                    tar --extract --no-same-owner --strip-components=1 --directory "$source" \
+                        --file "$tools/extension-sources/$package"_*.orig.tar.gz &&
+                    make --silent --directory "$source" PG_CONFIG="$folder/bin/pg_config" \
+                        CC=cc CFLAGS='-O2 -fno-strict-aliasing -fwrapv' AWK=awk with_llvm=no NO_BGW=1 install
+            ) >&2 || fail "could not build $package for PostgreSQL $1"
+        done
+        touch "$folder/.built"
+    fi
+    echo "$folder/bin"
+}
+
 # program NAME [PACKAGE]: prints the path of a program.
 program() {
     command -v "$1" || { conda_install "$1" "${2:-$1}" && echo "$tools/$1/bin/$1"; }
