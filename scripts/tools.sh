@@ -164,8 +164,8 @@ postgres_with_extensions() {
     if [ ! -e "$folder/.built" ]; then
         { command -v apt-get && command -v cc && command -v make; } >/dev/null ||
             fail "--extensions needs Debian, with a C compiler and make: sudo apt-get install gcc libc6-dev make"
-        # Earlier suites have no pg_repack that supports PostgreSQL 18.
-        debian_sources extension-sources forky pg-repack pg-partman
+        # These sources work with PostgreSQL 16 to 18, and a released suite keeps its versions.
+        debian_sources extension-sources trixie pg-repack pg-partman
         conda_install "pg$1-extensions" "postgresql=$1" zlib
         # conda-forge builds against a glibc older than 2.26, which merged this header into locale.h.
         echo '#include <locale.h>' >"$folder/include/xlocale.h"
