@@ -6,14 +6,22 @@ use std::{
 };
 
 use super::{
-    checks::{capability, history, role::RoleChecker, schema},
-    policy::{Ruling, rule},
+    access::{Lookup, SecurableIndex},
+    checks::{
+        capability, history,
+        role::{Indexed, RoleChecker},
+        schema,
+    },
+    policy::{Ruling, Strictness, rule, unmatched_waivers},
     question::{AuditedRole, Question, Terms},
     reach::DirectRights,
 };
 use crate::{
-    contract::Waiver,
-    model::{Contents, PolicyRole, verdict::Check},
+    contract::{Exactness, Waiver},
+    model::{
+        Contents, PolicyRole,
+        verdict::{Check, Finding},
+    },
 };
 
 /// Audits one version of a primary's contents, under one set of waivers, for any number of questions.
@@ -21,9 +29,10 @@ use crate::{
 pub struct ContentsAuditor {
     contents: Arc<Contents>,
     waivers: Vec<Waiver>,
-    /// These two are indexes of the catalog, made when they are first needed.
+    /// These three are indexes of the catalog, made when they are first needed.
     policy_roles: OnceLock<BTreeSet<String>>,
     direct_rights: OnceLock<DirectRights>,
+    securables: OnceLock<SecurableIndex>,
     caches: Mutex<Vec<(Arc<Terms>, AuditCache)>>,
 }
 
@@ -39,7 +48,11 @@ struct AuditCache {
 
 /// How the history, capability, schema and role checks came out for one question.
 #[derive(Debug)]
-pub struct ContentsAudit(pub(super) Vec<Arc<Ruling>>);
+pub struct ContentsAudit {
+    pub(super) rulings: Vec<Arc<Ruling>>,
+    /// The waivers that were probably meant to excuse something here, and do not.
+    pub(super) unmatched_waivers: Vec<Finding>,
+}
 
 impl ContentsAuditor {
     /// It does no work until it is asked.
@@ -49,6 +62,7 @@ impl ContentsAuditor {
             waivers,
             policy_roles: OnceLock::new(),
             direct_rights: OnceLock::new(),
+            securables: OnceLock::new(),
             caches: Mutex::default(),
         }
     }
@@ -75,7 +89,9 @@ impl ContentsAuditor {
         }
         let cache = &mut caches[at].1;
 
-        let ruled = |check, result| rule(check, result, &self.waivers);
+        let underway = history::underway(&contents.ledgers, terms);
+        let strictness = |check| Strictness::of(&terms.contract, check, !underway.is_empty());
+        let ruled = |check, result| rule(check, result, strictness(check), &self.waivers);
         let mut rulings = Vec::new();
         let mut add = |ruling: &Arc<Ruling>| {
             on_checked(ruling.report.gate);
@@ -84,8 +100,10 @@ impl ContentsAuditor {
         add(cache.history.get_or_insert_with(|| ruled(Check::History, history::check(&contents.ledgers, terms))));
         add(cache
             .capability
-            .get_or_insert_with(|| ruled(Check::Capability, capability::check(&contents.ledgers, terms))));
+            .get_or_insert_with(|| ruled(Check::Capability, capability::check(&contents.ledgers, terms, &underway))));
         if let Ok(catalog) = &contents.catalog {
+            let lookup =
+                Lookup { catalog, index: self.securables.get_or_init(|| SecurableIndex::of(&catalog.authority)) };
             let named = self.policy_roles.get_or_init(|| schema::policy_roles(catalog));
             // Callers can invent profiles, and those must not each cost a check of the schema.
             let is_named = |role: &&AuditedRole| {
@@ -96,12 +114,15 @@ impl ContentsAuditor {
             add(cache
                 .schema
                 .entry(roles)
-                .or_insert_with_key(|roles| ruled(Check::Schema, schema::check(catalog, terms, roles))));
+                .or_insert_with_key(|roles| ruled(Check::Schema, schema::check(contents, lookup, terms, roles))));
 
             let direct = self.direct_rights.get_or_init(|| DirectRights::of(&catalog.authority));
-            let checker = cache.roles.get_or_insert_with(|| RoleChecker::new(contents, catalog, terms));
-            add(&ruled(Check::Role, checker.check(contents, &catalog.authority, direct, question)));
+            // An object that passes midway through a release would otherwise close the gate by what PUBLIC has on it.
+            let passes_new_objects = !terms.contract.is_exact(Exactness::Role) || !underway.is_empty();
+            let checker =
+                cache.roles.get_or_insert_with(|| RoleChecker::new(contents, catalog, terms, passes_new_objects));
+            add(&ruled(Check::Role, checker.check(Indexed { contents, lookup, direct }, question)));
         }
-        ContentsAudit(rulings)
+        ContentsAudit { unmatched_waivers: unmatched_waivers(&self.waivers, &rulings), rulings }
     }
 }

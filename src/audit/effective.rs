@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::reach::Reach;
+use super::{policy::Ignored, reach::Reach};
 use crate::model::{
     Action, Grant, Oid, PUBLIC, Privilege, Property, Route, Securable, SecurableKind, Target, identifier,
 };
@@ -30,6 +30,13 @@ pub(super) struct Source {
     pub(super) passed_on_by: Option<Oid>,
 }
 
+impl Holding {
+    /// Whether the role has it only as every role does.
+    pub(crate) fn is_from_public(&self) -> bool {
+        self.sources.iter().all(|source| source.grantee == PUBLIC)
+    }
+}
+
 /// A grant on a partition, which the same grant on its root would excuse.
 pub(super) struct PartitionGrant {
     pub(super) target: Target,
@@ -52,8 +59,8 @@ pub(crate) struct Effective {
 }
 
 impl Effective {
-    /// It leaves out the objects with the `ignored` names, except where they lead to others.
-    pub(crate) fn of(reach: &Reach, schemas: &BTreeSet<String>, ignored: &HashSet<String>) -> Self {
+    /// It leaves out the `ignored` objects, except where they lead to others, and the ignored routes.
+    pub(crate) fn of(reach: &Reach, schemas: &BTreeSet<String>, ignored: &Ignored) -> Self {
         let (mut effective, usable) = (Self::default(), usable_schemas(reach));
         for securable in &reach.authority.securables {
             if securable.kind == Some(SecurableKind::Database) {
@@ -64,8 +71,8 @@ impl Effective {
             let owner = securable.owner.filter(|owner| reach.all.contains(owner));
             let schema = securable.schema.as_deref().unwrap_or_default();
             // What the role owns elsewhere runs with the role's own rights, and so lends it nothing.
-            let is_way_in = usable.contains(schema) && owner.is_none();
-            let is_ignored = |name: &String| ignored.contains(name);
+            let is_way_in = usable.contains(schema) && owner.is_none() && !ignored.routes.contains(&securable.name);
+            let is_ignored = |name: &String| ignored.objects.contains(name);
             let (matters, root) = match &securable.route {
                 Route::Partition { root, .. } if is_ignored(root) => (false, None),
                 Route::Partition { root, root_schema } if schemas.contains(root_schema) => (true, Some(root)),
@@ -77,6 +84,7 @@ impl Effective {
                     (is_way_in && schemas.contains(reaches), None)
                 }
                 Route::Definer => (is_way_in, None),
+                Route::Closed => (false, None),
                 Route::ServerWide => (true, None),
             };
             if matters {

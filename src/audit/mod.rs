@@ -4,10 +4,14 @@
 //! The four costly checks look only at a primary's contents, and `contents.rs` runs them. `report.rs` adds the cheap
 //! checks of the hosts, and makes the verdict.
 
+mod access;
 mod checks;
 mod contents;
 mod effective;
 mod fold;
+mod installation;
+mod migrations;
+mod owners;
 mod partitions;
 mod policy;
 mod privileges;
@@ -17,11 +21,13 @@ mod read_only;
 mod remedies;
 mod report;
 mod result;
+mod session;
 mod settings;
 mod standby_names;
 mod synchronous;
 #[cfg(test)]
 pub(crate) mod testing;
+mod tolerance;
 
 pub use checks::{
     connection::unread,
@@ -35,11 +41,15 @@ pub use report::{Audit, audit};
 
 // A capture must see a database exactly as the audit will.
 pub(crate) use self::{
+    access::{Access, Lookup, SecurableIndex},
     checks::schema::objects_by_profile,
     effective::Effective,
     fold::{fold, natural},
-    partitions::in_common,
-    policy::ignored_names,
+    owners::policies,
+    partitions::partitioned,
+    policy::{Ignored, routes},
     privileges::is_creation,
     reach::Reach,
+    session::Session,
+    settings::SessionSettings,
 };

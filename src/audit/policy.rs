@@ -1,16 +1,19 @@
-//! The policy: what a contract ignores, what an operator may waive, and the outcome that follows from a check's result.
+//! The policy: what a contract ignores, what an operator may waive, which classes close the gate, and the outcome that
+//! follows from a check's result.
 
-use std::{collections::HashSet, sync::Arc};
-
-use super::{
-    question::Terms,
-    result::{CheckResult, Coverage},
+use std::{
+    collections::HashSet,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::Arc,
 };
+
+use super::result::{CheckResult, Coverage};
 use crate::{
-    contract::{Contract, FindingName, Waiver},
+    contract::{Contract, Exactness, FindingName, Waiver},
     model::{
-        Catalog, Definition, Item, ObjectKind, Power, Problem, ReadError, ReadErrorKind, Reference, RoleAttribute,
-        verdict::{Check, CheckReport, Finding, FindingKind, Outcome},
+        Catalog, Consequence, Item, ObjectKind, Power, Problem, ReadError, ReadErrorKind, Reference, RoleAttribute,
+        Route, Securable, Target,
+        verdict::{Check, CheckReport, Class, Drift, Finding, FindingKind, Outcome},
     },
 };
 
@@ -31,29 +34,71 @@ pub enum Conclusion {
     Doubt,
 }
 
+/// Which of the things that a check finds wrong close the gate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Strictness {
+    /// All of them.
+    Exact,
+    /// All but the differences that are safe or risky, which are warnings.
+    Compatible,
+}
+
+impl Strictness {
+    /// `is_underway` tells whether the history stands between the contract and one that serves it.
+    pub(super) fn of(contract: &Contract, check: Check, is_underway: bool) -> Self {
+        let is_exact = match check {
+            Check::History | Check::Capability => contract.is_exact(Exactness::History),
+            Check::Schema => contract.is_exact(Exactness::Schema) && !is_underway,
+            Check::Role => contract.is_exact(Exactness::Role),
+            _ => true,
+        };
+        if is_exact { Self::Exact } else { Self::Compatible }
+    }
+}
+
 /// A check's result with the policy applied, and put into words. Subjects with the same result share one.
 #[derive(Debug)]
 pub(super) struct Ruling {
     pub(super) report: CheckReport,
-    /// The check's own warnings, and a warning for each problem that was waived.
-    pub(super) warnings: Vec<Finding>,
+    /// The warnings that are not drift: the check's own, and one for each problem that was waived.
+    pub(super) trouble: Vec<Finding>,
+    /// The gravest of the differences that close nothing.
+    pub(super) drift: Vec<Finding>,
+    /// All of those differences.
+    pub(super) all_drift: Drift,
+    /// The places of the waivers that excused something.
+    used_waivers: Vec<usize>,
 }
 
-/// Applies the waivers to one check's result, and derives its outcome.
-pub(super) fn rule(check: Check, result: CheckResult, waivers: &[Waiver]) -> Arc<Ruling> {
+/// Applies the waivers and the classes to one check's result, and derives its outcome.
+pub(super) fn rule(check: Check, result: CheckResult, strictness: Strictness, waivers: &[Waiver]) -> Arc<Ruling> {
     let CheckResult { summary, failed, undecided, warnings, coverage } = result;
-    let mut warnings: Vec<Finding> = warnings.into_iter().map(Finding::from).collect();
-    let (waivable, firm): (Vec<Problem>, Vec<Problem>) = failed.into_iter().partition(is_waivable);
-    let mut standing = sorted(firm);
-    for finding in sorted(waivable) {
-        match waivers.iter().find(|it| it.finding.kind == finding.kind && it.finding.object == finding.object) {
-            Some(Waiver { reason, expires, .. }) => {
-                let waived = Finding::new(FindingKind::Waived, finding.to_string());
-                warnings.push(waived.found(format!("{reason}, until {expires}")));
-            }
-            None => standing.push(finding),
+    let (mut drift, mut trouble, mut standing, mut used_waivers) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut undecided: Vec<Finding> = undecided.into_iter().map(Finding::from).collect();
+    let mut waived = Vec::new();
+    let all = (failed.into_iter().map(|it| (it, true))).chain(warnings.into_iter().map(|it| (it, false)));
+    for (problem, can_close) in all {
+        let (consequence, is_waivable) = (problem.consequence, is_waivable(&problem));
+        let finding = Finding::from(problem);
+        let names = |waiver: &Waiver| waiver.finding.kind == finding.kind && waiver.finding.object == finding.object;
+        if let Some(at) = waivers.iter().position(names).filter(|_| is_waivable) {
+            let Waiver { reason, expires, .. } = &waivers[at];
+            waived.push(
+                Finding::new(FindingKind::Waived, finding.to_string()).found(format!("{reason}, until {expires}")),
+            );
+            used_waivers.push(at);
+            continue;
+        }
+        match consequence {
+            None if !can_close => trouble.push(finding),
+            Some(_) if !can_close => drift.push(finding),
+            // Another server may be able to tell, and a refusal would outweigh it.
+            Some(Consequence::Untold) if strictness == Strictness::Compatible => undecided.push(finding),
+            Some(it) if strictness == Strictness::Compatible && it.class() < Class::Breaking => drift.push(finding),
+            _ => standing.push(finding),
         }
     }
+    trouble.extend(sorted(waived));
 
     let (outcome, mut findings) = match coverage {
         _ if !standing.is_empty() => (Outcome::Failed, sorted(standing)),
@@ -62,7 +107,31 @@ pub(super) fn rule(check: Check, result: CheckResult, waivers: &[Waiver]) -> Arc
         Coverage::Whole | Coverage::Part => (Outcome::Undecided, sorted(undecided)),
     };
     let findings_omitted = cut(&mut findings, MAX_EXPLAINED);
-    Arc::new(Ruling { report: CheckReport { gate: check, outcome, summary, findings, findings_omitted }, warnings })
+    let mut drift = sorted(drift);
+    let all_drift = drift.iter().map(counted).sum();
+    cut(&mut drift, MAX_EXPLAINED);
+    let report = CheckReport { gate: check, outcome, summary, findings, findings_omitted };
+    Arc::new(Ruling { report, trouble, drift, all_drift, used_waivers })
+}
+
+fn counted(finding: &Finding) -> Drift {
+    let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one((
+        finding.kind.as_ref(),
+        &finding.object,
+        finding.class,
+    ));
+    let is_safe = finding.class == Some(Class::Safe);
+    Drift { safe: is_safe.into(), risky: (!is_safe).into(), digest }
+}
+
+/// A warning for each waiver that excuses nothing, if it never could, or if the gate is closed in spite of it. Any other
+/// may be for another contract or role, or for a change that is yet to be made.
+pub(super) fn unmatched_waivers(waivers: &[Waiver], rulings: &[Arc<Ruling>]) -> Vec<Finding> {
+    let is_refused = rulings.iter().any(|ruling| ruling.report.outcome == Outcome::Failed);
+    let is_unused = |(at, _): &(usize, &Waiver)| !rulings.iter().any(|ruling| ruling.used_waivers.contains(at));
+    let unused = waivers.iter().enumerate().filter(is_unused).map(|(_, waiver)| &waiver.finding);
+    let reported = unused.filter(|name| is_refused || !name.is_well_formed());
+    reported.map(|name| Finding::new(FindingKind::WaiverUnmatched, String::from(name.clone()))).collect()
 }
 
 /// What the checks mean together, and the one whose code and findings the verdict takes.
@@ -87,20 +156,30 @@ pub(super) fn cut(findings: &mut Vec<Finding>, room: usize) -> u32 {
     u32::try_from(dropped).unwrap_or(u32::MAX)
 }
 
-/// The findings in the order of their names, with each name once.
-fn sorted(problems: Vec<impl Into<Finding>>) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = problems.into_iter().map(Into::into).collect();
-    findings.sort_by(|one, other| (one.kind.as_ref(), one).cmp(&(other.kind.as_ref(), other)));
+/// The findings with the gravest first, so that no cut loses one to a milder. Then they go by name, with each name once.
+fn sorted(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by(|one, other| {
+        (gravity(other).cmp(&gravity(one))).then_with(|| (one.kind.as_ref(), one).cmp(&(other.kind.as_ref(), other)))
+    });
     findings.dedup_by(|one, other| one.kind == other.kind && one.object == other.object);
     findings
 }
 
-/// Whether "ready" must wait for the expressions of an object that has this error. Views are what can be slow to print,
-/// and the text of one that a build does not know cannot change what that build does.
+/// A finding that is no difference from the contract, such as a host that is down, ranks with the breaking ones.
+pub(super) fn gravity(finding: &Finding) -> Class {
+    finding.class.unwrap_or(Class::Breaking)
+}
+
+/// Whether "ready" must wait for the expressions of an object that has this error. The text of one that a build does
+/// not know cannot change what that build does. An exact check waits for it all the same, unless it is in another schema,
+/// or is a view that is merely slow to print.
 pub(super) fn needs_text(contract: &Contract, (kind, name): &(ObjectKind, String), error: &ReadError) -> bool {
-    (*kind, error.kind) != (ObjectKind::View, ReadErrorKind::StillPrinting)
-        || Item::object(*kind, name).find_in(&contract.objects).is_some()
+    let is_slow_view = (*kind, error.kind) == (ObjectKind::View, ReadErrorKind::StillPrinting);
+    contract.object(*kind, name).is_some()
         || contract.alternatives.concern(name)
+        || (contract.is_exact(Exactness::Schema)
+            && !is_slow_view
+            && (*kind == ObjectKind::Extension || contract.owns_schema_of(name)))
 }
 
 /// A superuser can undo any contract, so no waiver covers one.
@@ -113,12 +192,16 @@ fn is_waivable(problem: &Problem) -> bool {
 /// Only what is in the database can be waived. Availability, the version, the primary and topology cannot.
 fn is_waivable_kind(kind: &FindingKind) -> bool {
     use FindingKind::*;
-    let of_history = [MigrationBehind, MigrationGap, MigrationAhead, MigrationUnknown];
+    let of_history = [MigrationBehind, MigrationGap, MigrationAhead, MigrationUnknown, MigrationCloses];
     let of_rows = [MigrationDuplicate, MigrationEdited, MigrationFailed, MigrationMalformed];
     let of_capability = [CapabilityMissing, CapabilityDiffers];
-    let of_schema = [ObjectMissing, ObjectExtra, ObjectChanged, PartitionLacks];
+    let of_schema = [ObjectMissing, ObjectExtra, ObjectChanged, PartitionLacks, PartitionMissing, OwnerRightsChanged];
+    let of_installation = [EncodingDiffers, ExtensionFilesMissing, ExtensionOlder, CollationStale];
     let of_role = [PrivilegeExtra, PrivilegeMissing, RoleAttribute, RoleOwns, RoleSetting, RoleCannotLogIn];
-    [&of_history[..], &of_rows, &of_capability, &of_schema, &of_role].iter().any(|kinds| kinds.contains(kind))
+    let of_session = [NameShadowed, RowSecurityChanged, WriteUnpublishable];
+    [&of_history[..], &of_rows, &of_capability, &of_schema, &of_installation, &of_role, &of_session]
+        .iter()
+        .any(|kinds| kinds.contains(kind))
 }
 
 /// Whether a waiver with this name could ever apply. This only lets a useless waiver be refused early, or not be
@@ -129,28 +212,36 @@ pub fn can_be_waived(name: &FindingName) -> bool {
         && !(name.kind == FindingKind::RoleAttribute && name.object.starts_with(&any_superuser))
 }
 
-/// Whether the build's contract, or one that serves it, ignores the item.
-pub(super) fn is_ignored(terms: &Terms, item: Item, definition: Option<&Definition>) -> bool {
-    terms.contracts().any(|contract| contract.ignores(item, definition))
+/// The qualified names of what some contracts ignore, in one catalog.
+#[derive(Debug, Default)]
+pub(crate) struct Ignored {
+    /// Objects of the contracted schemas. Privileges on them are not judged, but they still count as ways in.
+    pub(super) objects: HashSet<String>,
+    /// Ways in from other schemas.
+    pub(super) routes: HashSet<String>,
 }
 
-/// Whether a partitioned table or a partition is excused from what each partition must have.
-pub(super) fn is_ignored_table(contract: &Contract, name: &str) -> bool {
-    contract.ignores(Item::object(ObjectKind::Table, name), None)
-}
-
-/// The names of the objects that any of these contracts ignores. Privileges on them are not judged either.
-pub(crate) fn ignored_names<'a>(
-    catalog: &Catalog,
-    contracts: impl IntoIterator<Item = &'a Contract>,
-) -> HashSet<String> {
-    let mut names = HashSet::new();
-    for contract in contracts.into_iter().filter(|contract| !contract.ignore.is_empty()) {
-        let all = catalog.objects(&contract.schemas).chain(Item::all(&contract.objects));
-        let ignored = all.filter(|(item, object)| contract.ignores(*item, Some(&object.definition)));
-        names.extend(ignored.map(|(item, _)| item.name.to_owned()));
+impl Ignored {
+    pub(crate) fn of<'a>(catalog: &Catalog, contracts: impl IntoIterator<Item = &'a Contract>) -> Self {
+        let mut ignored = Self::default();
+        for contract in contracts.into_iter().filter(|contract| !contract.ignore.is_empty()) {
+            let all = catalog.objects(&contract.schemas).chain(Item::all(&contract.objects));
+            let objects = all.filter(|(item, object)| contract.ignores(*item, Some(&object.definition)));
+            ignored.objects.extend(objects.map(|(item, _)| item.name.to_owned()));
+            let routes = routes(catalog)
+                .filter(|it| contract.ignores_label(&it.to_string()) && !contract.owns_schema_of(&it.name));
+            ignored.routes.extend(routes.map(|route| route.name));
+        }
+        ignored
     }
-    names
+}
+
+/// Every table, view and routine that is a way into some schema.
+pub(crate) fn routes(catalog: &Catalog) -> impl Iterator<Item = Target> {
+    let is_route =
+        |it: &&Securable| matches!(it.route, Route::Indirect { .. } | Route::Cascade { .. } | Route::Definer);
+    let whole = catalog.authority.securables.iter().filter(is_route).filter(|it| it.column.is_none());
+    whole.filter_map(|it| Some(Target { kind: it.kind?, name: it.name.clone() }))
 }
 
 #[cfg(test)]

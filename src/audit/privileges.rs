@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::{
     effective::{Effective, PartitionGrant, Source},
-    policy::ignored_names,
+    policy::Ignored,
     question::Terms,
     reach::Reach,
 };
 use crate::{
-    contract::{Contract, Exception, Profile, sql::split_last},
+    contract::{Contract, Exception, Profile, of_extra_privilege, sql::split_last},
     model::{
-        Action, Attribute, Catalog, ObjectKind, Oid, PUBLIC, PartKind, Privilege, Property, SecurableKind, Target,
-        identifier,
+        Action, Attribute, Catalog, Consequence, ObjectKind, Oid, PUBLIC, PartKind, Privilege, Property, SecurableKind,
+        Target, identifier,
     },
 };
 
@@ -44,6 +44,7 @@ pub(super) struct Excess {
     pub(super) root: Option<String>,
     /// The columns on which the profile does have it. A REVOKE on their table takes it from them too.
     pub(super) needed_columns: Vec<String>,
+    pub(super) consequence: Consequence,
 }
 
 /// How a role falls short of a privilege that its profile has.
@@ -58,14 +59,17 @@ pub(super) enum Shortfall {
 #[derive(Debug)]
 pub(super) struct Exemptions {
     /// Privileges on these are not judged at all.
-    ignored: HashSet<String>,
+    ignored: Ignored,
     /// Privileges on these may be missing.
     needless: HashSet<String>,
+    /// Whether privileges on what the contract lacks go unreported. The schema check reports the object itself.
+    passes_new_objects: bool,
 }
 
 impl Exemptions {
-    pub(super) fn of(catalog: &Catalog, terms: &Terms) -> Self {
-        Self { ignored: ignored_names(catalog, terms.contracts()), needless: needless_names(catalog, &terms.contract) }
+    pub(super) fn of(catalog: &Catalog, terms: &Terms, passes_new_objects: bool) -> Self {
+        let (ignored, needless) = (Ignored::of(catalog, terms.contracts()), needless_names(catalog, &terms.contract));
+        Self { ignored, needless, passes_new_objects }
     }
 }
 
@@ -73,7 +77,7 @@ impl Exemptions {
 /// and must have what all of them have.
 pub(super) struct Profiles<'a> {
     terms: &'a Terms,
-    own: &'a Profile,
+    pub(super) own: &'a Profile,
     newer: Vec<&'a Profile>,
 }
 
@@ -82,6 +86,19 @@ impl<'a> Profiles<'a> {
     pub(super) fn named(terms: &'a Terms, name: &str) -> Option<Self> {
         let newer = terms.successors.iter().filter_map(|successor| successor.profiles.get(name)).collect();
         Some(Self { terms, own: terms.contract.profiles.get(name)?, newer })
+    }
+
+    /// The same for each role that the build's profile switches to.
+    pub(super) fn switches(&self) -> impl Iterator<Item = Self> {
+        self.own.switches_to.iter().map(|own| {
+            let newer = self.newer.iter().filter_map(|newer| newer.switches_to.iter().find(|it| it.role == own.role));
+            Self { terms: self.terms, own, newer: newer.collect() }
+        })
+    }
+
+    /// The names of the roles that any of them switches to.
+    pub(super) fn switched_roles(&self) -> impl Iterator<Item = &'a str> {
+        self.newer.iter().chain([&self.own]).flat_map(|profile| &profile.switches_to).map(|switch| switch.role.as_str())
     }
 
     pub(super) fn except(&self, exception: Exception) -> bool {
@@ -102,15 +119,19 @@ impl<'a> Profiles<'a> {
         Comparison {
             made_for: reach.role.oid,
             can_connect: !effective.connects_as.is_empty(),
-            extra: self.extra(&effective),
+            extra: self.extra(&effective, exemptions),
             missing,
             needed_groups,
             owned: if self.except(Exception::Ownership) { BTreeMap::new() } else { effective.owned },
         }
     }
 
-    fn any(&self, holds: impl Fn(&Profile) -> bool) -> bool {
+    pub(super) fn any(&self, holds: impl Fn(&Profile) -> bool) -> bool {
         holds(self.own) || self.newer.iter().any(|profile| holds(profile))
+    }
+
+    pub(super) fn all(&self, holds: impl Fn(&Profile) -> bool) -> bool {
+        !self.any(|profile| !holds(profile))
     }
 
     fn allow(&self, target: &Target, table: Option<&str>, privilege: Privilege) -> bool {
@@ -118,13 +139,13 @@ impl<'a> Profiles<'a> {
         may_create && self.any(|profile| allows(profile, target, table, privilege))
     }
 
-    fn extra(&self, effective: &Effective) -> Vec<(Privilege, Target, Excess)> {
+    fn extra(&self, effective: &Effective, exemptions: &Exemptions) -> Vec<(Privilege, Target, Excess)> {
         let mut extra = Vec::new();
         for ((target, action), holding) in &effective.holdings {
             let privilege = Privilege { action: *action, grantable: holding.grantable };
             // Forbidden ownership is reported by itself, so the privileges that come with it are left out.
             let is_reported = effective.owns(target) && !self.except(Exception::Ownership);
-            let is_the_default = !holding.grantable && holding.sources.iter().all(|it| it.grantee == PUBLIC);
+            let is_the_default = !holding.grantable && holding.is_from_public();
             let is_allowed = self.allow(target, holding.table.as_deref(), privilege)
                 || (is_the_default && is_new_plain_routine(self.terms, target));
             if !is_reported && !is_allowed {
@@ -135,6 +156,7 @@ impl<'a> Profiles<'a> {
                     is_only_the_option,
                     root: None,
                     needed_columns: self.columns_with(*action, target),
+                    consequence: of_extra_privilege(&self.terms.contract, target),
                 };
                 extra.push((privilege, target.clone(), excess));
             }
@@ -147,10 +169,12 @@ impl<'a> Profiles<'a> {
                     is_only_the_option,
                     root: Some(root.clone()),
                     needed_columns: Vec::new(),
+                    consequence: of_extra_privilege(&self.terms.contract, on_root),
                 };
                 extra.push((*privilege, target.clone(), excess));
             }
         }
+        extra.retain(|(.., excess)| !exemptions.passes_new_objects || excess.consequence != Consequence::Unused);
         extra
     }
 
@@ -176,7 +200,7 @@ impl<'a> Profiles<'a> {
                 let target = Target { kind, name: name.clone() };
                 let table = if kind == SecurableKind::Column { split_last(name).map(|(table, _)| table) } else { None };
                 let object = table.as_ref().unwrap_or(name);
-                if exemptions.ignored.contains(object) || exemptions.needless.contains(object) {
+                if exemptions.ignored.objects.contains(object) || exemptions.needless.contains(object) {
                     continue;
                 }
                 let whole = table.clone().map(|name| Target { kind: SecurableKind::Table, name });

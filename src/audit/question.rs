@@ -4,7 +4,7 @@ use std::{iter, sync::Arc};
 
 use crate::{
     contract::{Contract, Profile, RoleBindings},
-    model::Action,
+    model::{Action, Definition, Item},
 };
 
 /// What every subject of one contract is judged by.
@@ -14,6 +14,8 @@ pub struct Terms {
     pub contract: Arc<Contract>,
     /// The newer contracts that serve it. The database may be anywhere between it and them.
     pub successors: Vec<Arc<Contract>>,
+    /// The newer contracts whose migrations it cannot bear.
+    pub closers: Vec<Arc<Contract>>,
     /// Which role plays each profile here.
     pub bindings: RoleBindings,
     /// Whether readygate's own login must be neither owner nor superuser, as it must for `serve`.
@@ -26,6 +28,7 @@ impl Terms {
         Self {
             contract: contract.into(),
             successors: Vec::new(),
+            closers: Vec::new(),
             bindings: RoleBindings::new(),
             unprivileged_login: false,
         }
@@ -34,6 +37,11 @@ impl Terms {
     /// The build's own contract, and then its successors.
     pub(super) fn contracts(&self) -> impl Iterator<Item = &Contract> {
         iter::once(&self.contract).chain(&self.successors).map(|contract| &**contract)
+    }
+
+    /// Whether the build's contract, or one that serves it, ignores the item.
+    pub(super) fn ignores(&self, item: Item, definition: Option<&Definition>) -> bool {
+        self.contracts().any(|contract| contract.ignores(item, definition))
     }
 }
 
@@ -84,7 +92,7 @@ impl Question {
 
 /// Whether the profile can change rows, by itself or through a definer function.
 fn writes(contract: &Contract, profile: &Profile) -> bool {
-    profile.privileges.values().flatten().any(|(name, held)| {
+    profile.with_switches().flat_map(|profile| profile.privileges.values()).flatten().any(|(name, held)| {
         held.iter().any(|privilege| match privilege.action {
             Action::Insert | Action::Update | Action::Delete | Action::Truncate => true,
             // A routine that is not in the contract is in the profile only because it is a definer.

@@ -15,6 +15,8 @@ const FORBIDDEN_GROUPS: [&str; 4] =
 pub(crate) struct Reach<'a> {
     pub(super) authority: &'a Authority,
     pub(super) role: &'a Role,
+    /// The role that a new session is, which `ALTER ROLE ... SET role` can make another.
+    pub(super) starts_as: &'a Role,
     /// Every role whose rights it has or can get. Any INHERIT, SET or ADMIN link counts.
     pub(super) all: BTreeSet<Oid>,
     /// Those whose rights a new session has, with no SET ROLE.
@@ -68,16 +70,20 @@ impl DirectRights {
 
 impl<'a> Reach<'a> {
     pub(crate) fn of(role: &'a Role, authority: &'a Authority) -> Self {
+        Self::apart_from(role, authority, &[])
+    }
+
+    /// The reach of a role that switches to these groups, which are judged by themselves.
+    pub(crate) fn apart_from(role: &'a Role, authority: &'a Authority, switches: &[Oid]) -> Self {
         let roles = &*authority.roles;
-        let all = closure(roles, [role.oid], |_| true);
-        // With `ALTER ROLE ... SET role`, a session starts as that role.
-        let starts_as = authority.rule(role.oid, Setting::Role).and_then(|rule| roles.named(&rule.value));
-        let current = starts_as.filter(|group| all.contains(&group.oid)).unwrap_or(role);
+        let all = closure(roles, [role.oid], |link| link.inherit || link.admin || !switches.contains(&link.group));
+        let set_role = authority.rule(role.oid, Setting::Role).and_then(|rule| roles.named(&rule.value));
+        let starts_as = set_role.filter(|group| all.contains(&group.oid)).unwrap_or(role);
         let memberships = all.iter().filter_map(|oid| roles.get(*oid)).flat_map(|role| &role.memberships);
         let administered = closure(roles, memberships.filter(|link| link.admin).map(|link| link.group), |_| true);
-        let at_hand = closure(roles, [current.oid], |link| link.inherit);
+        let at_hand = closure(roles, [starts_as.oid], |link| link.inherit);
         let at_login = closure(roles, [role.oid], |link| link.inherit);
-        Self { authority, role, all, at_hand, at_login, administered }
+        Self { authority, role, starts_as, all, at_hand, at_login, administered }
     }
 
     pub(super) fn key(&self, direct: &DirectRights) -> ReachKey {
@@ -86,7 +92,7 @@ impl<'a> Reach<'a> {
         ReachKey {
             grantees: [&self.all, &self.at_hand, &self.at_login, &self.administered].map(anonymous),
             own_grants: direct.grants.get(&own).cloned().unwrap_or_default(),
-            unique: (direct.owners.contains(&own) || is_predefined(self.role)).then_some(own),
+            unique: (direct.owners.contains(&own) || self.role.is_predefined()).then_some(own),
         }
     }
 
@@ -98,7 +104,7 @@ impl<'a> Reach<'a> {
     /// The predefined roles in its reach that a profile may record, as a privilege of membership.
     pub(super) fn recordable_groups(&self) -> impl Iterator<Item = &'a Role> {
         let is_recordable = |name: &str| name != "pg_database_owner" && !FORBIDDEN_GROUPS.contains(&name);
-        self.groups().filter(move |group| is_predefined(group) && is_recordable(&group.name))
+        self.groups().filter(move |group| group.is_predefined() && is_recordable(&group.name))
     }
 
     /// Every power in its reach, each with the role that has it.
@@ -115,6 +121,11 @@ impl<'a> Reach<'a> {
 
     pub(super) fn is_superuser(&self) -> bool {
         self.groups().any(|group| group.attributes.contains(&RoleAttribute::Superuser))
+    }
+
+    /// Whether SET ROLE to the group works.
+    pub(super) fn can_switch_to(&self, group: Oid) -> bool {
+        closure(&self.authority.roles, [self.role.oid], |link| link.set).contains(&group)
     }
 
     /// Whether `member` is `group`, or is in it by any chain of memberships.
@@ -140,11 +151,6 @@ impl<'a> Reach<'a> {
         };
         BTreeSet::from_iter(grantees).into_iter().map(one).collect::<Vec<_>>().join(", ")
     }
-}
-
-/// PostgreSQL reserves this prefix for its own roles.
-fn is_predefined(role: &Role) -> bool {
-    role.name.starts_with("pg_")
 }
 
 /// PUBLIC, the starting roles, and every group that the chosen links lead to.

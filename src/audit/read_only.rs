@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{effective::Effective, privileges::is_creation, reach::Reach};
+use super::{effective::Effective, policy::Ignored, privileges::is_creation, reach::Reach};
 use crate::model::{Action, Authority, Role, Route, SecurableKind, Target};
 
 /// In words, each power with which `role` might change what is in `schemas`. The whole schema is
 /// judged, since a view, a trigger or a cascading key can carry a write from one table to another.
 pub fn ways_to_write(role: &Role, authority: &Authority, schemas: &BTreeSet<String>) -> Vec<String> {
     let reach = Reach::of(role, authority);
-    let effective = Effective::of(&reach, schemas, &HashSet::new());
+    let effective = Effective::of(&reach, schemas, &Ignored::default());
     let mut ways = BTreeSet::new();
     for (power, holder) in reach.powers() {
         ways.insert(format!("{power} for {}, {}", role.name, reach.route([holder])));

@@ -1,22 +1,22 @@
 //! Puts an audit together: the cheap checks of the hosts, the costly checks of the contents, and the verdict.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 use strum::VariantArray;
 
 use super::{
     checks::{connection, history, primary, topology, version},
     contents::{ContentsAudit, ContentsAuditor},
-    policy::{Conclusion, MAX_EXPLAINED, Ruling, conclude, cut, rule},
+    policy::{Conclusion, MAX_EXPLAINED, Ruling, Strictness, conclude, cut, gravity, rule},
     question::{Question, Terms},
     result::CheckResult,
     settings::Writers,
 };
 use crate::{
-    contract::Contract,
+    contract::{Contract, Exactness},
     model::{
         Problem, Snapshot,
-        verdict::{Check, CheckReport, Code, Explanation, Finding, MAX_FINDINGS, Transition, Verdict},
+        verdict::{Check, CheckReport, Class, Code, Explanation, Finding, MAX_FINDINGS, Transition, Verdict},
     },
 };
 
@@ -29,7 +29,8 @@ pub struct Audit {
     pub verdict: Verdict,
     /// One for each check, in order.
     rulings: Vec<Arc<Ruling>>,
-    warnings: Vec<Finding>,
+    /// The warnings that are not drift.
+    trouble: Vec<Finding>,
     contract: Option<Arc<Contract>>,
 }
 
@@ -56,7 +57,7 @@ impl Audit {
 
         let mut rulings = Vec::new();
         let mut add = |check, result| {
-            rulings.push(rule(check, result, &[]));
+            rulings.push(rule(check, result, Strictness::Exact, &[]));
             on_checked(check);
         };
         add(Check::Contract, CheckResult::passed(described(&question.terms)));
@@ -67,7 +68,7 @@ impl Audit {
         }
         if let Some((host, server)) = primary {
             add(Check::Topology, topology::check(cluster, host, server, writers.as_ref()));
-            rulings.extend(of_contents.iter().flat_map(|audit| &audit.0).cloned());
+            rulings.extend(of_contents.iter().flat_map(|audit| &audit.rulings).cloned());
         }
 
         let facts = Verdict {
@@ -78,12 +79,13 @@ impl Audit {
             accepted_timeline: cluster.accepted_timeline.clone(),
             ..Verdict::refusal(&contract.id(), Code::Unavailable, Vec::new())
         };
-        Self::concluded(facts, rulings, &cluster.notices, Some(contract.clone()))
+        let notices = [&cluster.notices[..], of_contents.map_or(&[], |audit| &audit.unmatched_waivers)].concat();
+        Self::concluded(facts, rulings, &notices, Some(contract.clone()))
     }
 
     /// The audit of a contract that is not loaded, or is loaded with another digest, as `problem` says.
     pub fn of_unknown_contract(asked: &str, problem: Problem) -> Self {
-        let ruling = rule(Check::Contract, CheckResult::new(asked, [problem]), &[]);
+        let ruling = rule(Check::Contract, CheckResult::new(asked, [problem]), Strictness::Exact, &[]);
         Self::concluded(Verdict::refusal(asked, Code::ContractUnknown, Vec::new()), vec![ruling], &[], None)
     }
 
@@ -95,15 +97,18 @@ impl Audit {
         contract: Option<Arc<Contract>>,
     ) -> Self {
         let unreached = &Check::VARIANTS[rulings.len()..];
-        rulings.extend(unreached.iter().map(|check| rule(*check, CheckResult::not_reached(), &[])));
+        rulings.extend(unreached.iter().map(|check| rule(*check, CheckResult::not_reached(), Strictness::Exact, &[])));
         // A verdict has room for few warnings, and a log line for one, so the gravest come first and the waived last.
-        let of = |check: Check| rulings[check as usize].warnings.as_slice();
-        let mut warnings = [of(Check::Connection), of(Check::Topology), of(Check::Primary), notices].concat();
-        warnings.extend(rulings[Check::History as usize..].iter().flat_map(|ruling| &ruling.warnings).cloned());
+        let of = |check: Check| rulings[check as usize].trouble.as_slice();
+        let mut trouble = [of(Check::Connection), of(Check::Topology), of(Check::Primary), notices].concat();
+        trouble.extend(rulings[Check::History as usize..].iter().flat_map(|ruling| &ruling.trouble).cloned());
 
         let (conclusion, deciding) = conclude(&rulings);
         let brief = |findings: &[Finding]| findings.iter().take(MAX_FINDINGS).map(Finding::brief).collect();
-        let mut verdict = Verdict { code: None, warnings: brief(&warnings), ..facts };
+        let warnings =
+            trouble.iter().chain(gravest_drift(&rulings, MAX_FINDINGS)).take(MAX_FINDINGS).map(Finding::brief);
+        let drift = rulings.iter().map(|ruling| ruling.all_drift).sum();
+        let mut verdict = Verdict { code: None, warnings: warnings.collect(), drift, ..facts };
         if let Some(CheckReport { gate, findings, findings_omitted, .. }) = deciding {
             // Clients take any other code for a refusal, which outweighs the servers that can tell.
             verdict.code = Some(if conclusion == Conclusion::Doubt { Code::Unavailable } else { gate.code() });
@@ -111,13 +116,13 @@ impl Audit {
             let left_out = u32::try_from(findings.len() - verdict.findings.len()).unwrap_or(u32::MAX);
             verdict.findings_omitted = findings_omitted.saturating_add(left_out);
         }
-        Self { conclusion, verdict, rulings, warnings, contract }
+        Self { conclusion, verdict, rulings, trouble, contract }
     }
 
     /// An audit with no checks behind it, for testing what is done with audits.
     #[cfg(test)]
     pub(crate) fn bare(conclusion: Conclusion, verdict: Verdict) -> Self {
-        Self { conclusion, verdict, rulings: Vec::new(), warnings: Vec::new(), contract: None }
+        Self { conclusion, verdict, rulings: Vec::new(), trouble: Vec::new(), contract: None }
     }
 
     /// The report of each check, in order.
@@ -128,36 +133,58 @@ impl Audit {
     /// This audit as the explanation of the verdict in force.
     pub fn explain(&self, verdict: Verdict, transitions: Vec<Transition>) -> Explanation {
         let mut gates: Vec<CheckReport> = self.checks().cloned().collect();
-        let mut room = MAX_EXPLAINED;
-        for report in &mut gates {
-            report.findings_omitted = report.findings_omitted.saturating_add(cut(&mut report.findings, room));
-            room -= report.findings.len();
+        // The room goes to each class in turn, so that one check's mild findings crowd out no other's breaking ones.
+        let (mut room, mut kept) = (MAX_EXPLAINED, vec![0; gates.len()]);
+        for class in [Class::Breaking, Class::Risky, Class::Safe] {
+            for (report, kept) in gates.iter().zip(&mut kept) {
+                let taken = report.findings.iter().filter(|finding| gravity(finding) == class).count().min(room);
+                (*kept, room) = (*kept + taken, room - taken);
+            }
         }
+        for (report, kept) in gates.iter_mut().zip(kept) {
+            report.findings_omitted = report.findings_omitted.saturating_add(cut(&mut report.findings, kept));
+        }
+        let warnings = self.trouble.iter().chain(gravest_drift(&self.rulings, MAX_EXPLAINED)).cloned().collect();
         let not_audited = self.contract.as_deref().map(not_audited).unwrap_or_default();
-        Explanation { verdict, gates, warnings: self.warnings.clone(), not_audited, transitions }
+        Explanation { verdict, gates, warnings, not_audited, transitions }
     }
 }
 
+/// At most `room` of all the checks' drift, with the gravest first.
+fn gravest_drift(rulings: &[Arc<Ruling>], room: usize) -> Vec<&Finding> {
+    let mut drift: Vec<&Finding> = rulings.iter().flat_map(|ruling| ruling.drift.iter().take(room)).collect();
+    drift.sort_by_key(|finding| Reverse(finding.class));
+    drift.truncate(room);
+    drift
+}
+
 fn described(terms: &Terms) -> String {
-    let successors: Vec<String> = terms.successors.iter().map(|successor| successor.id()).collect();
-    if successors.is_empty() {
-        terms.contract.id()
-    } else {
-        format!("{}, served by {}", terms.contract.id(), successors.join(" and "))
+    let mut words = vec![terms.contract.id()];
+    for (verb, newer) in [("served", &terms.successors), ("closed", &terms.closers)] {
+        if !newer.is_empty() {
+            words.push(format!("{verb} by {}", Vec::from_iter(newer.iter().map(|it| it.id())).join(" and ")));
+        }
     }
+    words.join(", ")
 }
 
 /// What "ready" does not prove for this contract.
 fn not_audited(contract: &Contract) -> Vec<String> {
     let always = [
-        "rows of data, sequence positions, column order, comments, storage tuning and publications",
-        "the bounds of partitions, their own triggers, and what only some of them have",
-        "the members and versions of extensions, event triggers, casts, and objects in other schemas",
+        "rows of data, sequence positions, column order, comments and storage tuning",
+        "the ranges and lists of partitions, and the indexes and constraints that only some of them have",
+        "the members of extensions, event triggers, casts, and what a routine's body uses",
         "other roles, default privileges, TEMPORARY, and what the role may do in unrelated schemas",
         "pg_hba.conf, passwords, and whether the replica's own connections reach this server",
     ];
     let absent = [
         history::limit(contract.history.as_ref()),
+        (contract.history.is_some() && !contract.is_exact(Exactness::History))
+            .then_some("what a newer migration did to the data, unless its contract closes this one"),
+        (!contract.has_dependencies()).then_some(
+            "objects in other schemas, owners' rights, the search path, publications, the triggers of partitions and the \
+             files of extensions: capture over this contract to add them",
+        ),
         contract.profiles.is_empty().then_some("any role: the contract has no profile"),
     ];
     let ignored = contract.ignore.iter().map(|pattern| format!("{pattern}, which the contract ignores"));

@@ -11,7 +11,7 @@ pub(super) struct CheckResult {
     pub(super) failed: Vec<Problem>,
     /// What may be wrong, but could not be told.
     pub(super) undecided: Vec<Problem>,
-    /// What an operator should know, though it closes nothing.
+    /// What an operator should know, though it closes nothing, even for an exact check.
     pub(super) warnings: Vec<Problem>,
     pub(super) coverage: Coverage,
 }

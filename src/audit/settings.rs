@@ -5,10 +5,10 @@ use crate::model::{Authority, Contents, Oid, PUBLIC, Setting, Snapshot};
 
 /// The settings of a new session of one role.
 #[derive(Clone, Copy)]
-pub(super) struct SessionSettings<'a> {
-    pub(super) contents: &'a Contents,
-    pub(super) authority: &'a Authority,
-    pub(super) role: Oid,
+pub(crate) struct SessionSettings<'a> {
+    pub(crate) contents: &'a Contents,
+    pub(crate) authority: &'a Authority,
+    pub(crate) role: Oid,
 }
 
 /// The sessions of the audited roles that write. With no such role, it is the session of a role with no settings.
@@ -55,7 +55,13 @@ impl<'a> SessionSettings<'a> {
     /// The setting's value, or `None` for PostgreSQL's default.
     pub(super) fn value(self, setting: Setting) -> Option<&'a str> {
         let rule = self.authority.rule(self.role, setting).map(|rule| &rule.value);
-        rule.or(self.contents.settings.get(&setting)).map(String::as_str)
+        let installed = || self.contents.installation.as_ref()?.settings.get(&setting);
+        rule.or(self.contents.settings.get(&setting)).or_else(installed).map(String::as_str)
+    }
+
+    /// Whether a Boolean setting that is on by default has been turned off.
+    pub(super) fn is_off(self, setting: Setting) -> bool {
+        self.value(setting).is_some_and(is_off)
     }
 
     pub(super) fn has_own(self, setting: Setting) -> bool {

@@ -69,7 +69,13 @@ impl TestDatabase {
     /// Makes `member` an inheriting member of `group`.
     pub(crate) fn join(&mut self, member: &str, group: &str) -> &mut Membership {
         let group = self.role(group).oid;
-        self.role(member).memberships.push_mut(Membership { group, inherit: true, admin: false, grantor: Some(group) })
+        self.role(member).memberships.push_mut(Membership {
+            group,
+            inherit: true,
+            set: true,
+            admin: false,
+            grantor: Some(group),
+        })
     }
 
     pub(crate) fn set(&mut self, role: &str, setting: Setting, value: &str) {
@@ -121,12 +127,17 @@ impl TestDatabase {
     }
 
     pub(crate) fn contents(&self) -> Contents {
-        let catalog = Catalog { schemas: [("s".to_owned(), self.schema.clone())].into(), authority: self.authority() };
+        let catalog = Catalog {
+            schemas: [("s".to_owned(), self.schema.clone())].into(),
+            authority: self.authority(),
+            ..Catalog::default()
+        };
         Contents {
             scope: Arc::default(),
             major: self.major,
             login: "auditor".to_owned(),
             settings: BTreeMap::new(),
+            installation: None,
             ledgers: Ledgers::default(),
             catalog: Ok(catalog.into()),
         }
@@ -140,7 +151,7 @@ impl TestDatabase {
 /// One check's report for this role, or for the recorded ones.
 pub(crate) fn report(auditor: &ContentsAuditor, terms: &Arc<Terms>, role: Option<&str>, check: Check) -> CheckReport {
     let audit = auditor.audit(&Question::new(terms.clone(), role, None), drop);
-    audit.0.iter().find(|ruling| ruling.report.gate == check).unwrap().report.clone()
+    audit.rulings.iter().find(|ruling| ruling.report.gate == check).unwrap().report.clone()
 }
 
 /// Each finding's name, with what was found if it says.

@@ -2,19 +2,21 @@
 
 use super::{
     fitness::{CaptureError, readable, require_ready, unclear},
-    record::{contracted_objects, history, privileges},
+    profiles::privileges,
+    record::{contracted_objects, history, objects_elsewhere},
 };
 use crate::{
-    contract::{Alternative, Contract, Difference, Migration, differences, must_be_filled},
-    model::{Attribute, Definition, Item, ObjectKind, PartKind, SecurableKind, Snapshot},
+    audit::Reach,
+    contract::{Alternative, Contract, Difference, Migration, RoleBindings, differences, must_be_filled},
+    model::{Attribute, Item, ObjectKind, PartKind, SecurableKind, Snapshot},
 };
 
 /// Widens the contract until the snapshot passes it, and says in words what was added. It will not
 /// excuse a missing migration, table or column: that database is not old, but behind.
 pub fn add_alternatives(contract: &mut Contract, snapshot: &Snapshot) -> Result<Vec<String>, CaptureError> {
-    let (ledgers, catalog) = readable(snapshot, contract)?;
+    let (contents, catalog) = readable(snapshot, contract)?;
     let mut notes = Vec::new();
-    if let Some((ours, (source, rows))) = contract.history.as_mut().zip(ledgers.histories.iter().next()) {
+    if let Some((ours, (source, rows))) = contract.history.as_mut().zip(contents.ledgers.histories.iter().next()) {
         for theirs in history(source, rows)?.migrations {
             match ours.migrations.iter_mut().find(|migration| migration.id == theirs.id) {
                 Some(ours) if ours.checksums.is_empty() || ours.checksums.is_superset(&theirs.checksums) => {}
@@ -30,16 +32,21 @@ pub fn add_alternatives(contract: &mut Contract, snapshot: &Snapshot) -> Result<
         }
     }
 
-    let theirs = contracted_objects(catalog, contract)?;
-    let all = differences(&contract.objects, Item::all(&theirs));
+    let bindings = RoleBindings::new();
+    let mut theirs = contracted_objects(catalog, contract, &Vec::from_iter(contract.bound_roles(&bindings)))?;
+    for (kind, named) in objects_elsewhere(catalog, contract, Item::all(&contract.dependencies).map(|(item, _)| item))?
+    {
+        theirs.entry(kind).or_default().extend(named);
+    }
+    let mut all = differences(contract.all_objects(), Item::all(&theirs));
+    all.retain(|difference| !contract.accepts(difference.expected, difference.found));
     let new: Vec<Difference> =
         all.iter().filter(|difference| !contract.alternatives.allow(difference, &all, false)).copied().collect();
-    let is_required = |extra: &&Difference| {
-        let unfilled = |column: &Definition| must_be_filled(column, &theirs) && !column.has(Attribute::Generated);
-        extra.expected.is_none()
-            && extra.item.part.is_some()
-            && extra.found.is_some_and(unfilled)
-            && extra.item.whole().find_in(&contract.objects).is_some()
+    let is_required = |extra: &&Difference| match (extra.item.part, extra.expected, extra.found, extra.objects) {
+        (Some((PartKind::Column, _)), None, Some(column), [Some(_), Some(table)]) => {
+            must_be_filled(column, table, &theirs)
+        }
+        _ => false,
     };
     if let Some(extra) = new.iter().find(is_required) {
         return unclear(format!("it requires {}, which this build does not fill", extra.item));
@@ -50,7 +57,8 @@ pub fn add_alternatives(contract: &mut Contract, snapshot: &Snapshot) -> Result<
 
     // Objects that only that database has come with their privileges, and a serial column needs its sequence.
     for (name, mut profile) in contract.profiles.clone() {
-        for (kind, named) in privileges(catalog, contract, &profile) {
+        let Some(role) = catalog.authority.roles.named(&profile.role) else { continue };
+        for (kind, named) in privileges(catalog, contract, &Reach::of(role, &catalog.authority), &profile.exceptions) {
             for (object, held) in named {
                 let owner = Item::object(ObjectKind::Sequence, &object)
                     .find_in(&theirs)
@@ -67,7 +75,7 @@ pub fn add_alternatives(contract: &mut Contract, snapshot: &Snapshot) -> Result<
         }
         contract.profiles.insert(name, profile);
     }
-    require_ready(snapshot, contract)?;
+    notes.extend(require_ready(snapshot, contract)?);
     Ok(notes)
 }
 

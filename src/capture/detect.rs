@@ -1,14 +1,15 @@
-//! Finds the history and capability tables by their shape.
+//! Finds what a capture must read: the history and capability tables by their shape, and the other schemas in use.
 
 use std::collections::BTreeSet;
 
 use super::{
+    dependencies::Dependencies,
     fitness::{CaptureError, readable, unclear},
     request::{CaptureRequest, HistoryChoice, real_tools},
 };
 use crate::{
     contract::sql::table_name,
-    model::{Catalog, HistorySource, HistoryTool, ObjectKind, PartKind, Scope, Snapshot, TableName},
+    model::{Catalog, HistorySource, HistoryTool, ObjectKind, PartKind, Scope, Snapshot, TableName, Usage},
 };
 
 const CAPABILITY_TABLE: &str = "schema_capabilities";
@@ -32,7 +33,7 @@ pub fn search_scope(request: &CaptureRequest) -> Scope {
 }
 
 /// The scope to capture, from a snapshot that was taken with [`search_scope`].
-pub fn ledger_scope(snapshot: &Snapshot, request: &CaptureRequest) -> Result<Scope, CaptureError> {
+pub fn capture_scope(snapshot: &Snapshot, request: &CaptureRequest, usages: &[Usage]) -> Result<Scope, CaptureError> {
     let (_, catalog) = readable(snapshot, &request.empty_contract())?;
     if let Some(absent) = request.schemas.iter().find(|schema| !catalog.schemas.contains_key(*schema)) {
         return unclear(format!("the database has no schema {absent:?}"));
@@ -64,7 +65,8 @@ pub fn ledger_scope(snapshot: &Snapshot, request: &CaptureRequest) -> Result<Sco
         name.table == CAPABILITY_TABLE && CAPABILITY_COLUMNS.iter().all(|column| columns.contains(column))
     };
     let capabilities = contracted.iter().filter(declares).map(|(name, _)| name.clone()).collect();
-    Ok(Scope { schemas: request.schemas.clone(), histories: found.into_iter().collect(), capabilities })
+    let schemas = &request.schemas | &Dependencies::of(usages.to_vec(), &request.empty_contract()).schemas;
+    Ok(Scope { schemas, histories: found.into_iter().collect(), capabilities, installation: true })
 }
 
 /// A table's name and columns.

@@ -4,8 +4,8 @@ use crate::{
     audit::{Question, Terms, audit},
     contract::Contract,
     model::{
-        Catalog, Ledgers, Snapshot,
-        verdict::{Check, CheckReport, Outcome},
+        Catalog, Contents, Snapshot,
+        verdict::{Check, CheckReport, Explanation, Finding, Outcome},
     },
 };
 
@@ -24,28 +24,32 @@ pub(super) fn unclear<T>(message: impl Into<String>) -> Result<T, CaptureError> 
     Err(CaptureError::Unclear(message.into()))
 }
 
-/// Requires that the database passes the contract. It need not be writable, or have its standbys.
-pub(super) fn require_ready(snapshot: &Snapshot, contract: &Contract) -> Result<(), CaptureError> {
-    require(snapshot, contract, &[Check::Connection, Check::History, Check::Capability, Check::Schema, Check::Role])
+/// Requires that the database passes the contract. It need not be writable, or have its standbys. It gives a
+/// note for each warning of drift that the database would start with.
+pub(super) fn require_ready(snapshot: &Snapshot, contract: &Contract) -> Result<Vec<String>, CaptureError> {
+    let checks = [Check::Connection, Check::History, Check::Capability, Check::Schema, Check::Role];
+    let drift = require(snapshot, contract, &checks)?.into_iter().filter_map(|it| Some((it.class?, it)));
+    Ok(drift.map(|(class, finding)| format!("warning: {class}: {finding}")).collect())
 }
 
 /// What the primary holds, if there is a primary and its catalog could be read.
 pub(super) fn readable<'a>(
     snapshot: &'a Snapshot,
     contract: &Contract,
-) -> Result<(&'a Ledgers, &'a Catalog), CaptureError> {
+) -> Result<(&'a Contents, &'a Catalog), CaptureError> {
     require(snapshot, contract, &[Check::Connection, Check::Version])?;
-    match snapshot.contents.as_ref().zip(snapshot.catalog()) {
-        Some((contents, catalog)) => Ok((&contents.ledgers, catalog)),
+    match snapshot.contents.as_deref().zip(snapshot.catalog()) {
+        Some(read) => Ok(read),
         None => unclear("that is a standby; capture from the primary"),
     }
 }
 
-fn require(snapshot: &Snapshot, contract: &Contract, checks: &[Check]) -> Result<(), CaptureError> {
+/// The warnings, if these checks pass.
+fn require(snapshot: &Snapshot, contract: &Contract, checks: &[Check]) -> Result<Vec<Finding>, CaptureError> {
     let audit = audit(snapshot, &Question::new(Terms::of(contract.clone()).into(), None, None));
-    let mut unfit = audit.explain(audit.verdict.clone(), Vec::new()).gates;
+    let Explanation { gates: mut unfit, warnings, .. } = audit.explain(audit.verdict.clone(), Vec::new());
     unfit.retain(|report| {
         checks.contains(&report.gate) && matches!(report.outcome, Outcome::Failed | Outcome::Undecided)
     });
-    if unfit.is_empty() { Ok(()) } else { Err(CaptureError::Unfit(unfit)) }
+    if unfit.is_empty() { Ok(warnings) } else { Err(CaptureError::Unfit(unfit)) }
 }

@@ -3,16 +3,25 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    contract::{Alternatives, Contract, ItemLabel, differences},
+    contract::{Alternatives, Contract, ItemLabel, NEWEST_IN_FORMAT_1, differences},
     model::{Attribute, Item},
 };
 
-/// Keeps the earlier contract's range of majors, alternatives and other checksums. An alternative
+/// Keeps the earlier contract's range of majors, alternatives, other checksums and the builds that it closes. An alternative
 /// for an item that has since changed was reviewed against something else, so it is dropped, and named.
 pub fn inherit(contract: &mut Contract, earlier: &Contract) -> Vec<String> {
-    contract.postgresql = earlier.postgresql;
-    let changed: BTreeSet<ItemLabel> = differences(&earlier.objects, Item::all(&contract.objects))
+    // Format 1 always named a newest major, so only a lower one was somebody's choice.
+    let is_unchosen = !earlier.has_dependencies() && earlier.postgresql.max == Some(NEWEST_IN_FORMAT_1);
+    contract.postgresql.min = earlier.postgresql.min;
+    if !is_unchosen {
+        contract.postgresql.max = earlier.postgresql.max;
+    }
+    let id = contract.id();
+    contract.closes.extend(earlier.closes.iter().filter(|closed| **closed != id).cloned());
+    let mut notes = Vec::new();
+    let changed: BTreeSet<ItemLabel> = differences(earlier.all_objects(), contract.all_objects())
         .iter()
+        .filter(|difference| !earlier.accepts(difference.expected, difference.found))
         .map(|difference| difference.item.into())
         .collect();
     let (stale, kept): (BTreeSet<_>, _) =
@@ -40,6 +49,16 @@ pub fn inherit(contract: &mut Contract, earlier: &Contract) -> Vec<String> {
     if let Some((history, old)) =
         contract.history.as_mut().zip(earlier.history.as_ref()).filter(|(new, old)| new.source() == old.source())
     {
+        if history.earlier.is_none() && old.earlier.is_some() {
+            // With a revision left out, a new build would take it for a later one, and open before its own migrations.
+            if history.required().eq(old.required()) {
+                history.earlier.clone_from(&old.earlier);
+            } else {
+                notes.push(
+                    "warning: the head has changed, so the earlier revisions are dropped; pass --revisions".to_owned(),
+                );
+            }
+        }
         for old in &old.migrations {
             match history.migrations.iter_mut().find(|migration| migration.id == old.id) {
                 Some(migration) if migration.checksums.is_subset(&old.checksums) => {
@@ -53,7 +72,7 @@ pub fn inherit(contract: &mut Contract, earlier: &Contract) -> Vec<String> {
     let dropped = stale
         .into_iter()
         .map(|alternative| format!("the alternative for {} is dropped, because that has changed", alternative.item));
-    dropped.chain(no_longer_judged(contract, earlier)).collect()
+    dropped.chain(notes).chain(no_longer_judged(contract, earlier)).collect()
 }
 
 /// A flag that was forgotten, or drift in the database that was captured, must not loosen a contract unseen.

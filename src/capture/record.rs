@@ -1,35 +1,100 @@
 //! Records what a snapshot holds, as a contract.
 
+use std::collections::BTreeSet;
+
+use strum::VariantArray;
+
 use super::{
+    dependencies::Dependencies,
     fitness::{CaptureError, readable, require_ready, unclear},
+    owners::owners,
+    patterns::unmatched,
+    profiles::Recorder,
     request::CaptureRequest,
 };
 use crate::{
-    audit::{Effective, Reach, fold, ignored_names, in_common, is_creation, natural, objects_by_profile},
-    contract::{Capability, Contract, Exception, History, Migration, Privileges, Profile},
+    audit::{Lookup, SecurableIndex, fold, natural, objects_by_profile, partitioned},
+    contract::{Capability, Contract, Exactness, History, Migration, SUPPORTED_MAJORS, sql::schema_of},
     model::{
-        Attribute, Catalog, HistoryRow, HistorySource, HistoryTool, Item, Ledgers, Objects, Privilege, Record, Rows,
-        Snapshot, TableName,
+        Attribute, Catalog, HistoryRow, HistorySource, HistoryTool, Installation, Item, Ledgers, Object, ObjectKind,
+        Objects, Record, Rows, Snapshot, TableName, Usage, Value, identifier,
     },
 };
 
-/// The contract of a snapshot that was taken with the scope from [`ledger_scope`](super::ledger_scope).
-pub fn capture(snapshot: &Snapshot, request: &CaptureRequest) -> Result<Contract, CaptureError> {
+/// The contract of a snapshot that was taken with the scope from [`capture_scope`](super::capture_scope), and notes on it.
+pub fn capture(
+    snapshot: &Snapshot,
+    request: &CaptureRequest,
+    usages: &[Usage],
+) -> Result<(Contract, Vec<String>), CaptureError> {
     let mut contract = request.empty_contract();
-    let (ledgers, catalog) = readable(snapshot, &contract)?;
-    for (name, role) in &request.roles {
-        let exceptions = request.exceptions.get(name).cloned().unwrap_or_default();
-        let profile = Profile { role: role.clone(), exceptions, privileges: Privileges::new() };
-        contract
-            .profiles
-            .insert(name.clone(), Profile { privileges: privileges(catalog, &contract, &profile), ..profile });
+    let (contents, catalog) = readable(snapshot, &contract)?;
+    add_ledgers(&mut contract, &contents.ledgers, request)?;
+
+    let dependencies = Dependencies::of(usages.to_vec(), &contract);
+    let players: Vec<(&str, &str)> = request.roles.iter().map(|(name, role)| (&**name, role.as_str())).collect();
+    contract.objects = contracted_objects(catalog, &contract, &players)?;
+    let elsewhere = dependencies.elsewhere.iter().map(|(kind, name)| Item::object(*kind, name));
+    contract.dependencies = objects_elsewhere(catalog, &contract, elsewhere)?;
+    add_partitions(&mut contract, catalog, request);
+    if let Some(installation) = &contents.installation {
+        add_installation(&mut contract, installation, &dependencies);
     }
+
+    let lookup = Lookup { catalog, index: &SecurableIndex::of(&catalog.authority) };
+    let recorder = Recorder { contents, lookup, contract: &contract, dependencies: &dependencies };
+    let profile = |(name, role): (_, &String)| {
+        (Clone::clone(name), recorder.profile(role, request.exceptions.get(name).unwrap_or(&BTreeSet::new())))
+    };
+    contract.profiles = request.roles.iter().map(profile).collect();
+    contract.owners = owners(lookup, &contract, &dependencies);
+
+    let mut notes = require_ready(snapshot, &contract)?;
+    notes.extend(unmatched(catalog, &contract, usages));
+    Ok((contract, notes))
+}
+
+fn add_ledgers(contract: &mut Contract, ledgers: &Ledgers, request: &CaptureRequest) -> Result<(), CaptureError> {
     contract.history = ledgers.histories.iter().next().map(|(source, rows)| history(source, rows)).transpose()?;
     contract.capability = capability(ledgers, &request.name)?;
-    contract.objects = contracted_objects(catalog, &contract)?;
-    contract.each_partition = in_common(catalog, &contract);
-    require_ready(snapshot, &contract)?;
-    Ok(contract)
+    if let Some(revisions) = &request.revisions {
+        let Some(history) = contract.history.as_mut().filter(|history| history.tool == HistoryTool::Alembic) else {
+            return unclear(
+                "--revisions is for Alembic, whose table keeps only heads; this database has no such history",
+            );
+        };
+        history.earlier =
+            Some(revisions.iter().filter(|it| history.required().all(|head| head.id != **it)).cloned().collect());
+    }
+    // QingLong requires an exact database, of a major that it was tested on.
+    if contract.history.as_ref().is_some_and(|history| history.tool == HistoryTool::Qinglong) {
+        contract.postgresql.max = Some(*SUPPORTED_MAJORS.end());
+        contract.exact = request.exact.clone().or(Some(Exactness::VARIANTS.iter().copied().collect()));
+    }
+    Ok(())
+}
+
+fn add_partitions(contract: &mut Contract, catalog: &Catalog, request: &CaptureRequest) {
+    let (mut each, mut together) = (Vec::new(), Vec::new());
+    for table in partitioned(catalog, contract) {
+        let mut shared = table.in_common();
+        // A lone partition does not show what the next one will have, unless an earlier contract says so.
+        if table.leaves().count() < 2 {
+            shared.retain(|rule| request.each_partition.get(table.name).is_some_and(|earlier| earlier.contains(rule)));
+        }
+        each.extend((!shared.is_empty()).then(|| (table.name.clone(), shared)));
+        together.extend(table.summary().map(|summary| (table.name.clone(), summary)));
+    }
+    contract.each_partition.extend(each);
+    contract.partitions.extend(together);
+}
+
+fn add_installation(contract: &mut Contract, installation: &Installation, dependencies: &Dependencies) {
+    let is_in_use = |name: &String| {
+        dependencies.extensions.contains(name) || contract.object(ObjectKind::Extension, &identifier(name)).is_some()
+    };
+    contract.extensions = installation.extensions.clone().into_iter().filter(|(name, _)| is_in_use(name)).collect();
+    contract.encoding = Some(installation.encoding.clone());
 }
 
 fn rows<'a, T>(table: &TableName, rows: &'a Rows<T>) -> Result<&'a [T], CaptureError> {
@@ -59,6 +124,7 @@ pub(super) fn history(source: &HistorySource, read: &Rows<HistoryRow>) -> Result
         stream: ledger.map(|row| row.stream_id.clone()),
         dialect: ledger.map(|row| row.dialect.clone()),
         baseline: folded.baseline.map(str::to_owned),
+        earlier: None,
         migrations: migrations.collect(),
         tool,
         table,
@@ -90,16 +156,33 @@ fn capability(ledgers: &Ledgers, name: &str) -> Result<Option<Capability>, Captu
     Ok(None)
 }
 
-/// The database's objects as a contract has them, with the profiles and patterns of `contract`.
-pub(super) fn contracted_objects(catalog: &Catalog, contract: &Contract) -> Result<Objects, CaptureError> {
-    let players: Vec<(&str, &str)> =
-        contract.profiles.iter().map(|(name, profile)| (&**name, profile.role.as_str())).collect();
-    let mut contracted = Objects::new();
-    for (item, object) in objects_by_profile(catalog, &contract.schemas, &players) {
-        if contract.ignores(item, Some(&object.definition)) {
-            continue;
-        }
-        let mut object = object.into_owned();
+/// The objects of the contract's schemas, as a contract has them. `players` pairs each profile with its role.
+pub(super) fn contracted_objects(
+    catalog: &Catalog,
+    contract: &Contract,
+    players: &[(&str, &str)],
+) -> Result<Objects, CaptureError> {
+    let all = objects_by_profile(catalog, &contract.schemas, players);
+    recorded(contract, all.into_iter().map(|(item, object)| (item, object.into_owned())))
+}
+
+/// The same for those of these objects of other schemas that the database has.
+pub(super) fn objects_elsewhere<'a>(
+    catalog: &Catalog,
+    contract: &Contract,
+    wanted: impl Iterator<Item = Item<'a>>,
+) -> Result<Objects, CaptureError> {
+    let find = |item: Item<'a>| Some((item, catalog.object(&schema_of(item.name)?, item.kind, item.name)?.clone()));
+    recorded(contract, wanted.filter_map(find))
+}
+
+/// The objects, less what the contract ignores.
+fn recorded<'a>(
+    contract: &Contract,
+    objects: impl Iterator<Item = (Item<'a>, Object)>,
+) -> Result<Objects, CaptureError> {
+    let mut recorded = Objects::new();
+    for (item, mut object) in objects.filter(|(item, object)| !contract.ignores(*item, Some(&object.definition))) {
         for (kind, named) in &mut object.parts {
             named.retain(|part, _| !contract.ignores(Item { part: Some((*kind, part)), ..item }, None));
             if let Some((part, _)) = named.iter().find(|(_, definition)| definition.has(Attribute::Invalid)) {
@@ -110,24 +193,14 @@ pub(super) fn contracted_objects(catalog: &Catalog, contract: &Contract) -> Resu
             }
         }
         object.parts.retain(|_, named| !named.is_empty());
-        contracted.entry(item.kind).or_default().insert(item.name.to_owned(), object);
+        let without_ignored_children = |(attribute, value): (Attribute, &Value)| match (attribute, value) {
+            (Attribute::InheritedBy | Attribute::ChildrenWithoutKeys, Value::List(children)) => {
+                (attribute, Value::List(children.iter().filter(|it| !contract.ignores_table(it)).cloned().collect()))
+            }
+            _ => (attribute, value.clone()),
+        };
+        object.definition = object.definition.iter().map(without_ignored_children).collect();
+        recorded.entry(item.kind).or_default().insert(item.name.to_owned(), object);
     }
-    Ok(contracted)
-}
-
-/// What the profile's role holds. What a profile cannot allow is left out, so that the audit reports it.
-pub(super) fn privileges(catalog: &Catalog, contract: &Contract, profile: &Profile) -> Privileges {
-    let (authority, ignored) = (&catalog.authority, ignored_names(catalog, [contract]));
-    let holdings = authority
-        .roles
-        .named(&profile.role)
-        .map(|role| Effective::of(&Reach::of(role, authority), &contract.schemas, &ignored).holdings);
-    let mut privileges = Privileges::new();
-    for ((target, action), holding) in holdings.into_iter().flatten() {
-        if holding.at_hand && (!is_creation(&target, action) || profile.exceptions.contains(&Exception::Ownership)) {
-            let held = privileges.entry(target.kind).or_default().entry(target.name).or_default();
-            held.insert(Privilege { action, grantable: holding.grantable });
-        }
-    }
-    privileges
+    Ok(recorded)
 }

@@ -8,8 +8,8 @@ use std::{
 use strum::VariantArray;
 
 use crate::{
-    contract::{Alternatives, Contract, Exception, FORMAT, Label, SUPPORTED_MAJORS},
-    model::{HistoryTool, Objects, TableName},
+    contract::{Alternatives, Contract, Exactness, Exception, FORMAT, Label, Majors, SUPPORTED_MAJORS},
+    model::{Definition, HistoryTool, Objects, TableName},
 };
 
 /// What to capture.
@@ -31,11 +31,20 @@ pub struct CaptureRequest {
     pub history: HistoryChoice,
     /// The history's table, if it is not to be searched for.
     pub history_table: Option<TableName>,
+    /// The exact checks, if they are not to follow from the history.
+    pub exact: Option<BTreeSet<Exactness>>,
+    /// All of Alembic's revisions that the build knows.
+    pub revisions: Option<BTreeSet<String>>,
+    /// What an earlier contract required of each partition.
+    pub each_partition: BTreeMap<String, BTreeSet<Definition>>,
 }
 
 impl CaptureRequest {
-    /// Takes on the earlier contract's patterns and exceptions, and its history unless another was chosen.
+    /// Takes on the earlier contract's patterns and exceptions, and its history and exact checks unless others were chosen.
     pub fn inherit(&mut self, earlier: &Contract) {
+        self.exact
+            .get_or_insert_with(|| Exactness::VARIANTS.iter().copied().filter(|it| earlier.is_exact(*it)).collect());
+        self.each_partition.clone_from(&earlier.each_partition);
         self.ignore.extend(earlier.ignore.iter().cloned());
         for (name, profile) in &earlier.profiles {
             self.exceptions.entry(name.clone()).or_default().extend(&profile.exceptions);
@@ -56,13 +65,20 @@ impl CaptureRequest {
             format: FORMAT,
             name: self.name.clone(),
             version: self.version.clone(),
-            postgresql: SUPPORTED_MAJORS,
+            postgresql: Majors { min: *SUPPORTED_MAJORS.start(), max: None },
             schemas: self.schemas.clone(),
+            exact: Some(self.exact.clone().unwrap_or_default()),
+            encoding: None,
             ignore: self.ignore.clone(),
             serves: BTreeSet::new(),
+            closes: BTreeSet::new(),
             history: None,
             capability: None,
             objects: Objects::new(),
+            dependencies: Objects::new(),
+            extensions: BTreeMap::new(),
+            owners: BTreeMap::new(),
+            partitions: BTreeMap::new(),
             each_partition: BTreeMap::new(),
             alternatives: Alternatives::default(),
             profiles: BTreeMap::new(),

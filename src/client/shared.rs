@@ -100,8 +100,9 @@ impl Shared {
     }
 
     fn publish(&self, inner: &mut Inner, verdict: Verdict) {
-        let Verdict { code, findings, warnings, epoch, .. } = &inner.announced;
-        if (code, findings, warnings, epoch) != (&verdict.code, &verdict.findings, &verdict.warnings, &verdict.epoch) {
+        let Verdict { code, findings, warnings, drift, epoch, .. } = &inner.announced;
+        let news = (&verdict.code, &verdict.findings, &verdict.warnings, &verdict.drift, &verdict.epoch);
+        if (code, findings, warnings, drift, epoch) != news {
             let _ = self.transitions.send(verdict.clone());
         }
         inner.announced = verdict;

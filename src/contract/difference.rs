@@ -2,8 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::sql::{is_same_sql, once_validated};
-use crate::model::{Attribute, Definition, Item, Object, Objects, Value};
+use super::{
+    model::Contract,
+    sql::{is_same_sql, once_validated},
+};
+use crate::model::{Attribute, Definition, Item, Object, Value};
 
 /// An item that is missing, extra or changed.
 #[derive(Debug, Clone, Copy)]
@@ -14,15 +17,17 @@ pub struct Difference<'a> {
     pub expected: Option<&'a Definition>,
     /// `None` if it is missing.
     pub found: Option<&'a Definition>,
+    /// The whole object that the item is or belongs to, as it is expected and as it was found.
+    pub objects: [Option<&'a Object>; 2],
 }
 
 /// An extra object is followed by each of its parts. A missing one stands for all of them.
 pub fn differences<'a>(
-    expected: &'a Objects,
+    expected: impl IntoIterator<Item = (Item<'a>, &'a Object)>,
     found: impl IntoIterator<Item = (Item<'a>, &'a Object)>,
 ) -> Vec<Difference<'a>> {
     let mut pairs = BTreeMap::<_, [Option<&Object>; 2]>::new();
-    for (item, object) in Item::all(expected) {
+    for (item, object) in expected {
         pairs.entry((item.kind, item.name)).or_default()[0] = Some(object);
     }
     for (item, object) in found {
@@ -35,10 +40,10 @@ pub fn differences<'a>(
         let parts: BTreeSet<_> =
             parts.flat_map(|(kind, named)| named.keys().map(|part| Some((*kind, part.as_str())))).collect();
         for part in [None].into_iter().chain(parts) {
-            let [expected, found] = sides
-                .map(|side| part.map_or(Some(&side?.definition), |(kind, part)| side?.parts.get(&kind)?.get(part)));
+            let [expected, found] =
+                sides.map(|side| part.map_or(Some(&side?.definition), |(kind, part)| side?.part(kind, part)));
             if !is_same(expected, found) {
-                differences.push(Difference { item: Item { kind, name, part }, expected, found });
+                differences.push(Difference { item: Item { kind, name, part }, expected, found, objects: sides });
             }
         }
     }
@@ -47,14 +52,36 @@ pub fn differences<'a>(
 
 /// Whether two definitions, either of which may be absent, mean the same.
 pub fn is_same(one: Option<&Definition>, other: Option<&Definition>) -> bool {
-    let Some((one, other)) = one.zip(other) else { return one == other };
-    let agree = |pair: ((Attribute, &Value), (Attribute, &Value))| match pair {
-        ((ours, Value::Text(one)), (theirs, Value::Text(other))) if ours == theirs && ours.is_private() => {
-            is_same_sql(one, other)
-        }
-        (one, other) => one == other,
-    };
-    one.iter().count() == other.iter().count() && one.iter().zip(other.iter()).all(agree)
+    one == other || one.zip(other).is_some_and(|(one, other)| differing(one, other).next().is_none())
+}
+
+/// The attributes in which two definitions differ, in order.
+pub fn differing<'a>(one: &'a Definition, other: &'a Definition) -> impl Iterator<Item = Attribute> + use<'a> {
+    let attributes: BTreeSet<Attribute> = one.iter().chain(other.iter()).map(|(attribute, _)| attribute).collect();
+    attributes.into_iter().filter(|attribute| match (one.get(*attribute), other.get(*attribute)) {
+        _ if attribute.is_note() => false,
+        (Some(Value::Text(one)), Some(Value::Text(other))) if attribute.is_private() => !is_same_sql(one, other),
+        (one, other) => one != other,
+    })
+}
+
+impl Contract {
+    /// Whether `found` is what the contract means by `wanted`, either of which may be absent.
+    pub fn accepts(&self, wanted: Option<&Definition>, found: Option<&Definition>) -> bool {
+        wanted == found || wanted.zip(found).is_some_and(|(wanted, found)| self.unmet(wanted, found).next().is_none())
+    }
+
+    /// The attributes in which `found` differs from `wanted`, other than by what changes by itself.
+    pub fn unmet<'a>(&'a self, wanted: &'a Definition, found: &'a Definition) -> impl Iterator<Item = Attribute> {
+        let body = |of: &'a Definition| of.get(Attribute::BodyWithLineFeeds).or(of.get(Attribute::Body));
+        let children = |of: &'a Definition| of.list(Attribute::InheritedBy).iter().filter(|it| !self.ignores_table(it));
+        differing(wanted, found).filter(move |attribute| match attribute {
+            Attribute::InheritedBy => children(wanted).ne(children(found)),
+            Attribute::Body if self.has_dependencies() => body(wanted) != body(found),
+            Attribute::Unpopulated if self.has_dependencies() => found.has(Attribute::Unpopulated),
+            _ => true,
+        })
+    }
 }
 
 /// A definition as it will be once its index is built, its constraint validated, or its view filled.

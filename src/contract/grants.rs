@@ -17,7 +17,7 @@ use crate::model::{
 /// SQL that makes each profile's role, and the auditor, if they are missing, and sets their grants.
 pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<&str>) -> String {
     let mut lines = Vec::new();
-    let roles: Vec<(&Profile, &str)> = contract
+    let mut roles: Vec<(&Profile, &str)> = contract
         .profiles
         .values()
         .zip(contract.bound_roles(bindings))
@@ -26,6 +26,14 @@ pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<
     for role in roles.iter().map(|(_, role)| *role).chain(auditor).collect::<BTreeSet<_>>() {
         lines.push(login(role));
     }
+    let mut switches = Vec::new();
+    for (profile, role) in &roles {
+        for switch in &profile.switches_to {
+            lines.push(let_switch(role, &switch.role));
+            switches.push((switch, switch.role.as_str()));
+        }
+    }
+    roles.extend(switches);
 
     for (profile, role) in &roles {
         lines.push("\n-- Start from nothing.".to_owned());
@@ -52,6 +60,11 @@ pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<
                         .into_iter()
                         .map(|sql| where_it_exists(contract, *kind, name, sql)),
                 );
+            }
+        }
+        for (kind, named) in &profile.needs {
+            for (name, held) in named {
+                lines.extend(held.iter().map(|privilege| grant_if_lacking(*kind, name, privilege.action, role)));
             }
         }
     }
@@ -215,6 +228,26 @@ fn login(role: &str) -> String {
     let shut_out = format!("NOT has_database_privilege({}, current_database(), 'CONNECT')", literal(role));
     let create = only_if(&missing, &or_ask(&format!("CREATE ROLE {} LOGIN", identifier(role)), "EXCEPTION"));
     format!("{create}\n{}", only_if(&shut_out, &on_this_database("CONNECT", role, "")))
+}
+
+/// Makes the group if it is missing, and lets the role SET ROLE to it without inheriting from it.
+fn let_switch(role: &str, group: &str) -> String {
+    let missing = format!("NOT EXISTS (SELECT FROM pg_catalog.pg_roles WHERE rolname = {})", literal(group));
+    let create = only_if(&missing, &or_ask(&format!("CREATE ROLE {}", identifier(group)), "EXCEPTION"));
+    let cannot = format!("NOT pg_has_role({}, {}, 'SET')", literal(role), literal(group));
+    let grant = format!("GRANT {} TO {} WITH INHERIT FALSE, SET TRUE", identifier(group), identifier(role));
+    format!("{create}\n{}", only_if(&cannot, &or_ask(&grant, "EXCEPTION")))
+}
+
+/// What the role needs elsewhere is usually open to it already, and may belong to another owner.
+fn grant_if_lacking(kind: SecurableKind, name: &str, action: Action, role: &str) -> String {
+    let function = match kind {
+        SecurableKind::Routine => "has_function_privilege",
+        SecurableKind::Sequence => "has_sequence_privilege",
+        _ => "has_table_privilege",
+    };
+    let lacks = format!("NOT {function}({}, {}, '{action}')", literal(role), literal(name));
+    only_if(&lacks, &or_ask(&format!("GRANT {action} ON {} TO {}", object(kind, name), identifier(role)), "WARNING"))
 }
 
 /// A statement for a DO block, since GRANT cannot name "the current database".

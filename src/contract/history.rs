@@ -28,6 +28,9 @@ pub struct History {
     /// Flyway's baseline. The versions before it are not known, so their rows are not judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<String>,
+    /// Alembic's revisions before the heads, if the capture was given them. Any other is then a later one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<BTreeSet<String>>,
     /// In the order in which they run.
     pub migrations: Vec<Migration>,
 }
@@ -66,6 +69,9 @@ impl History {
         if [&self.stream, &self.dialect].iter().any(|given| given.is_some() != is_ledger) {
             return Some("`stream` and `dialect` go with the tool `qinglong`, and with no other".to_owned());
         }
+        if self.earlier.is_some() && self.tool != HistoryTool::Alembic {
+            return Some("earlier revisions go with the tool `alembic`, and with no other".to_owned());
+        }
         let is_sha256 = |digits: &String| {
             digits.len() == 64 && digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
         };
@@ -96,6 +102,16 @@ pub struct Capability {
     /// Its JSON. The file has it as a string, because TOML has no null.
     #[serde(deserialize_with = "json_in_a_string")]
     pub capabilities: serde_json::Value,
+}
+
+impl Capability {
+    /// Whether `other` declares all that this does, and in the same way.
+    pub fn is_kept_by(&self, other: &serde_json::Value) -> bool {
+        match &self.capabilities {
+            serde_json::Value::Object(own) => own.iter().all(|(key, value)| other.get(key) == Some(value)),
+            own => own == other,
+        }
+    }
 }
 
 fn table<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TableName, D::Error> {

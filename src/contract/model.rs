@@ -1,25 +1,35 @@
 //! The content of a contract file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use strum::{Display, EnumString, VariantArray};
 use wildmatch::WildMatch;
 
 use super::{
+    dependencies::{Owners, Partitions},
     history::{Capability, History},
     label::Label,
     profile::Profile,
-    sql::split_last,
+    sql::{schema_of, split_last},
     tolerances::{Alternatives, Served},
 };
-use crate::model::{Attribute, Definition, Item, ObjectKind, Objects, Scope, verdict::ContractSummary};
+use crate::model::{
+    Attribute, Definition, Item, Object, ObjectKind, Objects, Scope, SecurableKind, verdict::ContractSummary,
+};
 
-/// The format version that this release writes.
-pub const FORMAT: u32 = 1;
+/// The format version that this release writes. It also reads every earlier one.
+pub const FORMAT: u32 = 2;
 
 /// The majors whose catalogs readygate knows. A contract can narrow this range, but not widen it.
-pub const SUPPORTED_MAJORS: Majors = Majors { min: 16, max: 18 };
+pub const SUPPORTED_MAJORS: RangeInclusive<u32> = 16..=18;
+
+/// The newest major that a capture of format 1 wrote.
+pub const NEWEST_IN_FORMAT_1: u32 = 18;
 
 /// Which role plays each profile in this environment, where not the recorded one.
 pub type RoleBindings = BTreeMap<Label, String>;
@@ -28,7 +38,7 @@ pub type RoleBindings = BTreeMap<Label, String>;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Contract {
-    /// Always [`FORMAT`].
+    /// From 1 to [`FORMAT`].
     pub format: u32,
     /// The application's name.
     pub name: Label,
@@ -38,12 +48,21 @@ pub struct Contract {
     pub postgresql: Majors,
     /// The schemas that it owns outright, unquoted.
     pub schemas: BTreeSet<String>,
+    /// The checks that close on any difference, and not only on a breaking one. In format 1 they all do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exact: Option<BTreeSet<Exactness>>,
+    /// The database's encoding.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
     /// Patterns, with `*` for any text, of things that are not judged, such as `table app.tmp_*`.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub ignore: BTreeSet<String>,
     /// The older builds that may run on this schema.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub serves: BTreeSet<Served>,
+    /// The `NAME@VERSION` of each older build that cannot bear this release's migrations.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub closes: BTreeSet<String>,
     /// The migrations that must have run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
@@ -53,7 +72,19 @@ pub struct Contract {
     /// Everything in those schemas.
     #[serde(default)]
     pub objects: Objects,
-    /// By partitioned table, the indexes and constraints that each partition must have of its own.
+    /// The objects in other schemas that those use, directly or not.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub dependencies: Objects,
+    /// The version of each extension that is in the schemas or that they use, by unquoted name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub extensions: BTreeMap<String, String>,
+    /// The rights of whatever runs as its owner.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub owners: Owners,
+    /// By partitioned table, what must stay true of its partitions together.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub partitions: BTreeMap<String, Partitions>,
+    /// By partitioned table, the indexes, constraints and triggers that each partition must have of its own.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub each_partition: BTreeMap<String, BTreeSet<Definition>>,
     /// The reviewed ways in which an older database differs.
@@ -70,21 +101,83 @@ pub struct Contract {
 pub struct Majors {
     /// The oldest major.
     pub min: u32,
-    /// The newest major.
-    pub max: u32,
+    /// The newest major. With none, it is the newest that readygate knows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max: Option<u32>,
 }
 
 impl Majors {
-    /// Whether `major` is in the range.
-    pub fn contains(self, major: u32) -> bool {
-        (self.min..=self.max).contains(&major)
+    /// Those of them that readygate knows.
+    pub fn supported(self) -> RangeInclusive<u32> {
+        self.min.max(*SUPPORTED_MAJORS.start())..=self.max.unwrap_or(u32::MAX).min(*SUPPORTED_MAJORS.end())
     }
+}
+
+/// A check that can be exact.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantArray, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Exactness {
+    /// The history, and the capability row with it.
+    History,
+    /// The objects.
+    Schema,
+    /// Each role's authority.
+    Role,
 }
 
 impl Contract {
     /// `NAME@VERSION`, by which replicas ask for it.
     pub fn id(&self) -> String {
         format!("{}@{}", self.name, self.version)
+    }
+
+    /// Whether it records what the build depends on beyond its schemas, as every format but the first does.
+    pub fn has_dependencies(&self) -> bool {
+        self.format > 1
+    }
+
+    /// Whether this check closes on any difference.
+    pub fn is_exact(&self, check: Exactness) -> bool {
+        self.exact.as_ref().is_none_or(|exact| exact.contains(&check))
+    }
+
+    /// Its objects, and then those in other schemas that they use.
+    pub fn all_objects(&self) -> impl Iterator<Item = (Item<'_>, &Object)> {
+        Item::all(&self.objects).chain(Item::all(&self.dependencies))
+    }
+
+    /// One of [`Contract::all_objects`].
+    pub fn object(&self, kind: ObjectKind, name: &str) -> Option<&Object> {
+        [&self.objects, &self.dependencies].into_iter().find_map(|objects| objects.get(&kind)?.get(name))
+    }
+
+    /// The definition of one of [`Contract::all_objects`], or of one of their parts.
+    pub fn definition(&self, item: Item) -> Option<&Definition> {
+        item.find_in(&self.objects).or_else(|| item.find_in(&self.dependencies))
+    }
+
+    /// The object of whatever kind that has this qualified name, among [`Contract::all_objects`].
+    pub fn named(&self, name: &str) -> Option<&Object> {
+        self.objects.values().chain(self.dependencies.values()).find_map(|named| named.get(name))
+    }
+
+    /// Whether this qualified name is in one of the schemas that it owns.
+    pub fn owns_schema_of(&self, name: &str) -> bool {
+        schema_of(name).is_some_and(|schema| self.schemas.contains(&schema))
+    }
+
+    /// Its own schemas, and those that hold what it depends on.
+    pub fn schemas_to_read(&self) -> BTreeSet<String> {
+        let of_owners = self.owners.values().flat_map(BTreeMap::values).map(|rights| &rights.privileges);
+        let of_roles = self.profiles.values().flat_map(Profile::with_switches).map(|profile| &profile.needs);
+        // Who may call a routine is read wherever the routine is.
+        let granted = of_owners.chain(of_roles).flatten().filter(|(kind, _)| **kind != SecurableKind::Routine);
+        let names =
+            granted.flat_map(|(_, named)| named.keys()).chain(self.dependencies.values().flat_map(BTreeMap::keys));
+        names.filter_map(|name| schema_of(name)).chain(self.schemas.iter().cloned()).collect()
     }
 
     /// SHA-256 of the parsed content, so that comments, key order and line ends do not count.
@@ -110,11 +203,21 @@ impl Contract {
         if self.ignore.is_empty() {
             return false;
         }
-        let matches = |item: Item| self.ignore.iter().any(|pattern| WildMatch::new(pattern).matches(&item.to_string()));
+        let matches = |item: Item| self.ignores_label(&item.to_string());
         let owner = definition.and_then(|definition| split_last(definition.text(Attribute::OwnedBy)));
         matches(item)
             || matches(item.whole())
             || owner.is_some_and(|(table, _)| matches(Item::object(ObjectKind::Table, &table)))
+    }
+
+    /// Whether a pattern matches what a finding calls something, such as `routine audit.record()`.
+    pub fn ignores_label(&self, label: &str) -> bool {
+        self.ignore.iter().any(|pattern| WildMatch::new(pattern).matches(label))
+    }
+
+    /// Whether a pattern covers the table with this qualified name.
+    pub fn ignores_table(&self, name: &str) -> bool {
+        self.ignores(Item::object(ObjectKind::Table, name), None)
     }
 
     /// Whether it records that the contract with this id and digest may run on its schema.
@@ -138,7 +241,8 @@ impl Contract {
 pub fn scope_of<'a>(contracts: impl IntoIterator<Item = &'a Contract>) -> Scope {
     let mut scope = Scope::default();
     for contract in contracts {
-        scope.schemas.extend(contract.schemas.iter().cloned());
+        scope.schemas.extend(contract.schemas_to_read());
+        scope.installation |= contract.has_dependencies();
         scope.histories.extend(contract.history.iter().map(History::source));
         scope.capabilities.extend(contract.capability.iter().map(|capability| capability.table.clone()));
     }

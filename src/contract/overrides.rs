@@ -5,7 +5,10 @@ use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use sha2::{Digest, Sha256};
 
 use super::parse::{ParseError, limit_sections};
-use crate::model::verdict::{AcceptedTimeline, Finding, FindingKind};
+use crate::model::{
+    Item,
+    verdict::{AcceptedTimeline, Finding, FindingKind},
+};
 
 /// What an operator has overruled.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +43,32 @@ pub struct FindingName {
     pub kind: FindingKind,
     /// The finding's object.
     pub object: String,
+}
+
+impl FindingName {
+    /// Whether its object is worded as those of its kind are. One that is not can match nothing.
+    pub fn is_well_formed(&self) -> bool {
+        use FindingKind::*;
+        let object = &self.object;
+        match self.kind {
+            ObjectMissing | ObjectExtra | ObjectChanged | PartitionLacks | PartitionMissing | OwnerRightsChanged => {
+                starts_with_a_kind(object) || object.starts_with("schema ")
+            }
+            PrivilegeExtra | PrivilegeMissing => object.contains(" on ") && object.contains(" for "),
+            RoleAttribute | RoleOwns | RoleSetting | NameShadowed | RowSecurityChanged | WriteUnpublishable => {
+                object.contains(" for ")
+            }
+            MigrationBehind | MigrationGap | MigrationAhead | MigrationUnknown | MigrationCloses
+            | MigrationDuplicate | MigrationEdited | MigrationFailed | MigrationMalformed => {
+                object.starts_with("migration ")
+            }
+            _ => object.contains(' '),
+        }
+    }
+}
+
+fn starts_with_a_kind(label: &str) -> bool {
+    Item::kinds().any(|kind| label.strip_prefix(&kind).is_some_and(|name| name.starts_with(' ')))
 }
 
 impl From<&Finding> for FindingName {

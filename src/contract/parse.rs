@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::{
     history::History,
     model::{Contract, FORMAT},
+    profile::Profile,
 };
 
 /// The largest contract that is read: room for some 40,000 ordinary tables.
@@ -56,6 +57,38 @@ pub(super) fn limit_sections(text: &str) -> Result<(), ParseError> {
     Ok(())
 }
 
+impl Contract {
+    /// What it has or lacks that its format forbids, in words.
+    fn format_fault(&self) -> Option<String> {
+        if self.has_dependencies() {
+            let mut switches = self.profiles.values().flat_map(|profile| &profile.switches_to);
+            return if self.exact.is_none() {
+                Some("format 2 needs `exact`, the list of its exact checks, which may be empty".to_owned())
+            } else {
+                let is_nested = switches.any(|switch| !switch.switches_to.is_empty());
+                is_nested.then(|| "a role in `switches_to` cannot have `switches_to` of its own".to_owned())
+            };
+        }
+        let newer = [
+            ("`exact`", self.exact.is_some()),
+            ("`encoding`", self.encoding.is_some()),
+            ("`closes`", !self.closes.is_empty()),
+            ("`dependencies`", !self.dependencies.is_empty()),
+            ("`extensions`", !self.extensions.is_empty()),
+            ("`owners`", !self.owners.is_empty()),
+            ("`partitions`", !self.partitions.is_empty()),
+            ("`earlier`", self.history.as_ref().is_some_and(|history| history.earlier.is_some())),
+            (
+                "a profile with more than a role, exceptions and privileges",
+                self.profiles.values().any(Profile::needs_format_2),
+            ),
+            ("`postgresql` with no `max`", self.postgresql.max.is_none()),
+        ];
+        let (what, _) = newer.into_iter().find(|(_, is_there)| *is_there)?;
+        Some(format!("{what} needs format 2; capture over this file to upgrade it"))
+    }
+}
+
 impl FromStr for Contract {
     type Err = ParseError;
 
@@ -69,19 +102,27 @@ impl FromStr for Contract {
 
         // The format comes first: a newer one would otherwise be reported as its first unknown key.
         let format = document.get_ref().get("format").and_then(|value| value.get_ref().as_integer());
-        if let Some(format) = format.filter(|format| format.as_str().parse() != Ok(FORMAT)) {
-            return Err(fault(format_at, &format!("this readygate reads format {FORMAT}, not {format}; upgrade it")));
+        if let Some(format) = format.filter(|it| !it.as_str().parse().is_ok_and(|it| (1..=FORMAT).contains(&it))) {
+            return Err(fault(
+                format_at,
+                &format!("this readygate reads formats 1 to {FORMAT}, not {format}; upgrade it"),
+            ));
         }
         let mut contract = Self::deserialize(toml::de::Deserializer::from(document)).map_err(located)?;
         if contract.schemas.is_empty() {
             return Err(fault(schemas_at, "a contract needs at least one schema"));
         }
-        if contract.postgresql.min > contract.postgresql.max {
+        if contract.postgresql.max.is_some_and(|max| contract.postgresql.min > max) {
             return Err(fault(majors_at, "`min` is greater than `max`"));
         }
         if let Some(message) = contract.history.as_ref().and_then(History::fault) {
             return Err(fault(history_at, &message));
         }
+        if let Some(message) = contract.format_fault() {
+            return Err(fault(format_at, &message));
+        }
+        contract.dependencies.retain(|_, named| !named.is_empty());
+        contract.owners.retain(|_, named| !named.is_empty());
         contract.each_partition.retain(|_, required| !required.is_empty());
         contract.objects.retain(|_, named| !named.is_empty());
         Ok(contract)

@@ -1,15 +1,15 @@
-//! Profiles: the exact authority of one kind of replica.
+//! Profiles: the authority of one kind of replica.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use strum::{Display, EnumString};
 
-use super::sql::canonical_name;
-use crate::model::{Privilege, SecurableKind};
+use super::sql::{canonical_name, split_last};
+use crate::model::{Action, Privilege, SecurableKind};
 
-/// The exact authority of one kind of replica.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// The authority of one kind of replica.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
     /// The role that it was captured from, which plays it unless told otherwise.
@@ -20,6 +20,24 @@ pub struct Profile {
     /// All that the role may do, by whatever route.
     #[serde(default, deserialize_with = "checked_privileges")]
     pub privileges: Privileges,
+    /// What it must be able to do outside the contracted schemas, and to an extension's objects. It may do more there.
+    #[serde(default, deserialize_with = "checked_privileges", skip_serializing_if = "BTreeMap::is_empty")]
+    pub needs: Privileges,
+    /// The contracted schemas that are on its `search_path`, unquoted.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub search_path: BTreeSet<String>,
+    /// The objects on that path that already competed for the name of a contracted one.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub namesakes: BTreeSet<String>,
+    /// The tables whose row security does not bind it, by one of its exceptions.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub bypasses: BTreeSet<String>,
+    /// The tables that a publication already kept it from changing.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unpublishable: BTreeSet<String>,
+    /// The roles that it works as, by SET ROLE. A build names those, so they are the same in every environment.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub switches_to: Vec<Profile>,
 }
 
 /// A power that a profile must name to have.
@@ -37,6 +55,26 @@ impl Profile {
     /// What it has on one thing.
     pub fn held(&self, kind: SecurableKind, name: &str) -> impl Iterator<Item = &Privilege> + use<'_> {
         self.privileges.get(&kind).and_then(|named| named.get(name)).into_iter().flatten()
+    }
+
+    /// Whether it has the action on the table, or on any of its columns.
+    pub fn may(&self, action: Action, table: &str) -> bool {
+        let has = |held: &BTreeSet<Privilege>| held.iter().any(|privilege| privilege.action == action);
+        let on_column =
+            |(column, held): (&String, _)| has(held) && split_last(column).is_some_and(|(of, _)| of == table);
+        self.held(SecurableKind::Table, table).any(|privilege| privilege.action == action)
+            || self.privileges.get(&SecurableKind::Column).into_iter().flatten().any(on_column)
+    }
+
+    /// The profile itself, and that of each role that it switches to.
+    pub fn with_switches(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.switches_to)
+    }
+
+    /// Whether it has anything that format 1 cannot record.
+    pub(super) fn needs_format_2(&self) -> bool {
+        let sets = [&self.search_path, &self.namesakes, &self.bypasses, &self.unpublishable];
+        !(self.needs.is_empty() && self.switches_to.is_empty() && sets.into_iter().all(BTreeSet::is_empty))
     }
 }
 
@@ -56,7 +94,7 @@ impl TryFrom<String> for SecurableName {
     }
 }
 
-fn checked_privileges<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Privileges, D::Error> {
+pub(super) fn checked_privileges<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Privileges, D::Error> {
     let written = BTreeMap::<SecurableKind, BTreeMap<SecurableName, BTreeSet<Privilege>>>::deserialize(deserializer)?;
     let mut privileges = Privileges::new();
     for (kind, named) in written {

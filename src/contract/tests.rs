@@ -48,6 +48,7 @@ fn history() -> impl Strategy<Value = History> {
             stream: None,
             dialect: None,
             baseline,
+            earlier: None,
             migrations: migrations
                 .into_iter()
                 .rev()
@@ -84,16 +85,66 @@ fn capability() -> impl Strategy<Value = Capability> {
     )
 }
 
-fn profile() -> impl Strategy<Value = Profile> {
+fn privileges() -> impl Strategy<Value = Privileges> {
     let held = btree_map(select(vec![Action::Select, Action::AlterSystem]), any::<bool>(), 1..3)
         .prop_map(|held| held.into_iter().map(|(action, grantable)| Privilege { action, grantable }).collect());
-    let privileges = btree_map(
+    btree_map(
         select(vec![SecurableKind::Table, SecurableKind::ForeignServer]),
         btree_map(qualified(), held, 1..3),
         0..2,
-    );
-    let exceptions = btree_set(select(vec![Exception::Ownership, Exception::Bypassrls]), 0..2);
-    (text(), exceptions, privileges).prop_map(|(role, exceptions, privileges)| Profile { role, exceptions, privileges })
+    )
+}
+
+fn profile() -> impl Strategy<Value = Profile> {
+    let one = || {
+        let exceptions = btree_set(select(vec![Exception::Ownership, Exception::Bypassrls]), 0..2);
+        (text(), exceptions, privileges(), privileges(), std::array::from_fn(|_| btree_set(text(), 0..2))).prop_map(
+            |(role, exceptions, privileges, needs, [search_path, namesakes, bypasses, unpublishable])| Profile {
+                role,
+                exceptions,
+                privileges,
+                needs,
+                search_path,
+                namesakes,
+                bypasses,
+                unpublishable,
+                switches_to: Vec::new(),
+            },
+        )
+    };
+    (one(), vec(one(), 0..3)).prop_map(|(login, switches_to)| Profile { switches_to, ..login })
+}
+
+/// A contract with nothing but what format 2 adds.
+fn dependencies() -> impl Strategy<Value = Contract> {
+    let rights = (any::<bool>(), privileges(), btree_map(qualified(), btree_set(text(), 0..2), 0..2))
+        .prop_map(|(every_table, privileges, policies)| OwnerRights { every_table, privileges, policies });
+    let partitions = (any::<bool>(), any::<bool>(), btree_set(definition(), 0..2))
+        .prop_map(|(default, gaps, triggers)| Partitions { default, gaps, triggers });
+    (
+        btree_set(select(vec![Exactness::History, Exactness::Role]), 0..2),
+        (option::of(16..20_u32), option::of(text()), btree_set(text(), 0..2), btree_map(text(), text(), 0..2)),
+        objects(),
+        btree_map(Just(ObjectKind::View), btree_map(qualified(), rights, 1..3), 0..2),
+        btree_map(qualified(), partitions, 0..2),
+    )
+        .prop_map(|(exact, (max, encoding, closes, extensions), dependencies, owners, partitions)| Contract {
+            exact: Some(exact),
+            postgresql: Majors { min: 16, max },
+            encoding,
+            closes,
+            extensions,
+            dependencies,
+            owners,
+            partitions,
+            ..of_format_2("")
+        })
+}
+
+/// The contract `a@1` of the schema `s`, with no exact check, and this TOML after its first lines.
+pub(super) fn of_format_2(rest: &str) -> Contract {
+    let head = "format = 2\nname = 'a'\nversion = '1'\npostgresql = { min = 16 }\nschemas = ['s']\nexact = []";
+    format!("{head}\n{rest}").parse().unwrap()
 }
 
 fn contract() -> impl Strategy<Value = Contract> {
@@ -109,6 +160,7 @@ fn contract() -> impl Strategy<Value = Contract> {
         btree_set(served(), 0..2),
         btree_map(qualified(), btree_set(definition(), 1..3), 0..2),
         btree_set(alternative(), 0..3).prop_map(Alternatives),
+        dependencies(),
     )
         .prop_map(
             |(
@@ -123,20 +175,20 @@ fn contract() -> impl Strategy<Value = Contract> {
                 serves,
                 each_partition,
                 alternatives,
+                dependencies,
             )| Contract {
                 ignore,
                 serves,
                 each_partition,
                 alternatives,
-                format: FORMAT,
                 name,
                 version,
-                postgresql: SUPPORTED_MAJORS,
                 schemas,
                 history,
                 capability,
                 objects,
                 profiles,
+                ..dependencies
             },
         )
 }
@@ -181,7 +233,9 @@ fn the_bundled_contracts_keep_their_digests() {
 fn each_mistake_is_reported_at_its_line() {
     let text = bundled("control-core@2").unwrap();
     for (right, wrong, message) in [
-        ("format = 1", "format = 2\nnovelty = true", "reads format 1, not 2"),
+        ("format = 1", "format = 3\nnovelty = true", "reads formats 1 to 2, not 3"),
+        ("format = 1", "format = 2", "needs `exact`"),
+        ("format = 1", "format = 1\nexact = []", "`exact` needs format 2"),
         ("version = \"2\"", "version = 2", "expected a string"),
         ("schemas = [\"ql3\"]", "schemas = []", "at least one schema"),
         ("min = 16", "min = 19", "greater than"),

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::difference::Difference;
+use super::difference::{Difference, is_same};
 use crate::model::{Definition, Item};
 
 /// An older build that may run on this schema.
@@ -75,11 +75,11 @@ impl Alternatives {
         }
         let label = ItemLabel::from(difference.item);
         let is_found = |label: &ItemLabel, found: Option<&Definition>| {
-            all.iter().any(|other| other.found == found && ItemLabel::from(other.item) == *label)
+            all.iter().any(|other| is_same(other.found, found) && ItemLabel::from(other.item) == *label)
         };
         let is_unmentioned = |label: &ItemLabel| !all.iter().any(|other| ItemLabel::from(other.item) == *label);
         self.0.iter().any(|Alternative { item, named, may_be }| match named {
-            None => *item == label && may_be.as_ref() == difference.found,
+            None => *item == label && is_same(may_be.as_ref(), difference.found),
             Some(named) => {
                 [item, named].contains(&&label)
                     && (is_found(item, None) || (from_older && is_unmentioned(item)))

@@ -69,6 +69,13 @@ pub struct Role {
     pub memberships: Vec<Membership>,
 }
 
+impl Role {
+    /// Whether it is one of PostgreSQL's own, for which this prefix is reserved.
+    pub fn is_predefined(&self) -> bool {
+        self.name.starts_with("pg_")
+    }
+}
+
 /// Something that keeps a role from logging in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -93,6 +100,8 @@ pub struct Membership {
     pub group: Oid,
     /// Whether the group's privileges apply without SET ROLE.
     pub inherit: bool,
+    /// Whether the member can SET ROLE to the group.
+    pub set: bool,
     /// Whether the member can give the group to others.
     pub admin: bool,
     /// Who granted it. The database's owner is in `pg_database_owner` by nobody's grant.
@@ -109,6 +118,8 @@ pub enum Setting {
     SessionReplicationRole,
     SynchronousCommit,
     Role,
+    SearchPath,
+    RowSecurity,
 }
 
 /// An `ALTER ROLE ... SET` or `ALTER DATABASE ... SET` that applies in this database.
@@ -168,6 +179,8 @@ pub enum Route {
     },
     /// It runs as its owner: a SECURITY DEFINER function, or a view that calls one.
     Definer,
+    /// It is a routine, in whatever schema, that PUBLIC may not call. It matters only to a role that needs it.
+    Closed,
     /// It concerns the whole database or server.
     ServerWide,
 }

@@ -5,14 +5,17 @@ use std::{
     sync::Arc,
 };
 
+use serde::Deserialize;
+
 use super::{
     authority::{Authority, Setting},
     history_tool::HistorySource,
     item::Item,
     ledger::Ledgers,
     name::TableName,
-    object::{Definition, Object, ObjectKind},
+    object::{Definition, Object, ObjectKind, PartKind},
     read_error::ReadError,
+    surroundings::{Installation, Namesake, UnpublishableWrite},
 };
 
 /// What must be read to audit some contracts. Contracts that overlap share the reading.
@@ -24,6 +27,8 @@ pub struct Scope {
     pub histories: BTreeSet<HistorySource>,
     /// Tables of capability rows.
     pub capabilities: BTreeSet<TableName>,
+    /// Whether the server's [`Installation`] is needed.
+    pub installation: bool,
 }
 
 impl Scope {
@@ -32,6 +37,7 @@ impl Scope {
         self.schemas.is_superset(&other.schemas)
             && self.histories.is_superset(&other.histories)
             && self.capabilities.is_superset(&other.capabilities)
+            && self.installation >= other.installation
     }
 }
 
@@ -46,6 +52,8 @@ pub struct Contents {
     pub login: String,
     /// The server-wide settings that are not at their harmless defaults.
     pub settings: BTreeMap<Setting, String>,
+    /// What it takes from the server's files, if the scope asks for that.
+    pub installation: Option<Arc<Installation>>,
     /// The history and capability tables.
     pub ledgers: Ledgers,
     /// The schemas, and who may do what.
@@ -59,14 +67,25 @@ pub struct Catalog {
     pub schemas: BTreeMap<String, Schema>,
     /// Who may do what.
     pub authority: Authority,
+    /// The objects that can capture a name which led into the scope.
+    pub namesakes: Arc<[Namesake]>,
+    /// The writes that publications make PostgreSQL refuse.
+    pub unpublishable: Arc<[UnpublishableWrite]>,
 }
 
 impl Catalog {
+    /// The object of this kind and qualified name, which is in this schema.
+    pub fn object(&self, schema: &str, kind: ObjectKind, name: &str) -> Option<&Object> {
+        let objects = &self.schemas.get(schema)?.objects;
+        let at = objects.binary_search_by(|(its_kind, its_name, _)| (*its_kind, its_name.as_str()).cmp(&(kind, name)));
+        Some(&objects[at.ok()?].2)
+    }
+
     /// Everything in these schemas, except the partitions of their own tables, which come and go like data.
     pub fn objects<'a>(&'a self, schemas: &'a BTreeSet<String>) -> impl Iterator<Item = (Item<'a>, &'a Object)> {
         schemas.iter().filter_map(|name| self.schemas.get(name)).flat_map(move |schema| {
             let all = schema.objects.iter().map(|(kind, name, object)| (Item::object(*kind, name), &**object));
-            all.filter(move |(item, _)| !schema.partitions.get(item.name).is_some_and(|root| schemas.contains(root)))
+            all.filter(move |(item, _)| !schema.root_schemas.get(item.name).is_some_and(|root| schemas.contains(root)))
         })
     }
 }
@@ -78,18 +97,42 @@ pub struct Schema {
     /// roles here, and never profiles.
     pub objects: Vec<(ObjectKind, String, Arc<Object>)>,
     /// The tables that are partitions of a table in another schema, each with that schema.
-    pub partitions: BTreeMap<String, String>,
-    /// By partitioned table, the partitions that hold its rows, in whatever schema.
-    pub leaves: BTreeMap<String, BTreeMap<String, Leaf>>,
+    pub root_schemas: BTreeMap<String, String>,
+    /// By partitioned table, its partitions at every level, in whatever schema.
+    pub partitions: BTreeMap<String, BTreeMap<String, Partition>>,
     /// The objects that lack some expression, each with the reason.
     pub unread: BTreeMap<(ObjectKind, String), ReadError>,
 }
 
-/// A partition that holds rows.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Leaf {
-    /// The indexes and constraints that it does not get from its parent, without their names.
+/// One partition of a table.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+pub struct Partition {
+    /// The qualified name of the table or partition that it is directly under.
+    pub parent: String,
+    /// Which rows it takes.
+    pub bound: Bound,
+    /// Whether it is a plain table, and so neither partitioned itself nor foreign.
+    pub is_leaf: bool,
+    /// The indexes and constraints that a leaf does not get from its parent, without their names.
+    #[serde(skip)]
     pub own: BTreeSet<Definition>,
-    /// Whether some of those could not be read.
+    /// The triggers and rules that it does not get from its parent. Their texts name neither them nor it.
+    #[serde(skip)]
+    pub triggers: BTreeMap<(PartKind, String), Definition>,
+    /// Whether the text of any of those could not be read.
+    #[serde(skip)]
     pub unread: bool,
+}
+
+/// As much of a partition's bounds as is not data.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bound {
+    /// A range or a list.
+    #[default]
+    Values,
+    /// Whatever no other partition takes.
+    Default,
+    /// One part in this many of all rows.
+    Hash(u32),
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use strum::VariantArray;
+
 use super::{
     name::identifier,
     object::{Definition, Object, ObjectKind, Objects, PartKind},
@@ -22,6 +24,12 @@ impl<'a> Item<'a> {
     /// Each of the objects, as a whole.
     pub fn all(objects: &'a Objects) -> impl Iterator<Item = (Self, &'a Object)> + Clone {
         objects.iter().flat_map(|(kind, named)| named.iter().map(|(name, object)| (Self::object(*kind, name), object)))
+    }
+
+    /// The words that a label can start with.
+    pub fn kinds() -> impl Iterator<Item = String> {
+        let objects = ObjectKind::VARIANTS.iter().map(|kind| kind.to_string().replace('_', " "));
+        objects.chain(PartKind::VARIANTS.iter().map(PartKind::to_string))
     }
 
     /// A whole object.

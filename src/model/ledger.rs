@@ -13,6 +13,19 @@ pub struct Ledgers {
     pub histories: BTreeMap<HistorySource, Rows<HistoryRow>>,
     /// The capability tables.
     pub capabilities: BTreeMap<TableName, Rows<CapabilityRow>>,
+    /// What earlier polls add. One look alone has none of it.
+    pub memory: LedgerMemory,
+}
+
+/// What only a running server can tell of the ledgers.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct LedgerMemory {
+    /// For each history that is locked now, the rows that were last read from it.
+    pub last_rows: BTreeMap<HistorySource, Vec<HistoryRow>>,
+    /// For each history that keeps only heads, those that it has had, in the order in which they were first seen.
+    pub heads: BTreeMap<HistorySource, Vec<String>>,
+    /// Whether a history has changed since the poll before. The catalog may then be a few commits older than its rows.
+    pub has_moved: bool,
 }
 
 /// The most rows that are read from a history or capability table.

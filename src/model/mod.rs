@@ -1,6 +1,7 @@
 //! The typed values that flow from observing, through auditing and deciding, to publishing. It does no I/O.
 
 mod authority;
+mod consequence;
 mod contents;
 mod history_tool;
 mod host;
@@ -13,16 +14,18 @@ mod problem;
 mod read_error;
 mod replication;
 mod snapshot;
+mod surroundings;
 pub mod verdict;
 
 pub use authority::{
     Authority, Grant, LoginObstacle, Membership, Oid, PUBLIC, Role, Roles, Route, Securable, Setting, SettingRule,
 };
-pub use contents::{Catalog, Contents, Leaf, Schema, Scope};
+pub use consequence::Consequence;
+pub use contents::{Bound, Catalog, Contents, Partition, Schema, Scope};
 pub use history_tool::{HistorySource, HistoryTool, Layout, Record};
 pub use host::{Headroom, Host, Server, distinct_primaries};
 pub use item::{Item, OwnedItem};
-pub use ledger::{CapabilityRow, HistoryRow, Ledgers, MAX_ROWS, Mark, Rows};
+pub use ledger::{CapabilityRow, HistoryRow, LedgerMemory, Ledgers, MAX_ROWS, Mark, Rows};
 pub use name::{HostName, TableName, identifier, literal};
 pub use object::{Attribute, Definition, Object, ObjectKind, Objects, PartKind, PolicyRole, Value};
 pub use privilege::{Action, Power, Privilege, Property, RoleAttribute, SecurableKind, Target};
@@ -30,3 +33,4 @@ pub use problem::{Problem, Reference};
 pub use read_error::{BuiltIns, ErrorDetail, ReadError, ReadErrorKind};
 pub use replication::{Following, Loss, WalEvidence, WalSender};
 pub use snapshot::{Cluster, Snapshot};
+pub use surroundings::{Installation, Namesake, ObjectName, Purpose, UnpublishableWrite, Usage};

@@ -15,7 +15,7 @@ pub type Objects = BTreeMap<ObjectKind, BTreeMap<String, Object>>;
 macro_rules! named {
     ($(#[$doc:meta])* $name:ident { $($variant:ident),* $(,)? }) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, strum::VariantArray, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
         #[strum(serialize_all = "snake_case")]
         #[allow(missing_docs, reason = "these are PostgreSQL's own terms")]
@@ -50,6 +50,8 @@ named! {
         Arguments, Default, Sql, Using, WithCheck, PartitionBy, Labels, Options, Body,
         // What state it is in.
         Invalid, NotNullUnvalidated, Unpopulated, Fires, DisabledOnPartition, TriggersDisabled,
+        // Notes for the classifier, which are never compared.
+        OfDomain, OverloadsBuiltIn, ChildrenWithoutKeys, BodyWithLineFeeds,
     }
 }
 
@@ -58,6 +60,11 @@ impl Attribute {
     pub fn is_private(self) -> bool {
         use Attribute::*;
         matches!(self, Arguments | Default | Sql | Using | WithCheck | PartitionBy | Labels | Options | Body)
+    }
+
+    /// Whether it only helps to class some other difference. Format 1 has none of these.
+    pub fn is_note(self) -> bool {
+        self >= Self::OfDomain
     }
 }
 
@@ -116,6 +123,11 @@ impl Definition {
     pub fn text(&self, attribute: Attribute) -> &str {
         if let Some(Value::Text(text)) = self.get(attribute) { text } else { "" }
     }
+
+    /// The attribute's list, which is empty if it has none.
+    pub fn list(&self, attribute: Attribute) -> &[String] {
+        if let Some(Value::List(items)) = self.get(attribute) { items } else { &[] }
+    }
 }
 
 impl FromIterator<(Attribute, Value)> for Definition {
@@ -152,6 +164,13 @@ pub enum PolicyRole<'a> {
     Profile(&'a str),
 }
 
+impl PolicyRole<'_> {
+    /// Whether an entry of that list is sure to cover the build: it is PUBLIC, or one of the contract's profiles.
+    pub fn covers_the_build(entry: &str) -> bool {
+        entry == "public" || entry.starts_with(&PolicyRole::Profile("").to_string())
+    }
+}
+
 impl fmt::Display for PolicyRole<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -170,6 +189,18 @@ pub struct Object {
     /// By kind, then by name.
     #[serde(flatten)]
     pub parts: BTreeMap<PartKind, BTreeMap<String, Definition>>,
+}
+
+impl Object {
+    /// Its parts of one kind, by name.
+    pub fn parts_of(&self, kind: PartKind) -> impl Iterator<Item = (&String, &Definition)> {
+        self.parts.get(&kind).into_iter().flatten()
+    }
+
+    /// Its part of this kind and unquoted name.
+    pub fn part(&self, kind: PartKind, name: &str) -> Option<&Definition> {
+        self.parts.get(&kind)?.get(name)
+    }
 }
 
 // This is not derived, because `flatten` would lose the line number of an error.

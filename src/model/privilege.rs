@@ -47,6 +47,9 @@ impl Action {
     /// What GRANT ALL gives on a table, on every major.
     pub const ON_TABLES: [Self; 7] =
         [Self::Select, Self::Insert, Self::Update, Self::Delete, Self::Truncate, Self::References, Self::Trigger];
+
+    /// What it takes to read and write a table's rows.
+    pub const ON_ROWS: [Self; 4] = [Self::Select, Self::Insert, Self::Update, Self::Delete];
 }
 
 /// An action, and whether the role may pass it on.

@@ -4,6 +4,7 @@ use strum::Display;
 
 use super::{
     authority::Setting,
+    consequence::Consequence,
     item::OwnedItem,
     name::{HostName, TableName},
     privilege::{Power, Privilege, Property, Target},
@@ -37,6 +38,14 @@ pub enum Reference {
     Schema(String),
     #[strum(to_string = "{0}")]
     Item(OwnedItem),
+    #[strum(to_string = "the files of extensions and collations")]
+    Files,
+    #[strum(to_string = "the database's encoding")]
+    Encoding,
+    #[strum(to_string = "name {name} for {role}")]
+    Name { name: String, role: String },
+    #[strum(to_string = "table {table} for {role}")]
+    TableForRole { table: String, role: String },
     #[strum(to_string = "profile {0}")]
     Profile(String),
     #[strum(to_string = "role {0}")]
@@ -58,6 +67,8 @@ pub struct Problem {
     pub kind: FindingKind,
     /// What it is about.
     pub about: Reference,
+    /// What it does to the build, if it is a difference from the contract.
+    pub consequence: Option<Consequence>,
     /// What the contract asks for, in words.
     pub expected: String,
     /// What was there instead, in words.
@@ -71,7 +82,13 @@ pub struct Problem {
 impl Problem {
     /// A problem with nothing more to say.
     pub fn new(kind: FindingKind, about: Reference) -> Self {
-        Self { kind, about, expected: String::new(), found: String::new(), remedy: None, definitions: Vec::new() }
+        let (consequence, expected, found, remedy, definitions) = Default::default();
+        Self { kind, about, consequence, expected, found, remedy, definitions }
+    }
+
+    /// A difference from the contract.
+    pub fn classed(kind: FindingKind, about: Reference, consequence: Consequence) -> Self {
+        Self { consequence: Some(consequence), ..Self::new(kind, about) }
     }
 
     /// Adds what the contract asks for.
@@ -86,8 +103,18 @@ impl Problem {
 }
 
 impl From<Problem> for Finding {
-    fn from(Problem { kind, about, expected, found, remedy, definitions }: Problem) -> Self {
+    fn from(Problem { kind, about, consequence, expected, found, remedy, definitions }: Problem) -> Self {
         let remedy = remedy.unwrap_or_else(|| kind.remedy().to_owned());
-        Self { kind, object: about.to_string(), expected, found, remedy, definitions }
+        let (class, why) = consequence.map(|it| (it.class(), it.to_string())).unzip();
+        Self {
+            kind,
+            object: about.to_string(),
+            class,
+            why: why.unwrap_or_default(),
+            expected,
+            found,
+            remedy,
+            definitions,
+        }
     }
 }

@@ -31,14 +31,20 @@ impl PartialEq for LoadedContract {
 impl Eq for LoadedContract {}
 
 impl Contracts {
-    /// Finds out which of the contracts serve which. `bindings` says which role plays each profile here.
+    /// Finds out which of the contracts serve or close which. `bindings` says which role plays each profile here.
     pub fn new(contracts: impl IntoIterator<Item = Contract>, bindings: &RoleBindings) -> Self {
         let all: BTreeMap<String, Arc<Contract>> = contracts.into_iter().map(|it| (it.id(), Arc::new(it))).collect();
         let load = |(id, contract): (&String, &Arc<Contract>)| {
             let summary = contract.summary();
             let successors = all.values().filter(|other| other.is_successor_of(id, &summary.digest)).cloned().collect();
-            let terms =
-                Terms { contract: contract.clone(), successors, bindings: bindings.clone(), unprivileged_login: true };
+            let closers = all.values().filter(|other| other.closes.contains(id)).cloned().collect();
+            let terms = Terms {
+                contract: contract.clone(),
+                successors,
+                closers,
+                bindings: bindings.clone(),
+                unprivileged_login: true,
+            };
             (id.clone(), LoadedContract { summary: summary.into(), terms: terms.into() })
         };
         Self(Arc::new(all.iter().map(load).collect()))

@@ -6,6 +6,7 @@ mod commits;
 mod config;
 mod contracts;
 mod handle;
+mod histories;
 mod inquiry;
 mod keeper;
 mod lineage;

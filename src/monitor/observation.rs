@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tokio::time::Instant;
 
-use super::{commits::WaitingCommits, lineage::Lineage, standbys::Standbys};
+use super::{commits::WaitingCommits, histories::Histories, lineage::Lineage, standbys::Standbys};
 use crate::{
     audit::ContentsAuditor,
     contract::{Acceptance, Overrides},
@@ -55,6 +55,7 @@ pub(super) struct Observations {
     lineage: Lineage,
     standbys: Standbys,
     commits: WaitingCommits,
+    histories: Histories,
 }
 
 impl Observations {
@@ -75,7 +76,10 @@ impl Observations {
     }
 
     /// `None` until every host has been tried once, since any of them may be a second primary.
-    pub(super) fn record(&mut self, host: usize, report: HostReport) -> Option<Observation> {
+    pub(super) fn record(&mut self, host: usize, mut report: HostReport) -> Option<Observation> {
+        if let (Ok(server), Some(contents)) = (&report.host.server, &mut report.contents) {
+            *contents = self.histories.add_to(server, contents);
+        }
         let report = Arc::new(report);
         self.reports[host] = Some(report.clone());
         if let Some(primary) = report.host.server.as_ref().ok().filter(|server| !server.in_recovery) {

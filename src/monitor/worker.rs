@@ -185,12 +185,17 @@ impl Worker {
 }
 
 fn log(verdict: &Verdict) {
+    let first = |is_drift| verdict.warnings.iter().find(|it| it.class.is_some() == is_drift).map(Finding::to_string);
+    let counted = |count: u32| (!verdict.drift.is_none()).then_some(count);
     tracing::info!(
         contract = verdict.contract,
         roles = verdict.roles.join(","),
         code = verdict.code.as_ref().map(AsRef::as_ref),
         finding = verdict.findings.first().map(Finding::to_string),
-        warning = verdict.warnings.first().map(Finding::to_string),
+        warning = first(false),
+        drift = first(true),
+        risky = counted(verdict.drift.risky),
+        safe = counted(verdict.drift.safe),
         timeline = verdict.epoch.as_ref().and_then(|epoch| epoch.timeline),
         revision = verdict.revision,
         trace_id = verdict.cause.as_ref().map(|cause| cause.trace_id.as_str()),

@@ -23,7 +23,7 @@ pub enum NoPrimary {
     Several(Vec<HostName>),
     /// This holds the primary's major version.
     #[error("the primary runs PostgreSQL {0}, and readygate supports {min} to {max}",
-        min = SUPPORTED_MAJORS.min, max = SUPPORTED_MAJORS.max)]
+        min = SUPPORTED_MAJORS.start(), max = SUPPORTED_MAJORS.end())]
     Unsupported(u32),
 }
 

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use tokio_postgres::types::Type;
 
 use super::{
-    catalog::whole_authority,
+    catalog::{read_usages, whole_authority},
     connect::{Address, Session, step, unexpected_reply},
     primary::NoPrimary,
     transaction::{CATALOG, read_only},
 };
 use crate::{
     contract::SUPPORTED_MAJORS,
-    model::{Authority, ReadError},
+    model::{Authority, ReadError, Usage},
 };
 
 /// Runs queries, and offers nothing else: no connection, no transaction, and none of the driver's types.
@@ -35,7 +35,7 @@ impl Primary {
     /// Logs in to the one primary among the addresses.
     pub async fn among(addresses: &[Address]) -> Result<Self, NoPrimary> {
         let (session, server) = Session::on_the_primary(addresses).await?;
-        if SUPPORTED_MAJORS.contains(server.major) {
+        if SUPPORTED_MAJORS.contains(&server.major) {
             Ok(Self { login: server.login, session })
         } else {
             Err(NoPrimary::Unsupported(server.major))
@@ -50,6 +50,11 @@ impl Primary {
     /// Who may do what in these schemas, as this very session sees it.
     pub async fn authority(&self, schemas: &BTreeSet<String>) -> Result<Authority, ReadError> {
         read_only(&self.session, CATALOG, whole_authority(&self.session, schemas)).await
+    }
+
+    /// Which object uses which, in the whole database.
+    pub async fn usages(&self) -> Result<Vec<Usage>, ReadError> {
+        read_only(&self.session, CATALOG, read_usages(&self.session)).await
     }
 }
 

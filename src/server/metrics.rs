@@ -17,7 +17,7 @@ use tokio::time::Instant;
 
 use super::state::ServerState;
 use crate::{
-    model::verdict::Check,
+    model::verdict::{Check, Class},
     monitor::{HostSummary, Labels, MAX_SUBJECTS, Overview, SubjectSummary, labels},
 };
 
@@ -44,7 +44,8 @@ impl ServerState {
         let ready = scrape.gauges("ready", "Whether the contract is ready, with its recorded roles");
         let verdicts = scrape.gauges("verdict", "Whether this is the contract's code");
         let lease = scrape.gauges("lease_remaining_seconds", "How long ready would hold with no further observation");
-        let warnings = scrape.gauges("warnings", "How many warnings the contract's verdict has");
+        let warnings = scrape.gauges("warnings", "How many warnings the contract's verdict has, other than drift");
+        let drift = scrape.gauges("drift", "How many differences from the contract close nothing, by their class");
         let transitions = &self.monitor.meters().transitions;
         scrape.0.register("transitions", "Changes of the contract's verdict, by the new code", transitions.clone());
 
@@ -54,7 +55,13 @@ impl ServerState {
             let (verdict, contract) = (status.verdict_at(now), labels([("contract", &subject.contract)]));
             ready.get_or_create(&contract).set(verdict.is_ready().into());
             lease.get_or_create(&contract).set(status.lease_at(now).map_or(0.0, |it| (it.ends - now).as_secs_f64()));
-            warnings.get_or_create(&contract).set(verdict.warnings.len() as f64);
+            warnings
+                .get_or_create(&contract)
+                .set(verdict.warnings.iter().filter(|it| it.class.is_none()).count() as f64);
+            for (class, count) in [(Class::Safe, verdict.drift.safe), (Class::Risky, verdict.drift.risky)] {
+                let series = labels([("contract", &subject.contract), ("class", &class.to_string())]);
+                drift.get_or_create(&series).set(count.into());
+            }
             for code in codes.iter().map(String::as_str).chain(["ready"]) {
                 let series = labels([("contract", &subject.contract), ("code", code)]);
                 verdicts.get_or_create(&series).set((verdict.standing() == code).into());

@@ -93,7 +93,11 @@ async fn status(State(state): State<Arc<ServerState>>) -> Json<Page> {
             let omitted = check.findings.drain(check.findings.len().min(MAX_FINDINGS)..).count();
             check.findings_omitted += u32::try_from(omitted).unwrap_or(0);
         }
-        explanation.transitions.iter_mut().for_each(|transition| transition.verdict.findings.truncate(1));
+        explanation.warnings.truncate(MAX_FINDINGS);
+        for transition in &mut explanation.transitions {
+            transition.verdict.findings.truncate(1);
+            transition.verdict.warnings.truncate(1);
+        }
         Card { subject: summary.subject, subscribers: summary.subscribers, explanation }
     });
     Json(Page { version: env!("CARGO_PKG_VERSION"), hosts, subscribers, subjects: cards.collect(), subjects_omitted })

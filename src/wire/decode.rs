@@ -2,8 +2,8 @@
 
 use super::v1;
 use crate::model::verdict::{
-    AcceptedTimeline, Cause, CheckReport, Code, ContractSummary, Epoch, Explanation, Finding, Outcome, Transition,
-    Verdict,
+    AcceptedTimeline, Cause, CheckReport, Code, ContractSummary, Drift, Epoch, Explanation, Finding, Outcome,
+    Transition, Verdict,
 };
 
 pub(super) fn given(text: String) -> Option<String> {
@@ -26,6 +26,10 @@ impl From<Option<v1::Verdict>> for Verdict {
             findings: all(verdict.findings),
             findings_omitted: verdict.findings_omitted,
             warnings: all(verdict.warnings),
+            drift: verdict
+                .drift
+                .map(|v1::Drift { safe, risky, digest }| Drift { safe, risky, digest })
+                .unwrap_or_default(),
             database: verdict.database,
             server_major: verdict.server_major,
             epoch: verdict.epoch.map(Into::into),
@@ -50,8 +54,17 @@ impl From<v1::Epoch> for Epoch {
 }
 
 impl From<v1::Finding> for Finding {
-    fn from(v1::Finding { kind, object, expected, found, remedy }: v1::Finding) -> Self {
-        Self { kind: kind.as_str().into(), object, expected, found, remedy, definitions: Vec::new() }
+    fn from(v1::Finding { kind, object, expected, found, remedy, class, why }: v1::Finding) -> Self {
+        Self {
+            kind: kind.as_str().into(),
+            object,
+            class: class.parse().ok(),
+            why,
+            expected,
+            found,
+            remedy,
+            definitions: Vec::new(),
+        }
     }
 }
 

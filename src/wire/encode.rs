@@ -2,7 +2,7 @@
 
 use super::v1;
 use crate::model::verdict::{
-    AcceptedTimeline, CheckReport, ContractSummary, Epoch, Explanation, Finding, Outcome, Transition, Verdict,
+    AcceptedTimeline, CheckReport, ContractSummary, Drift, Epoch, Explanation, Finding, Outcome, Transition, Verdict,
 };
 
 fn all<'a, T: 'a, U: From<&'a T>>(items: &'a [T]) -> Vec<U> {
@@ -32,6 +32,9 @@ impl From<&Verdict> for v1::Verdict {
                 .map(|AcceptedTimeline { id, timeline }| v1::AcceptedTimeline { id, timeline }),
             trace_id,
             span_id,
+            drift: Some(verdict.drift)
+                .filter(|drift| !drift.is_none())
+                .map(|Drift { safe, risky, digest }| v1::Drift { safe, risky, digest }),
         }
     }
 }
@@ -54,6 +57,8 @@ impl From<&Finding> for v1::Finding {
             expected: finding.expected.clone(),
             found: finding.found.clone(),
             remedy: finding.remedy.clone(),
+            class: finding.class.map(|class| class.to_string()).unwrap_or_default(),
+            why: finding.why.clone(),
         }
     }
 }

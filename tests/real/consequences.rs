@@ -5,7 +5,7 @@ use std::{fs, time::Duration};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::lab::{Finished, Gate, Postgres, code_of, readygate};
+use crate::lab::{Desk, Finished, Postgres, code_of};
 
 const CASES: &str = include_str!("../data/consequences.toml");
 const WORK: &str = include_str!("../data/desk-work.sql");
@@ -47,58 +47,38 @@ impl Trial {
     }
 }
 
-/// `desk.sql`, with its contract `desk@1`.
-struct Desk {
-    server: Postgres,
-    contract: String,
-    /// The transcript of `desk-work.sql` before any change.
+/// The application, and what its statements gave before any change.
+struct Application {
+    desk: Desk,
     as_built: (String, String),
 }
 
-impl Desk {
+impl Application {
     fn new() -> Self {
-        let mut server = Postgres::new();
-        server.admin(&format!("{} CREATE DATABASE pristine", include_str!("../data/roles.sql")));
-        server.try_sql("postgres", "pristine", include_str!("../data/desk.sql")).succeeded();
-        server.database = "shop";
-        fs::write(server.path("work.sql"), WORK).unwrap();
-        reset(&server);
-
-        let contract = server.path("desk.toml").display().to_string();
-        Finished::of(readygate(&format!(
-            "capture --database-url {} --name desk --version 1 --schema desk --role runtime=shop_app \
-             --output {contract}",
-            server.url("shop_owner")
-        )))
-        .succeeded();
-
-        let as_built = transcript(&server);
+        let desk = Desk::new();
+        fs::write(desk.server.path("work.sql"), WORK).unwrap();
+        let as_built = transcript(&desk.server);
         let refusals = WORK.split_once("-- Refused").unwrap().1.matches("INSERT").count();
         assert_eq!(as_built.1.matches("ERROR").count(), refusals, "the application does not work: {as_built:#?}");
-        Self { server, contract, as_built }
-    }
-
-    fn arguments(&self) -> String {
-        format!("--database-url {} --contract {}", self.server.url("shop_auditor"), self.contract)
+        Self { desk, as_built }
     }
 
     /// Makes the change, and says whether it harmed the application.
     fn is_harmed_by(&self, case: &Case) -> bool {
-        self.server.sql(&format!("SET search_path = desk; {}", case.sql));
-        transcript(&self.server) != self.as_built
+        self.desk.sql(&case.sql);
+        transcript(&self.desk.server) != self.as_built
     }
 
     fn checked(&self, case: &Case) -> Trial {
         let is_harmful = self.is_harmed_by(case);
-        let verdict = Finished::of(readygate(&format!("check --json {}", self.arguments()))).json();
+        let verdict = self.desk.run("check --json").json();
         Trial { is_harmful, verdict, closed_by: None }
     }
 
     fn watched(&self, case: &Case) -> Trial {
-        let gate = Gate::serve("desk@1", &self.arguments());
-        gate.wait_for("ready");
+        let gate = self.desk.serve("");
         // The change must be noticed for itself, and not because it is the first commit that the server has seen.
-        self.server.sql("SELECT pg_current_xact_id()");
+        self.desk.sql("SELECT pg_current_xact_id()");
         gate.assert_never_closes_within(Duration::ZERO);
 
         let is_harmful = self.is_harmed_by(case);
@@ -106,11 +86,6 @@ impl Desk {
         let outcome = gate.outcome_after(if is_harmful { Duration::ZERO } else { Duration::from_millis(500) });
         Trial { is_harmful, verdict: gate.check().json(), closed_by: (outcome != "ready").then_some(outcome) }
     }
-}
-
-fn reset(server: &Postgres) {
-    server.reset_to("pristine");
-    server.admin(r#"ALTER ROLE shop_app SET search_path = "$user", desk"#);
 }
 
 /// The rows and the errors of `desk-work.sql`. It is run from a file so that each error has its line number.
@@ -125,16 +100,16 @@ struct Score {
     total: usize,
 }
 
-fn run(observe: fn(&Desk, &Case) -> Trial) {
-    let desk = Desk::new();
+fn run(observe: fn(&Application, &Case) -> Trial) {
+    let application = Application::new();
     let (mut harmful, mut harmless) = (Score::default(), Score::default());
     let mut failures = Vec::new();
     for case in toml::from_str::<File>(CASES).unwrap().case {
         println!("{}", case.name);
-        reset(&desk.server);
-        let trial = observe(&desk, &case);
+        application.desk.reset();
+        let trial = observe(&application, &case);
         if let Some(undo) = &case.undo {
-            desk.server.sql(undo);
+            application.desk.sql(undo);
         }
         let score = if trial.is_harmful { &mut harmful } else { &mut harmless };
         score.total += 1;
@@ -153,10 +128,10 @@ fn run(observe: fn(&Desk, &Case) -> Trial) {
 
 #[test]
 fn check_refuses_exactly_the_changes_that_harm_the_application() {
-    run(Desk::checked);
+    run(Application::checked);
 }
 
 #[test]
 fn serve_closes_on_exactly_the_changes_that_harm_the_application() {
-    run(Desk::watched);
+    run(Application::watched);
 }

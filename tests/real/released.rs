@@ -2,8 +2,9 @@
 //!
 //! The files are in `tests/data/released`. Those that end in `.txt` hold what 0.1.0 itself answered in these tests.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path};
 
+use readygate::contract::Contract;
 use serde_json::{Value, json};
 
 use crate::lab::{ControlCore, Finished, Gate, Postgres, code_of, readygate};
@@ -52,7 +53,13 @@ fn assert_as_released(answers: &str, name: &str) {
     let copy = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     fs::write(&copy, answers).unwrap();
     let released = fs::read_to_string(fixture(name)).unwrap();
-    assert!(answers == released, "{} differs from {}", copy.display(), fixture(name));
+    // Release 0.1.0 listed findings by name, and not the gravest first.
+    let lines = |text: &str| -> Vec<Vec<String>> {
+        let lines: Vec<String> = text.lines().map(str::to_owned).collect();
+        let runs = lines.chunk_by(|one, other| one.starts_with(' ') && other.starts_with(' '));
+        runs.map(|run| BTreeSet::from_iter(run).into_iter().cloned().collect()).collect()
+    };
+    assert!(lines(answers) == lines(&released), "{} differs from {}", copy.display(), fixture(name));
 }
 
 #[test]
@@ -74,7 +81,7 @@ fn released_contracts_and_overrides_keep_their_digests_and_verdicts() {
 }
 
 #[test]
-fn capturing_over_a_released_contract_writes_the_same_bytes() {
+fn capturing_over_a_released_contract_upgrades_it_and_keeps_all_that_was_reviewed() {
     let server = shop();
     let (released, copy) = (fixture("shop-2.toml"), server.path("shop-2.toml"));
     fs::copy(&released, &copy).unwrap();
@@ -85,7 +92,12 @@ fn capturing_over_a_released_contract_writes_the_same_bytes() {
         copy.display()
     )))
     .succeeded();
-    assert_eq!(fs::read_to_string(copy).unwrap(), fs::read_to_string(released).unwrap());
+    let [old, new] =
+        [Path::new(&released), &copy].map(|file| fs::read_to_string(file).unwrap().parse::<Contract>().unwrap());
+    assert_eq!((new.format, new.exact.as_ref().map(|exact| exact.len())), (2, Some(3)));
+    assert!(!old.alternatives.is_empty() && !old.ignore.is_empty());
+    assert_eq!((&new.alternatives, &new.ignore, &new.history), (&old.alternatives, &old.ignore, &old.history));
+    Finished::of(readygate(&format!("diff {released} {}", copy.display()))).says(0, "0 safe, 0 risky, 0 breaking");
 }
 
 #[test]

@@ -44,6 +44,43 @@ fn the_old_build_is_ready_at_every_step_and_the_new_one_only_at_the_last() {
     gate.run("explain --contract shop@2").says(0, "shop@2, served by shop@3");
 }
 
+/// One of QingLong's migrations, which advances the capability row in its own transaction.
+fn migration(number: u32, sql: &str) -> String {
+    format!(
+        "BEGIN; {sql}; INSERT INTO schema_migrations VALUES ('pg-000{number}', 'postgresql-main', 'postgresql', repeat('a', 64), 1);
+         UPDATE schema_capabilities SET contract_version = contract_version + 1, migration_id = 'pg-000{number}',
+             capabilities = capabilities || '{{\"step_{number}\": 1}}'; COMMIT;"
+    )
+}
+
+#[test]
+fn only_between_two_releases_is_an_exact_schema_judged_as_compatible() {
+    let shop = Shop::new();
+    let passing = "CREATE INDEX passing ON orders (quantity); CREATE FUNCTION passing() RETURNS int RETURN 1";
+    let first = migration(4, &format!("ALTER TABLE orders ADD coupon text; {passing}"));
+    let last = migration(5, "DROP INDEX passing; DROP FUNCTION passing");
+    let gate = serve_with_next(&shop, &format!("{first}{last}"), &[]);
+    migrate(&shop, &first);
+    gate.assert_never_closes_within(Duration::ZERO);
+    migrate(&shop, &last);
+    gate.assert_never_closes_within(Duration::ZERO);
+    migrate(&shop, passing);
+    gate.wait_for("schema_contract_invalid");
+
+    for (midway, code) in [
+        ("ALTER TABLE orders DROP note", "schema_contract_invalid"),
+        ("UPDATE schema_capabilities SET contract_version = 9", "capability_invalid"),
+        ("UPDATE schema_capabilities SET capabilities = capabilities - 'orders'", "capability_invalid"),
+        ("GRANT DELETE ON orders TO shop_app", "runtime_role_invalid"),
+    ] {
+        shop.server.reset_to("pristine");
+        migrate(&shop, &first);
+        gate.wait_for("ready");
+        migrate(&shop, midway);
+        gate.wait_for(code);
+    }
+}
+
 #[test]
 fn whatever_neither_build_has_still_closes_the_old_one() {
     let shop = Shop::new();
@@ -105,9 +142,7 @@ fn a_breaking_change_must_be_accepted_by_name_and_that_is_recorded() {
     let (refused, next) = shop.capture_next(3, contraction, &["--serves", &shop.contract, "--accept", accepted[0]]);
     refused.says(1, "--accept \"UPDATE on table shop.customers for runtime\"");
     assert!(!fs::exists(&next).unwrap());
-    shop.capture_next(3, "", &["--serves", &shop.contract, "--accept", accepted[0]])
-        .0
-        .says(2, "names no breaking change");
+    shop.capture_next(3, "", &["--serves", &shop.contract, "--accept", accepted[0]]).0.says(2, "names no change");
 
     let gate = serve_with_next(&shop, contraction, &accepted);
     let recorded = fs::read_to_string(&next).unwrap();

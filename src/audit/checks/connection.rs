@@ -5,7 +5,7 @@ use crate::{
         policy::needs_text,
         result::{CheckResult, count},
     },
-    contract::Contract,
+    contract::{Contract, Exactness},
     model::{Contents, Problem, ReadError, ReadErrorKind, Reference, Rows, Snapshot},
 };
 
@@ -46,6 +46,7 @@ pub fn unread<'a>(contents: &'a Contents, contract: &Contract) -> Vec<(Reference
     let mut errors = Vec::new();
     if let Some(history) = &contract.history
         && let Some(Rows::Unread(error)) = contents.ledgers.histories.get(&history.source())
+        && (contract.is_exact(Exactness::History) || !contents.ledgers.memory.last_rows.contains_key(&history.source()))
     {
         errors.push((Reference::Ledger(history.table.clone()), error));
     }
@@ -56,10 +57,10 @@ pub fn unread<'a>(contents: &'a Contents, contract: &Contract) -> Vec<(Reference
     }
     match &contents.catalog {
         Err(error) => errors.push((Reference::Catalogs, error)),
-        Ok(catalog) => errors.extend(contract.schemas.iter().filter_map(|name| {
-            let mut unread = catalog.schemas.get(name)?.unread.iter();
+        Ok(catalog) => errors.extend(contract.schemas_to_read().into_iter().filter_map(|name| {
+            let mut unread = catalog.schemas.get(&name)?.unread.iter();
             let (_, error) = unread.find(|(object, error)| needs_text(contract, object, error))?;
-            Some((Reference::Definitions(name.clone()), error))
+            Some((Reference::Definitions(name), error))
         })),
     }
     errors

@@ -1,21 +1,24 @@
-//! Checks that each audited role has exactly its profile's authority, and can log in and write.
+//! Checks that each audited role has its profile's authority, and can log in and write.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::{
     audit::{
+        access::Lookup,
         effective::{Effective, Source},
+        policy::Ignored,
         privileges::{Comparison, Excess, Exemptions, Profiles, Shortfall},
         question::{AuditedRole, Question, Terms},
         reach::{DirectRights, Reach, ReachKey},
         remedies::Remedies,
         result::CheckResult,
+        session::{GainedNeeds, Session, gained_needs},
         settings::SessionSettings,
     },
     contract::{Contract, Exception},
     model::{
-        Authority, Catalog, Contents, LoginObstacle, Oid, Power, Privilege, Problem, Reference, Role, RoleAttribute,
-        Setting, Target, verdict::FindingKind,
+        Action, Attribute, Catalog, Consequence, Contents, LoginObstacle, Oid, Power, Privilege, Problem, Reference,
+        Role, RoleAttribute, SecurableKind, Setting, Target, identifier, verdict::FindingKind,
     },
 };
 
@@ -26,57 +29,117 @@ use crate::{
 #[derive(Debug)]
 pub(in crate::audit) struct RoleChecker {
     exemptions: Exemptions,
+    gained_needs: GainedNeeds,
     /// The problem with readygate's own login, if it has one.
     privileged_login: Option<Problem>,
-    /// By profile and reach.
-    comparisons: HashMap<(String, ReachKey), Comparison>,
+    /// By profile, by the role that it switches to if any, and by reach.
+    comparisons: HashMap<(String, Option<String>, ReachKey), Comparison>,
+}
+
+/// A catalog's contents, with the indexes of it that all roles share.
+#[derive(Clone, Copy)]
+pub(in crate::audit) struct Indexed<'a> {
+    pub(in crate::audit) contents: &'a Contents,
+    pub(in crate::audit) lookup: Lookup<'a>,
+    pub(in crate::audit) direct: &'a DirectRights,
 }
 
 impl RoleChecker {
-    pub(in crate::audit) fn new(contents: &Contents, catalog: &Catalog, terms: &Terms) -> Self {
+    pub(in crate::audit) fn new(
+        contents: &Contents,
+        catalog: &Catalog,
+        terms: &Terms,
+        passes_new_objects: bool,
+    ) -> Self {
+        let contract = &terms.contract;
         let is_privileged = |login: &&Role| {
             let reach = Reach::of(login, &catalog.authority);
-            reach.is_superuser() || !Effective::of(&reach, &terms.contract.schemas, &HashSet::new()).owned.is_empty()
+            reach.is_superuser() || !Effective::of(&reach, &contract.schemas, &Ignored::default()).owned.is_empty()
         };
         let login = catalog.authority.roles.named(&contents.login).filter(|_| terms.unprivileged_login);
         let problem = |login: &Role| Problem::new(FindingKind::AuditorPrivileged, Reference::Role(login.name.clone()));
         Self {
-            exemptions: Exemptions::of(catalog, terms),
+            exemptions: Exemptions::of(catalog, terms, passes_new_objects),
+            gained_needs: if contract.has_dependencies() {
+                gained_needs(catalog, contract)
+            } else {
+                GainedNeeds::new()
+            },
             privileged_login: login.filter(is_privileged).map(problem),
             comparisons: HashMap::new(),
         }
     }
 
-    pub(in crate::audit) fn check(
-        &mut self,
-        contents: &Contents,
-        authority: &Authority,
-        direct: &DirectRights,
-        question: &Question,
-    ) -> CheckResult {
+    pub(in crate::audit) fn check(&mut self, indexed: Indexed, question: &Question) -> CheckResult {
         let mut problems = Vec::from_iter(self.privileged_login.clone());
         for audited in &question.roles {
-            let Some(profiles) = Profiles::named(&question.terms, &audited.profile) else {
-                problems.push(unknown_profile(&question.terms.contract, &audited.profile));
-                continue;
-            };
-            let Some(role) = authority.roles.named(&audited.name) else {
-                problems.push(Problem::new(FindingKind::RoleMissing, Reference::Role(audited.name.clone())));
-                continue;
-            };
-            let reach = Reach::of(role, authority);
-            let shared = self.comparisons.entry((audited.profile.clone(), reach.key(direct)));
-            let comparison = shared.or_insert_with(|| profiles.compare(&reach, &self.exemptions, contents.major));
-            let remedies = Remedies { reach: &reach, needed_groups: &comparison.needed_groups };
-            problems.extend(powers(&reach, &profiles, &remedies));
-            problems.extend(privileges(&reach, comparison, &remedies));
-            problems.extend(login(&reach, comparison));
-            problems.extend(settings(SessionSettings { contents, authority, role: role.oid }, audited));
+            match Profiles::named(&question.terms, &audited.profile) {
+                Some(profiles) => {
+                    problems.extend(self.check_login(indexed, &question.terms.contract, &profiles, audited))
+                }
+                None => problems.push(unknown_profile(&question.terms.contract, &audited.profile)),
+            }
         }
         let roles: Vec<String> =
             question.roles.iter().map(|role| format!("{} as {}", role.name, role.profile)).collect();
         CheckResult::new(if roles.is_empty() { "none in the contract".to_owned() } else { roles.join(", ") }, problems)
     }
+
+    /// Checks the role that logs in, and each that it switches to.
+    fn check_login(
+        &mut self,
+        indexed: Indexed,
+        contract: &Contract,
+        profiles: &Profiles,
+        audited: &AuditedRole,
+    ) -> Vec<Problem> {
+        let Indexed { contents, lookup, direct } = indexed;
+        let authority = &lookup.catalog.authority;
+        let Some(role) = authority.roles.named(&audited.name) else { return vec![missing_role(&audited.name)] };
+        let switches: Vec<Oid> =
+            profiles.switched_roles().filter_map(|name| Some(authority.roles.named(name)?.oid)).collect();
+        let login_reach = Reach::apart_from(role, authority, &switches);
+        let session_settings = SessionSettings { contents, authority, role: role.oid };
+
+        let mut problems = settings(session_settings, audited);
+        let mut check = |profiles: &Profiles, reach: &Reach, problems: &mut Vec<Problem>| {
+            let switch = (reach.role.oid != role.oid).then(|| reach.role.name.clone());
+            let shared = self.comparisons.entry((audited.profile.clone(), switch, reach.key(direct)));
+            let comparison = shared.or_insert_with(|| profiles.compare(reach, &self.exemptions, contents.major));
+            let remedies = Remedies { reach, needed_groups: &comparison.needed_groups };
+            problems.extend(powers(reach, profiles, contract, &remedies));
+            problems.extend(privileges(reach, comparison, &remedies));
+            if reach.role.oid == role.oid {
+                problems.extend(login(reach, comparison));
+            }
+            if contract.has_dependencies() {
+                let session = Session { contract, lookup, access: lookup.session(reach), settings: session_settings };
+                problems.extend(session.check(profiles, &reach.role.name, &self.gained_needs));
+            }
+        };
+        check(profiles, &login_reach, &mut problems);
+        for switch in profiles.switches() {
+            match authority.roles.named(&switch.own.role) {
+                Some(group) if login_reach.can_switch_to(group.oid) => {
+                    check(&switch, &Reach::of(group, authority), &mut problems)
+                }
+                Some(group) => problems.push(cannot_switch(role, group)),
+                None => problems.push(missing_role(&switch.own.role)),
+            }
+        }
+        problems
+    }
+}
+
+fn missing_role(name: &str) -> Problem {
+    Problem::classed(FindingKind::RoleMissing, Reference::Role(name.to_owned()), Consequence::MayBeInUse)
+}
+
+fn cannot_switch(role: &Role, group: &Role) -> Problem {
+    let privilege = Privilege { action: Action::Set, grantable: false };
+    let target = Target { kind: SecurableKind::Role, name: identifier(&group.name) };
+    let about = Reference::Privilege { privilege, target, role: role.name.clone() };
+    Problem::classed(FindingKind::PrivilegeMissing, about, Consequence::Revoked)
 }
 
 fn unknown_profile(contract: &Contract, name: &str) -> Problem {
@@ -86,13 +149,25 @@ fn unknown_profile(contract: &Contract, name: &str) -> Problem {
     Problem::new(FindingKind::ProfileUnknown, Reference::Profile(name.to_owned())).expected(expected)
 }
 
-fn powers(reach: &Reach, profiles: &Profiles, remedies: &Remedies) -> Vec<Problem> {
+fn powers(reach: &Reach, profiles: &Profiles, contract: &Contract, remedies: &Remedies) -> Vec<Problem> {
+    let has_row_security = || contract.all_objects().any(|(_, table)| table.definition.has(Attribute::RowSecurity));
     let is_excepted =
         |power: &Power| *power == Power::Attribute(RoleAttribute::BypassRls) && profiles.except(Exception::Bypassrls);
     let problem = |(power, holder)| {
         let remedy = remedies.for_power(&power, holder);
+        let consequence = match power {
+            Power::Attribute(RoleAttribute::Superuser) => Consequence::Superuser,
+            // An attribute is never inherited, so a group's counts only after SET ROLE.
+            Power::Attribute(RoleAttribute::BypassRls) if holder == reach.starts_as.oid && has_row_security() => {
+                Consequence::ChangesRows
+            }
+            _ => Consequence::ExtraRight,
+        };
         let about = Reference::Power { power, role: reach.role.name.clone() };
-        Problem { remedy, ..Problem::new(FindingKind::RoleAttribute, about).found(reach.route([holder])) }
+        Problem {
+            remedy,
+            ..Problem::classed(FindingKind::RoleAttribute, about, consequence).found(reach.route([holder]))
+        }
     };
     reach.powers().into_iter().filter(|(power, _)| !is_excepted(power)).map(problem).collect()
 }
@@ -101,13 +176,15 @@ fn powers(reach: &Reach, profiles: &Profiles, remedies: &Remedies) -> Vec<Proble
 fn privileges(reach: &Reach, comparison: &Comparison, remedies: &Remedies) -> Vec<Problem> {
     let role = || reach.role.name.clone();
     let own = |grantee: &Oid| if *grantee == comparison.made_for { reach.role.oid } else { *grantee };
-    let about = |kind, privilege: &Privilege, target: &Target| {
-        Problem::new(kind, Reference::Privilege { privilege: *privilege, target: target.clone(), role: role() })
+    let about = |kind, privilege: &Privilege, target: &Target, consequence| {
+        let about = Reference::Privilege { privilege: *privilege, target: target.clone(), role: role() };
+        Problem::classed(kind, about, consequence)
     };
     let mut problems = Vec::new();
     for (property, owner) in &comparison.owned {
         let about = Reference::Ownership { property: property.clone(), role: role() };
-        let problem = Problem::new(FindingKind::RoleOwns, about).found(reach.route([own(owner)]));
+        let problem =
+            Problem::classed(FindingKind::RoleOwns, about, Consequence::Owns).found(reach.route([own(owner)]));
         problems.push(Problem { remedy: remedies.for_ownership(own(owner)), ..problem });
     }
     // A superuser's privileges would bury the problem that matters.
@@ -118,18 +195,20 @@ fn privileges(reach: &Reach, comparison: &Comparison, remedies: &Remedies) -> Ve
         let sources = excess.sources.iter().map(|source| Source { grantee: own(&source.grantee), ..*source }).collect();
         let excess = Excess { sources, ..excess.clone() };
         let remedy = remedies.for_privilege(*privilege, target, &excess);
-        let problem = Problem { remedy, ..about(FindingKind::PrivilegeExtra, privilege, target) };
+        let problem = Problem { remedy, ..about(FindingKind::PrivilegeExtra, privilege, target, excess.consequence) };
         problems.push(match &excess.root {
             None => problem.found(reach.route(excess.sources.iter().map(|source| source.grantee))),
             Some(root) => problem.expected(format!("no more than on {root}")),
         });
     }
     for (privilege, target, shortfall) in &comparison.missing {
-        problems.push(about(FindingKind::PrivilegeMissing, privilege, target).found(match shortfall {
-            Shortfall::NotHeld => "",
-            Shortfall::OnlyAfterSetRole => "held only after SET ROLE",
-            Shortfall::NoGrantOption => "no grant option",
-        }));
+        problems.push(about(FindingKind::PrivilegeMissing, privilege, target, Consequence::Revoked).found(
+            match shortfall {
+                Shortfall::NotHeld => "",
+                Shortfall::OnlyAfterSetRole => "held only after SET ROLE",
+                Shortfall::NoGrantOption => "no grant option",
+            },
+        ));
     }
     problems
 }
@@ -146,12 +225,21 @@ fn login(reach: &Reach, comparison: &Comparison) -> Option<Problem> {
         return None;
     }
     let found: Vec<String> = obstacles.iter().map(ToString::to_string).collect();
-    Some(Problem::new(FindingKind::RoleCannotLogIn, Reference::Role(reach.role.name.clone())).found(found.join(", ")))
+    // The role may log in by a certificate or a token, and then needs no password.
+    let consequence = if obstacles == [LoginObstacle::PasswordExpired] {
+        Consequence::PasswordExpired
+    } else {
+        Consequence::CannotLogIn
+    };
+    let about = Reference::Role(reach.role.name.clone());
+    Some(Problem::classed(FindingKind::RoleCannotLogIn, about, consequence).found(found.join(", ")))
 }
 
 fn settings(session: SessionSettings, role: &AuditedRole) -> Vec<Problem> {
-    let about =
-        |setting| Problem::new(FindingKind::RoleSetting, Reference::Setting { setting, role: role.name.clone() });
+    let about = |setting| {
+        let about = Reference::Setting { setting, role: role.name.clone() };
+        Problem::classed(FindingKind::RoleSetting, about, Consequence::ChangesStatements)
+    };
     let mut problems = Vec::new();
     if role.writes && session.is_read_only() && session.has_own(Setting::DefaultTransactionReadOnly) {
         problems.push(about(Setting::DefaultTransactionReadOnly).expected("off").found("on"));

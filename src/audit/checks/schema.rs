@@ -1,38 +1,57 @@
-//! Checks that the contracted schemas hold exactly the contract's objects.
+//! Checks that the contracted schemas hold the contract's objects, and that what those depend on is as it was.
 
 use std::{
     borrow::Cow,
+    cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
 };
 
 use crate::{
     audit::{
-        partitions::add_lacking,
-        policy::{is_ignored, needs_text},
+        access::Lookup,
+        installation, owners, partitions,
+        policy::needs_text,
         question::{AuditedRole, Terms},
         result::{CheckResult, Coverage, count},
+        tolerance::Tolerance,
     },
-    contract::{
-        Contract, Difference, ItemLabel, differences, finished, is_same,
-        sql::{ConstraintForm, KeyColumns},
-    },
+    contract::{Classifier, Contract, Difference, differences, sql::schema_of},
     model::{
-        Attribute, Catalog, Definition, Item, Object, ObjectKind, PartKind, PolicyRole, Problem, Reference, Value,
+        Attribute, Catalog, Consequence, Contents, Item, Object, PartKind, PolicyRole, Problem, Reference, Value,
         identifier,
-        verdict::{FindingKind, SideBySide},
+        verdict::{Class, FindingKind, SideBySide},
     },
 };
 
 /// `named` are the audited roles that some policy names.
-pub(in crate::audit) fn check(catalog: &Catalog, terms: &Terms, named: &[AuditedRole]) -> CheckResult {
-    let contract = &terms.contract;
+pub(in crate::audit) fn check(
+    contents: &Contents,
+    lookup: Lookup,
+    terms: &Terms,
+    named: &[AuditedRole],
+) -> CheckResult {
+    let (catalog, contract) = (lookup.catalog, &terms.contract);
     let names: Vec<String> = contract.schemas.iter().map(|schema| identifier(schema)).collect();
     let summary = format!("{} in {}", count(Item::all(&contract.objects).count(), "object"), names.join(", "));
     let absent = contract.schemas.iter().filter(|schema| !catalog.schemas.contains_key(*schema));
-    let missing = |name: &String| Problem::new(FindingKind::ObjectMissing, Reference::Schema(identifier(name)));
+    let missing = |name: &String| {
+        Problem::classed(FindingKind::ObjectMissing, Reference::Schema(identifier(name)), Consequence::MayBeInUse)
+    };
     let mut result = CheckResult::new(summary, absent.map(missing));
-    let schemas = contract.schemas.iter().filter_map(|name| catalog.schemas.get(name));
-    let unread: BTreeMap<_, _> = schemas.flat_map(|schema| &schema.unread).collect();
+    check_objects(catalog, terms, named, &mut result);
+    partitions::check(catalog, terms, &mut result);
+    result.failed.extend(owners::check(lookup, terms));
+    if let Some(installed) = contents.installation.as_ref().filter(|_| contract.has_dependencies()) {
+        installation::check(installed, contract, &mut result);
+    }
+    result
+}
+
+fn check_objects(catalog: &Catalog, terms: &Terms, named: &[AuditedRole], result: &mut CheckResult) {
+    let contract = &terms.contract;
+    let read = contract.schemas_to_read();
+    let unread: BTreeMap<_, _> =
+        read.iter().filter_map(|name| catalog.schemas.get(name)).flat_map(|it| &it.unread).collect();
     let may_be_an_alternative = |name: &str| terms.successors.iter().any(|newer| newer.alternatives.concern(name));
     if unread.iter().any(|(object, error)| needs_text(contract, object, error) || may_be_an_alternative(&object.1)) {
         result.coverage = Coverage::Part;
@@ -43,20 +62,31 @@ pub(in crate::audit) fn check(catalog: &Catalog, terms: &Terms, named: &[Audited
         .chain(named.iter().map(|role| (role.profile.as_str(), role.name.as_str())))
         .chain(terms.successors.iter().flat_map(|successor| successor.bound_roles(&terms.bindings)))
         .collect();
-    let found = objects_by_profile(catalog, &contract.schemas, &players);
-    let all = differences(&contract.objects, found.iter().map(|(item, object)| (*item, &**object)));
+    let own = objects_by_profile(catalog, &contract.schemas, &players);
+    let elsewhere = Item::all(&contract.dependencies)
+        .filter_map(|(item, _)| Some((item, catalog.object(&schema_of(item.name)?, item.kind, item.name)?)));
+    let all = differences(contract.all_objects(), own.iter().map(|(item, object)| (*item, &**object)).chain(elsewhere));
     let unread = unread.into_keys().map(|(kind, name)| (*kind, name.as_str())).collect();
     let tolerance = Tolerance { terms, all: &all, unread, is_partial: result.coverage == Coverage::Part };
+
+    let classifier = LazyCell::new(|| Classifier::new(contract, catalog.objects(&read), contract.has_dependencies()));
     // The parts of an extra object follow it in the list, and would only repeat its problem.
     let mut extra_object = None;
     for difference in &all {
-        if extra_object != Some(difference.item.whole()) && !tolerance.allows(difference) {
-            extra_object = Some(difference.item).filter(|item| item.part.is_none() && difference.expected.is_none());
-            result.failed.push(problem(difference));
+        if extra_object == Some(difference.item.whole()) || tolerance.allows(difference) {
+            continue;
         }
+        extra_object = Some(difference.item).filter(|item| item.part.is_none() && difference.expected.is_none());
+        let is_column = matches!(difference.item.part, Some((PartKind::Column, _)));
+        let rests_on_texts = !difference.objects.contains(&None) && !(is_column && difference.found.is_none());
+        let consequence = match classifier.of(difference) {
+            it if it.class() == Class::Breaking && rests_on_texts && tolerance.lacks_texts(difference.item) => {
+                Consequence::Untold
+            }
+            it => it,
+        };
+        result.failed.push(problem(contract, difference, consequence));
     }
-    add_lacking(catalog, terms, &mut result);
-    result
 }
 
 /// Every entry in the lists of roles of the catalog's policies.
@@ -70,90 +100,6 @@ pub(in crate::audit) fn policy_roles(catalog: &Catalog) -> BTreeSet<String> {
         }
     }
     named
-}
-
-/// Decides which differences from the build's own contract are no problem.
-struct Tolerance<'a> {
-    terms: &'a Terms,
-    all: &'a [Difference<'a>],
-    /// The objects with expressions that could not be read, so that the lack of one proves nothing.
-    unread: BTreeSet<(ObjectKind, &'a str)>,
-    /// Whether the check cannot pass for want of those.
-    is_partial: bool,
-}
-
-impl Tolerance<'_> {
-    fn allows(&self, difference: &Difference) -> bool {
-        let Terms { contract, successors, .. } = self.terms;
-        is_ignored(self.terms, difference.item, difference.found.or(difference.expected))
-            || self.fits(difference, contract, false)
-            || successors.iter().any(|successor| self.fits(difference, successor, true))
-            || (self.is_partial && self.may_be_an_unread_alternative(difference.item))
-    }
-
-    /// Whether the item is as this contract has it, is on its way there, or is one of its alternatives.
-    fn fits(&self, difference: &Difference, contract: &Contract, is_newer: bool) -> bool {
-        let Difference { item, expected, found } = *difference;
-        let wanted = item.find_in(&contract.objects);
-        if self.is_as(item, wanted, found) || contract.alternatives.allow(difference, self.all, is_newer) {
-            return true;
-        }
-        // What only a newer build has may be half made, since its migration takes several commits.
-        match (expected, wanted, found) {
-            (None, Some(wanted), Some(found)) if self.is_unfinished(item, wanted, found) => true,
-            (None, _, Some(found)) => is_newer && self.is_index_for_a_key(contract, item, found),
-            _ => false,
-        }
-    }
-
-    fn lacks_texts(&self, item: Item) -> bool {
-        self.unread.contains(&(item.kind, item.name))
-    }
-
-    fn is_as(&self, item: Item, wanted: Option<&Definition>, found: Option<&Definition>) -> bool {
-        match wanted.zip(found) {
-            Some((wanted, found)) if self.lacks_texts(item) => {
-                differing(wanted, found).all(|(attribute, _, found)| attribute.is_private() && found.is_none())
-            }
-            _ => is_same(wanted, found),
-        }
-    }
-
-    /// Whether `found` lacks only the last steps to `wanted`: an index is not yet valid, or a column not yet NOT NULL.
-    fn is_unfinished(&self, item: Item, wanted: &Definition, found: &Definition) -> bool {
-        let mut completed = finished(found);
-        // A column can do without its default for as long as it takes nulls.
-        if let Some(default) = wanted.get(Attribute::Default)
-            && !found.has(Attribute::NotNull)
-            && !found.has(Attribute::Default)
-        {
-            completed.set(Attribute::Default, default.clone());
-        }
-        if wanted.has(Attribute::NotNull) {
-            completed.set(Attribute::NotNull, Value::Flag(true));
-        }
-        self.is_as(item, Some(&finished(wanted)), Some(&completed))
-    }
-
-    /// A key is added with no downtime by building its index first, under the key's name.
-    fn is_index_for_a_key(&self, contract: &Contract, item: Item, index: &Definition) -> bool {
-        let Some((PartKind::Index, name)) = item.part else { return false };
-        let constraint = Item { part: Some((PartKind::Constraint, name)), ..item }.find_in(&contract.objects);
-        let Some(ConstraintForm::Key(columns)) = constraint.map(|it| ConstraintForm::of(it.text(Attribute::Sql)))
-        else {
-            return false;
-        };
-        let is_unread = self.lacks_texts(item) && !index.has(Attribute::Sql);
-        index.has(Attribute::Unique) && (is_unread || KeyColumns::of_index(index.text(Attribute::Sql)) == Some(columns))
-    }
-
-    /// Without its text, an item cannot be matched to an alternative for it, nor to the other half of its rename.
-    fn may_be_an_unread_alternative(&self, item: Item) -> bool {
-        let label = ItemLabel::from(item);
-        let mut of_any = self.terms.contracts().flat_map(|contract| &contract.alternatives.0);
-        of_any.any(|other| *other.named.as_ref().unwrap_or(&other.item) == label)
-            || self.terms.contract.alternatives.0.iter().any(|other| other.item == label)
-    }
 }
 
 /// The objects of the schemas, with policies naming roles by profile, so that one contract serves every environment.
@@ -179,24 +125,16 @@ pub(crate) fn objects_by_profile<'a>(
     all
 }
 
-fn differing<'a>(
-    expected: &'a Definition,
-    found: &'a Definition,
-) -> impl Iterator<Item = (Attribute, Option<&'a Value>, Option<&'a Value>)> {
-    let attributes: BTreeSet<Attribute> = expected.iter().chain(found.iter()).map(|(attribute, _)| attribute).collect();
-    let sides = attributes.into_iter().map(|attribute| (attribute, expected.get(attribute), found.get(attribute)));
-    sides.filter(|(_, expected, found)| expected != found)
-}
-
-fn problem(difference: &Difference) -> Problem {
-    let about = |kind| Problem::new(kind, Reference::Item(difference.item.into()));
+fn problem(contract: &Contract, difference: &Difference, consequence: Consequence) -> Problem {
+    let about = |kind| Problem::classed(kind, Reference::Item(difference.item.into()), consequence);
     let (expected, found) = match (difference.expected, difference.found) {
         (Some(expected), Some(found)) => (expected, found),
         (Some(_), None) => return about(FindingKind::ObjectMissing),
         (None, _) => return about(FindingKind::ObjectExtra),
     };
     let (mut wanted, mut seen, mut definitions) = (Vec::new(), Vec::new(), Vec::new());
-    for (attribute, expected, found) in differing(expected, found) {
+    for attribute in contract.unmet(expected, found) {
+        let (expected, found) = (expected.get(attribute), found.get(attribute));
         wanted.push(in_words(attribute, expected, "the contract's"));
         seen.push(in_words(attribute, found, if expected.is_some() { "another" } else { "some" }));
         if attribute.is_private() {

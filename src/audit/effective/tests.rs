@@ -5,7 +5,7 @@ use crate::{audit::testing::TestDatabase, model::Setting};
 fn held(database: &TestDatabase, ignored: &[&str]) -> Vec<String> {
     let authority = database.authority();
     let reach = Reach::of(authority.roles.named("app").unwrap(), &authority);
-    let ignored = ignored.iter().map(|name| name.to_string()).collect();
+    let ignored = Ignored { objects: ignored.iter().map(|name| name.to_string()).collect(), ..Ignored::default() };
     let describe = |((target, action), holding): ((Target, Action), Holding)| {
         let text = format!("{} on {target}", Privilege { action, grantable: holding.grantable });
         if holding.at_hand { text } else { format!("({text})") }

@@ -36,8 +36,9 @@ impl Runner {
                 NoPrimary::None(hosts) => anyhow!(hosts.iter().map(in_words).collect::<Vec<_>>().join("\n")),
                 other => other.into(),
             })?;
-        if !majors.contains(major) {
-            bail!("control-core needs PostgreSQL {} to {}, not {major}", majors.min, majors.max);
+        let majors = majors.supported();
+        if !majors.contains(&major) {
+            bail!("control-core needs PostgreSQL {} to {}, not {major}", majors.start(), majors.end());
         }
         Ok(Self { session, history })
     }

@@ -13,16 +13,18 @@ use anyhow::{Context, bail, ensure};
 use clap::Args;
 use readygate::{
     capture::{
-        CaptureError, CaptureRequest, HistoryChoice, add_alternatives, capture, inherit, ledger_scope, search_scope,
+        CaptureError, CaptureRequest, HistoryChoice, add_alternatives, can_match, capture, capture_scope, inherit,
+        search_scope,
     },
-    contract::{Change, Contract, Exception, Label, Served, changes, sql::table_name},
+    contract::{Change, Contract, Exactness, Exception, Label, Profile, Served, changes, sql::table_name},
     model::{
-        TableName,
-        verdict::{Check, FindingKind},
+        Item, TableName,
+        verdict::{Check, Class, FindingKind},
     },
     monitor::OneShot,
-    postgres::{Address, addresses},
+    postgres::{Address, Primary, addresses},
 };
+use strum::VariantArray;
 
 use crate::{
     arguments::{DatabaseFlags, RoleFlags},
@@ -50,6 +52,13 @@ pub struct Capture {
     /// The history's table, where it cannot be found or there are several
     #[arg(long, env = "READYGATE_HISTORY_TABLE", value_name = "SCHEMA.TABLE", value_parser = table_name)]
     history_table: Option<TableName>,
+    /// With Alembic, every revision that this build has, so that any other is known to be a later one
+    #[arg(long, env = "READYGATE_REVISIONS", value_name = "REVISION", value_delimiter = ',')]
+    revisions: Vec<String>,
+    /// The checks that close on any difference, and not only on a breaking one: all, none, or some of history,schema,role.
+    /// The default is that of the file or of --serves, else all for QingLong's ledger, else none
+    #[arg(long, env = "READYGATE_EXACT", value_name = "CHECKS", value_parser = exact_checks)]
+    exact: Option<BTreeSet<Exactness>>,
     /// Things not to judge, such as "table app.tmp_*"; may be repeated
     #[arg(long, env = "READYGATE_IGNORE", value_name = "PATTERN")]
     ignore: Vec<String>,
@@ -65,6 +74,9 @@ pub struct Capture {
     /// A breaking change that the older builds can bear, named as `diff` names it; may be repeated
     #[arg(long, env = "READYGATE_ACCEPT", value_name = "ITEM")]
     accept: Vec<String>,
+    /// The contract of an older build that cannot bear this release's migrations; may be repeated
+    #[arg(long, env = "READYGATE_CLOSES", value_name = "OLD_CONTRACT", value_delimiter = ',')]
+    closes: Vec<String>,
     /// The file to write, or - for standard output. What was reviewed in it is kept
     #[arg(long, env = "READYGATE_OUTPUT", value_name = "FILE")]
     output: PathBuf,
@@ -76,9 +88,22 @@ fn exception(text: &str) -> anyhow::Result<(Label, Exception)> {
     parsed.context("expected PROFILE=ownership or PROFILE=bypassrls")
 }
 
+fn exact_checks(text: &str) -> anyhow::Result<BTreeSet<Exactness>> {
+    match text.to_lowercase().as_str() {
+        "all" => Ok(Exactness::VARIANTS.iter().copied().collect()),
+        "none" => Ok(BTreeSet::new()),
+        list => {
+            let checks: Option<_> = list.split(',').map(|check| check.trim().parse().ok()).collect();
+            checks.context("expected all, none, or some of history,schema,role")
+        }
+    }
+}
+
 impl Capture {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let served = self.serves.iter().map(|name| contracts::load(name)).collect::<anyhow::Result<Vec<Contract>>>()?;
+        let load =
+            |names: &[String]| names.iter().map(|name| contracts::load(name)).collect::<anyhow::Result<Vec<_>>>();
+        let (served, closed) = (load(&self.serves)?, load(&self.closes)?);
         let replaced = replaced(&self.output)?;
         let earlier = replaced.as_ref().or(served.last()).filter(|earlier| earlier.name == self.name);
         if let Some(other) = replaced.as_ref().filter(|replaced| replaced.name != self.name) {
@@ -94,6 +119,7 @@ impl Capture {
             Ok(captured) => captured,
             Err(refusal) => return refuse(refusal),
         };
+        add_closed(&mut contract, &closed, &served)?;
         let Some(serves) = self.prove_served(&served, &contract)? else { return Ok(ExitCode::FAILURE) };
         contract.serves = serves;
         // The proof still holds if nothing has changed.
@@ -118,9 +144,11 @@ impl Capture {
             ensure!(roles.contains_key(profile), "--allow names the profile {profile}, which no --role does");
             exceptions.entry(profile.clone()).or_default().insert(*exception);
         }
-        if let Some(pattern) = self.ignore.iter().find(|pattern| !pattern.contains(' ') && !pattern.starts_with('*')) {
-            bail!("--ignore {pattern} would match nothing: start with a kind, as in \"table {pattern}\"");
+        if let Some(pattern) = self.ignore.iter().find(|pattern| !can_match(pattern)) {
+            let name = pattern.rsplit(' ').next().unwrap_or(pattern);
+            bail!("--ignore {pattern:?} would match nothing: start with a kind, as in \"table {name}\"");
         }
+        let revisions = self.revisions.iter().flat_map(|list| list.split_whitespace()).map(str::to_owned);
         Ok(CaptureRequest {
             name: self.name.clone(),
             version: self.version.clone(),
@@ -128,6 +156,9 @@ impl Capture {
             ignore: self.ignore.iter().cloned().collect(),
             history: self.history.clone(),
             history_table: self.history_table.clone(),
+            exact: self.exact.clone(),
+            revisions: Some(revisions.collect::<BTreeSet<_>>()).filter(|all| !all.is_empty()),
+            each_partition: BTreeMap::new(),
             roles,
             exceptions,
         })
@@ -138,28 +169,44 @@ impl Capture {
         let mut serves = BTreeSet::new();
         for old in served {
             ensure!(old.id() != contract.id(), "--serves {0} needs a --version of its own: this is {0} too", old.id());
-            let breaking = changes(old, contract).into_iter().filter(|change| change.risk.is_some());
-            let (accepted, refused): (Vec<Change>, Vec<Change>) =
-                breaking.partition(|change| self.accept.contains(&change.item.to_string()));
+            let mut refused = changes(old, contract);
+            let accepted: BTreeSet<String> =
+                refused.iter().flat_map(Change::names).filter(|it| self.accept.contains(it)).collect();
+            refused.retain(|it| {
+                it.consequence.class() == Class::Breaking && !it.names().any(|name| accepted.contains(&name))
+            });
             if let Some(first) = refused.first() {
                 eprintln!("readygate: these changes can break {}", old.id());
                 render::changes(&mut anstream::stderr(), &refused)?;
                 eprintln!("If it can bear one, accept that by name, as in: --accept {:?}", first.item.to_string());
                 return Ok(None);
             }
-            serves.insert(Served {
-                contract: old.id(),
-                digest: old.digest(),
-                accepted: accepted.into_iter().map(|change| change.item.to_string()).collect(),
-            });
+            serves.insert(Served { contract: old.id(), digest: old.digest(), accepted });
         }
         if let Some(needless) =
             self.accept.iter().find(|item| !serves.iter().any(|served| served.accepted.contains(*item)))
         {
-            bail!("--accept {needless:?} names no breaking change");
+            bail!("--accept {needless:?} names no change");
         }
         Ok(Some(serves))
     }
+}
+
+/// Records the builds that the contract closes. One that it now serves is no longer closed, whatever it inherited.
+fn add_closed(contract: &mut Contract, closed: &[Contract], served: &[Contract]) -> anyhow::Result<()> {
+    contract.closes.retain(|id| served.iter().all(|old| old.id() != *id));
+    for old in closed {
+        let id = old.id();
+        ensure!(id != contract.id(), "--closes {id} needs a --version of its own: this is {id} too");
+        ensure!(served.iter().all(|other| other.id() != id), "{id} cannot be both served and closed");
+        let histories =
+            old.history.as_ref().zip(contract.history.as_ref()).filter(|(old, new)| old.source() == new.source());
+        let has_more = histories
+            .is_some_and(|(old, new)| new.required().any(|it| old.migrations.iter().all(|old| old.id != it.id)));
+        ensure!(has_more, "--closes {id} would close nothing: this history has no migration that {id} lacks");
+        contract.closes.insert(id);
+    }
+    Ok(())
 }
 
 /// The contract that is about to be written over. Anything else there is an error, so that no review is lost.
@@ -170,7 +217,7 @@ fn replaced(output: &Path) -> anyhow::Result<Option<Contract>> {
         .transpose()
 }
 
-/// The contract, and notes on its alternatives. A refusal says which database it is about.
+/// The contract, and notes on it. A refusal says which database it is about.
 async fn read(
     addresses: &[Address],
     others: &[Vec<Address>],
@@ -178,11 +225,20 @@ async fn read(
     earlier: Option<&Contract>,
 ) -> Result<(Contract, Vec<String>), (String, CaptureError)> {
     let here = |error| (String::new(), error);
+    let usages = async {
+        let primary = Primary::among(addresses).await.map_err(|error| error.to_string())?;
+        primary.usages().await.map_err(|error| error.to_string())
+    };
     // This polls twice: the first poll finds the history and capability tables that the second reads.
-    let scope =
-        ledger_scope(&OneShot::new(addresses, search_scope(request)).snapshot().await, request).map_err(here)?;
-    let mut contract = capture(&OneShot::new(addresses, scope.clone()).snapshot().await, request).map_err(here)?;
-    let mut notes = earlier.map(|earlier| inherit(&mut contract, earlier)).unwrap_or_default();
+    let mut search = OneShot::new(addresses, search_scope(request));
+    let (searched, usages) = tokio::join!(search.snapshot(), usages);
+    // A database that cannot be read fails both, and the poll says why at more length.
+    let scope = capture_scope(&searched, request, usages.as_deref().unwrap_or_default()).map_err(here)?;
+    let usages =
+        usages.map_err(|error| here(CaptureError::Unclear(format!("cannot read which object uses which: {error}"))))?;
+    let (mut contract, mut notes) =
+        capture(&OneShot::new(addresses, scope.clone()).snapshot().await, request, &usages).map_err(here)?;
+    notes.extend(earlier.map(|earlier| inherit(&mut contract, earlier)).unwrap_or_default());
     for (number, other) in (1..).zip(others) {
         let snapshot = OneShot::new(other, scope.clone()).snapshot().await;
         notes.extend(
@@ -224,6 +280,11 @@ fn write(output: &Path, text: &str) -> io::Result<()> {
     draft.persist(output).map(drop).map_err(|failure| failure.error)
 }
 
+fn role_of(profile: &Profile) -> String {
+    let switches: Vec<&str> = profile.switches_to.iter().map(|switch| switch.role.as_str()).collect();
+    if switches.is_empty() { profile.role.clone() } else { format!("{} (as {})", profile.role, switches.join(" or ")) }
+}
+
 fn report(contract: &Contract) {
     let or_none = |found: Option<String>| found.unwrap_or_else(|| "none".to_owned());
     let history = contract
@@ -235,11 +296,17 @@ fn report(contract: &Contract) {
         .as_ref()
         .map(|capability| format!("version {} in {}", capability.version, capability.table));
     let profiles: Vec<String> =
-        contract.profiles.iter().map(|(name, profile)| format!("{name} from {}", profile.role)).collect();
+        contract.profiles.iter().map(|(name, profile)| format!("{name} from {}", role_of(profile))).collect();
+    let exact: Vec<String> = contract.exact.iter().flatten().map(ToString::to_string).collect();
+    let elsewhere = Item::all(&contract.dependencies).count();
     eprintln!("captured {}", contract.id());
-    eprintln!("  objects     {}", contract.objects.values().map(|named| named.len()).sum::<usize>());
+    eprintln!("  objects     {}, which use {elsewhere} in other schemas", Item::all(&contract.objects).count());
     eprintln!("  history     {}", or_none(history));
     eprintln!("  capability  {}", or_none(capability));
     eprintln!("  profiles    {}", or_none((!profiles.is_empty()).then(|| profiles.join(", "))));
+    eprintln!(
+        "  exact       {}",
+        if exact.is_empty() { "none: only a breaking change closes".to_owned() } else { exact.join(", ") }
+    );
     eprintln!("  digest      {}", contract.digest());
 }

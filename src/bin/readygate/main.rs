@@ -98,9 +98,10 @@ Examples:
     #[command(after_help = "\
 Examples:
   readygate diff contracts/shop-2.toml contracts/shop-3.toml
+  readygate diff contracts/shop-2.toml contracts/shop-3.toml --fail-on breaking
   readygate diff control-core@1 control-core@2 --json
 
-The exit status is 0 if they are the same but for their names, and 1 if they differ.")]
+The exit status is 0 if they are the same but for their names, and 1 if they differ by as much as --fail-on says.")]
     Diff(diff::Diff),
 
     /// Print the SQL that gives each role exactly its profile; run nothing

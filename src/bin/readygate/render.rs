@@ -12,7 +12,7 @@ use jiff::{SignedDuration, Timestamp};
 use readygate::{
     audit::can_be_waived,
     contract::{Change, FindingName, Overrides, Verb, Waiver},
-    model::verdict::{CheckReport, Explanation, Finding, Outcome, Verdict},
+    model::verdict::{CheckReport, Class, Explanation, Finding, Outcome, Verdict},
 };
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -35,7 +35,7 @@ impl fmt::Display for Plain<'_> {
 pub fn verdict(out: &mut impl Write, verdict: &Verdict) -> Result<()> {
     headline(out, verdict)?;
     findings(out, "  ", &verdict.findings, verdict.findings_omitted)?;
-    warnings(out, &verdict.warnings)
+    warnings(out, &verdict.warnings, verdict)
 }
 
 /// `explain`: a line for each check.
@@ -56,7 +56,7 @@ pub fn explanation(out: &mut impl Write, explanation: &Explanation) -> Result<()
     waivers(out, &explanation.gates)?;
     if !explanation.warnings.is_empty() {
         writeln!(out)?;
-        warnings(out, &explanation.warnings)?;
+        warnings(out, &explanation.warnings, &explanation.verdict)?;
     }
     if !explanation.transitions.is_empty() {
         writeln!(out, "\nRecent transitions")?;
@@ -104,14 +104,15 @@ fn waivers(out: &mut impl Write, checks: &[CheckReport]) -> Result<()> {
 /// `diff`: a line for each change, and under it both sides.
 pub fn changes(out: &mut impl Write, changes: &[Change]) -> Result<()> {
     for change in changes {
-        let (style, class) = if change.risk.is_some() { (BAD, "breaking") } else { (GOOD, "additive") };
+        let class = change.consequence.class();
+        let style = style_of(class);
         let sign = match change.verb {
             Verb::Added => '+',
             Verb::Removed => '-',
             Verb::Changed => '~',
         };
-        let reason = change.risk.map(|risk| format!(": {risk}")).unwrap_or_default();
-        writeln!(out, "{style}{class}  {sign}{style:#} {}{reason}", Plain(&change.item.to_string()))?;
+        let reason = if class == Class::Safe { String::new() } else { format!(": {}", change.consequence) };
+        writeln!(out, "{style}{class:<8}  {sign}{style:#} {}{reason}", Plain(&change.item.to_string()))?;
         for (label, side) in [("old", &change.old), ("new", &change.new)] {
             if let Some(side) = side {
                 writeln!(out, "              {QUIET}{label}  {}{QUIET:#}", Plain(side))?;
@@ -119,6 +120,14 @@ pub fn changes(out: &mut impl Write, changes: &[Change]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn style_of(class: Class) -> Style {
+    match class {
+        Class::Safe => GOOD,
+        Class::Risky => UNSURE,
+        Class::Breaking => BAD,
+    }
 }
 
 /// A line that may quote the database.
@@ -146,19 +155,29 @@ pub fn transition(out: &mut impl Write, at: SystemTime, verdict: &Verdict) -> Re
     } else {
         write!(out, "{BAD}not ready{BAD:#}  {}", Plain(verdict.code_text()))?;
     }
-    let (shown, label) =
-        if verdict.is_ready() { (&verdict.warnings, "; warning: ") } else { (&verdict.findings, ": ") };
-    if let [first, rest @ ..] = shown.as_slice() {
-        write!(out, "{label}{} {}", Plain(first.kind.as_ref()), Plain(&first.object))?;
-        let more = rest.len() + verdict.findings_omitted as usize;
-        if more > 0 {
-            write!(out, " and {more} more")?;
-        }
+    if verdict.is_ready() {
+        let (trouble, drift) = apart(&verdict.warnings);
+        first_of(out, "; warning: ", trouble, trouble.len())?;
+        first_of(out, "; drift: ", drift, verdict.drift.total() as usize)?;
+    } else {
+        first_of(out, ": ", &verdict.findings, verdict.findings.len() + verdict.findings_omitted as usize)?;
     }
     if let Some(cause) = &verdict.cause {
         write!(out, "  {QUIET}trace {}{QUIET:#}", Plain(&cause.trace_id))?;
     }
     writeln!(out)
+}
+
+/// The first of the findings, and how many of `total` follow it.
+fn first_of(out: &mut impl Write, label: &str, findings: &[Finding], total: usize) -> Result<()> {
+    let Some(first) = findings.first() else { return Ok(()) };
+    write!(out, "{label}{} {}", Plain(first.kind.as_ref()), Plain(&first.object))?;
+    if total > 1 { write!(out, " and {} more", total - 1) } else { Ok(()) }
+}
+
+/// The warnings of trouble, and those of drift, which follow them.
+fn apart(warnings: &[Finding]) -> (&[Finding], &[Finding]) {
+    warnings.split_at(warnings.partition_point(|warning| warning.class.is_none()))
 }
 
 fn headline(out: &mut impl Write, verdict: &Verdict) -> Result<()> {
@@ -179,11 +198,17 @@ fn whereabouts(verdict: &Verdict) -> String {
     format!("database {}, PostgreSQL {}, timeline {timeline}", verdict.database, verdict.server_major)
 }
 
-fn warnings(out: &mut impl Write, warnings: &[Finding]) -> Result<()> {
-    if !warnings.is_empty() {
+fn warnings(out: &mut impl Write, warnings: &[Finding], verdict: &Verdict) -> Result<()> {
+    let (trouble, drift) = apart(warnings);
+    if !trouble.is_empty() {
         writeln!(out, "{UNSURE}Warnings{UNSURE:#}")?;
+        findings(out, "  ", trouble, 0)?;
     }
-    findings(out, "  ", warnings, 0)
+    if !drift.is_empty() {
+        writeln!(out, "{UNSURE}Drift{UNSURE:#}, which closes nothing")?;
+        findings(out, "  ", drift, verdict.drift.total().saturating_sub(drift.len().try_into().unwrap_or(u32::MAX)))?;
+    }
+    Ok(())
 }
 
 /// Findings of one kind share their remedy, but for the statements that are each one's own.
@@ -191,6 +216,14 @@ fn findings(out: &mut impl Write, indent: &str, findings: &[Finding], omitted: u
     for alike in findings.chunk_by(|one, other| one.kind == other.kind) {
         for finding in alike {
             writeln!(out, "{indent}{}: {}", Plain(&finding.kind.as_ref().replace('_', " ")), Plain(&finding.object))?;
+            if let Some(class) = finding.class {
+                let style = style_of(class);
+                writeln!(
+                    out,
+                    "{}",
+                    format!("{indent}  {style}{class:<8}{style:#}  {}", Plain(&finding.why)).trim_end()
+                )?;
+            }
             let mut rows = vec![("expected", &finding.expected), ("found", &finding.found)];
             rows.extend(
                 finding

@@ -1,43 +1,140 @@
-//! Reads the shape of a definition. A contract stores constraints, indexes and defaults as normalised SQL, and this is
-//! the only code that looks inside that text.
+//! Reads the shape of a constraint, an index or a trigger, which a contract stores as normalised SQL.
 
-use super::syntax::{Node, parse};
+use super::{
+    expression::{Expression, has, split},
+    syntax::{Node, parse, render},
+};
+use crate::model::{Attribute, Definition};
 
-/// What sort of rule a table's constraint is.
+/// What a constraint or an index does. Two that are equal refuse the same rows, however each was declared.
 #[derive(Debug, PartialEq, Eq)]
-pub enum ConstraintForm {
-    /// A primary key or a unique constraint.
-    Key(KeyColumns),
+pub enum Rule {
     /// A CHECK.
-    Check,
-    /// A foreign key or an exclusion constraint.
-    Other,
+    Check(Expression),
+    /// A primary key, a unique constraint or a unique index.
+    Unique(Index),
+    /// An exclusion constraint.
+    Exclusion(Index),
+    /// An index that is not unique.
+    Plain(Index),
+    /// A foreign key.
+    Foreign(ForeignKey),
 }
 
-/// The columns of a key or of an index, with whatever options follow them.
+/// An index, or the one behind a constraint.
 #[derive(Debug, PartialEq, Eq)]
-pub struct KeyColumns(Vec<Node>);
-
-impl ConstraintForm {
-    /// The form of the constraint with this definition.
-    pub fn of(sql: &str) -> Self {
-        match parse(sql).unwrap_or_default().as_slice() {
-            [unique, columns @ ..] if unique.is("UNIQUE") => Self::Key(KeyColumns(columns.to_vec())),
-            [primary, _key, columns @ ..] if primary.is("PRIMARY") => Self::Key(KeyColumns(columns.to_vec())),
-            [check, ..] if check.is("CHECK") => Self::Check,
-            _ => Self::Other,
-        }
-    }
+pub struct Index {
+    /// Its access method.
+    pub method: String,
+    /// What each entry is made from, less operator classes and orders.
+    pub keys: Vec<Expression>,
+    /// The columns that entries only carry.
+    pub included: Vec<Expression>,
+    /// Which rows have an entry.
+    pub predicate: Option<Expression>,
+    /// Whether two nulls are a duplicate.
+    pub nulls_collide: bool,
+    /// The keys as they are written, and what follows them.
+    written: Vec<Node>,
 }
 
-impl KeyColumns {
-    /// The columns of the index with this definition, if it is a btree, as the index behind a key must be.
-    pub fn of_index(sql: &str) -> Option<Self> {
-        match parse(sql)?.as_slice() {
-            [using, method, columns @ ..] if using.is("USING") && method.is("btree") => Some(Self(columns.to_vec())),
+/// A foreign key.
+#[derive(Debug, PartialEq, Eq)]
+pub struct ForeignKey {
+    /// Its own columns.
+    pub columns: Vec<Expression>,
+    /// The qualified name of the table that it refers to.
+    pub table: String,
+    /// Whether a delete there changes rows here, and is not refused.
+    pub follows_deletes: bool,
+    /// The same for an update.
+    pub follows_updates: bool,
+    /// Whether it refuses a key of which only a part is null.
+    pub is_match_full: bool,
+    written: Vec<Node>,
+}
+
+impl Rule {
+    /// `None` if the text could not be read, or is of no known form. Whether it has been validated is left out.
+    pub fn of(definition: &Definition) -> Option<Self> {
+        let sql = definition.text(Attribute::Sql);
+        let nodes = parse(once_validated(sql).unwrap_or(sql))?;
+        match nodes.first()? {
+            first if first.is("CHECK") && !has(&nodes, "ENFORCED") => {
+                Some(Self::Check(Expression(nodes.get(1..2)?.to_vec())))
+            }
+            first if first.is("FOREIGN") => ForeignKey::of(nodes).map(Self::Foreign),
+            first if first.is("EXCLUDE") => Index::of(&nodes).map(Self::Exclusion),
+            first if first.is("UNIQUE") || first.is("PRIMARY") => Index::of(&nodes).map(Self::Unique),
+            first if first.is("USING") && definition.has(Attribute::Unique) => Index::of(&nodes).map(Self::Unique),
+            first if first.is("USING") => Index::of(&nodes).map(Self::Plain),
             _ => None,
         }
     }
+
+    /// Every expression that it evaluates for a row.
+    pub fn expressions(&self) -> Vec<&Expression> {
+        match self {
+            Self::Check(condition) => vec![condition],
+            Self::Foreign(key) => key.columns.iter().collect(),
+            Self::Unique(index) | Self::Exclusion(index) | Self::Plain(index) => {
+                index.keys.iter().chain(&index.included).chain(&index.predicate).collect()
+            }
+        }
+    }
+}
+
+impl Index {
+    fn of(nodes: &[Node]) -> Option<Self> {
+        let (nodes, predicate) = match nodes.iter().position(|node| node.is("WHERE")) {
+            Some(at) => (&nodes[..at], Some(&nodes[at + 1..])),
+            None => (nodes, None),
+        };
+        let start = nodes.iter().position(|node| matches!(node, Node::Round(_)))?;
+        let is_about_nulls = |node: &&Node| ["NULLS", "NOT", "DISTINCT"].iter().any(|word| node.is(word));
+        Some(Self {
+            method: after(nodes, "USING").and_then(Node::name).unwrap_or("btree").to_owned(),
+            keys: keys(&nodes[start]),
+            included: after(nodes, "INCLUDE").map(keys).unwrap_or_default(),
+            // An exclusion constraint's DEFERRABLE comes after its predicate.
+            predicate: predicate.map(|all| Expression(split(all, "DEFERRABLE").next().unwrap_or(all).to_vec())),
+            nulls_collide: has(nodes, "DISTINCT"),
+            written: nodes[start..].iter().filter(|node| !is_about_nulls(node)).cloned().collect(),
+        })
+    }
+}
+
+impl ForeignKey {
+    fn of(nodes: Vec<Node>) -> Option<Self> {
+        let target = split(&nodes, "REFERENCES").nth(1)?;
+        let follows = |event| after(&nodes, event).is_some_and(|action| action.is("CASCADE") || action.is("SET"));
+        Some(Self {
+            columns: keys(after(&nodes, "KEY")?),
+            table: render(&target[..target.iter().position(|node| matches!(node, Node::Round(_)))?]),
+            follows_deletes: follows("DELETE"),
+            follows_updates: follows("UPDATE"),
+            is_match_full: has(&nodes, "FULL"),
+            written: nodes,
+        })
+    }
+}
+
+fn after<'a>(nodes: &'a [Node], keyword: &str) -> Option<&'a Node> {
+    nodes.iter().skip_while(|node| !node.is(keyword)).nth(1)
+}
+
+/// Each key of a bracketed list is a column, a call or a bracketed expression, and then perhaps some options.
+fn keys(list: &Node) -> Vec<Expression> {
+    let Node::Round(list) = list else { return Vec::new() };
+    let key = |nodes: &[Node]| {
+        let length = match nodes {
+            [_schema, dot, _function, Node::Round(_), ..] if dot.is(".") => 4,
+            [_function, Node::Round(_), ..] => 2,
+            _ => nodes.len().min(1),
+        };
+        Expression(nodes[..length].to_vec())
+    };
+    split(list, ",").map(key).collect()
 }
 
 /// A constraint's definition as it will be once it is validated, or `None` if it already is.
@@ -45,57 +142,83 @@ pub fn once_validated(sql: &str) -> Option<&str> {
     sql.strip_suffix(" NOT VALID")
 }
 
-/// The sequence that a default draws from, if the default does nothing else.
-pub fn sequence_of(default: &str) -> Option<String> {
-    match parse(default)?.as_slice() {
-        [function, Node::Round(argument)] if function.is("nextval") => match argument.as_slice() {
-            [Node::Text(sequence), _cast, target] if target.is("regclass") => Some(sequence.clone()),
-            _ => None,
-        },
-        _ => None,
-    }
+/// Whether the trigger with this definition fires only after the rows have been written.
+pub fn is_after_trigger(sql: &str) -> bool {
+    let is_timing = |node: &Node| ["BEFORE", "AFTER", "INSTEAD"].iter().any(|timing| node.is(timing));
+    parse(sql).and_then(|nodes| nodes.into_iter().find(is_timing)).is_some_and(|timing| timing.is("AFTER"))
 }
 
-/// Whether a constraint may refuse a null. A null passes any constraint that does not test for one.
-pub fn may_refuse_null(sql: &str) -> bool {
-    [" IS ", "NULL", "COALESCE", "CASE", "nulls"].iter().any(|word| sql.contains(word))
-}
-
-/// Whether a normalised constraint or index may use this column of its own table. A function or
-/// type of the same name counts too, which errs on the safe side.
-pub fn mentions(definition: &str, column: &str) -> bool {
-    fn among(nodes: &[Node], column: &str) -> bool {
-        nodes.iter().take_while(|node| !node.is("REFERENCES")).any(|node| match node {
-            Node::Word(name) | Node::Name(name) => name == column,
-            Node::Round(inner) | Node::Square(inner) => among(inner, column),
-            Node::Text(_) | Node::Symbol(_) => false,
-        })
+/// Whether two texts are the same but for casts of these columns to text. PostgreSQL adds or drops such casts in a
+/// table's rules when a column changes between varchar and text.
+pub fn is_same_but_for_casts(one: &str, other: &str, columns: &[&str]) -> bool {
+    fn without_casts(nodes: &[Node], columns: &[&str]) -> Vec<Node> {
+        let mut kept = Vec::new();
+        for node in nodes {
+            kept.push(match node {
+                Node::Round(inner) => Node::Round(without_casts(inner, columns)),
+                Node::Square(inner) => Node::Square(without_casts(inner, columns)),
+                token => token.clone(),
+            });
+            if let [.., Node::Round(operand), cast, target] = kept.as_slice()
+                && let [column] = operand.as_slice()
+                && column.name().is_some_and(|name| columns.contains(&name))
+                && cast.is("::")
+                && target.is("text")
+            {
+                let column = column.clone();
+                kept.truncate(kept.len() - 3);
+                kept.push(column);
+            }
+        }
+        kept
     }
-    parse(definition).is_none_or(|nodes| among(&nodes, column))
+    let [one, other] = [one, other].map(|text| parse(text).map(|nodes| without_casts(&nodes, columns)));
+    one.is_some() && one == other
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Value;
 
-    #[test]
-    fn a_key_and_the_index_that_was_built_for_it_have_the_same_columns() {
-        let index = |sql| KeyColumns::of_index(sql).map(ConstraintForm::Key);
-        assert_eq!(index("USING btree(a, b)"), Some(ConstraintForm::of("PRIMARY KEY (a, b)")));
-        assert_eq!(index("USING btree(a) INCLUDE (b)"), Some(ConstraintForm::of("UNIQUE (a) INCLUDE (b)")));
-        assert_ne!(index("USING btree(a) WHERE b"), Some(ConstraintForm::of("UNIQUE (a)")));
-        assert_eq!(index("USING hash(a)"), None);
+    fn rule(sql: &str, is_unique: bool) -> Rule {
+        let attributes = [(Attribute::Sql, Value::Text(sql.to_owned())), (Attribute::Unique, Value::Flag(is_unique))];
+        Rule::of(&attributes.into_iter().collect()).unwrap()
     }
 
     #[test]
-    fn a_constraint_is_known_by_its_first_keyword() {
-        assert_eq!(ConstraintForm::of("CHECK ((a <> 'UNIQUE '))"), ConstraintForm::Check);
-        assert_eq!(ConstraintForm::of("FOREIGN KEY (a) REFERENCES s.t(a)"), ConstraintForm::Other);
+    fn a_key_and_the_index_that_was_built_for_it_are_one_rule() {
+        for (index, key, is_same) in [
+            ("USING btree(a, b)", "PRIMARY KEY (a, b)", true),
+            ("USING btree(a) INCLUDE (b)", "UNIQUE (a) INCLUDE (b)", true),
+            ("USING btree(a) NULLS NOT DISTINCT", "UNIQUE NULLS NOT DISTINCT (a)", true),
+            ("USING btree(a)", "UNIQUE NULLS NOT DISTINCT (a)", false),
+            ("USING btree(a)", "UNIQUE (a) DEFERRABLE", false),
+            ("USING btree(a) WHERE b", "UNIQUE (a)", false),
+        ] {
+            assert_eq!(rule(index, true) == rule(key, false), is_same, "{index}");
+        }
     }
 
     #[test]
-    fn only_a_bare_nextval_names_a_sequence() {
-        assert_eq!(sequence_of(r#"nextval('s."it''s"'::regclass)"#).as_deref(), Some(r#"s."it's""#));
-        assert_eq!(sequence_of("(nextval('s.q'::regclass) + 1)"), None);
+    fn a_foreign_key_has_its_table_and_its_actions() {
+        let sql = r#"FOREIGN KEY (a, "B") REFERENCES s."T"(x, y) ON UPDATE RESTRICT ON DELETE SET NULL NOT VALID"#;
+        let Rule::Foreign(key) = rule(sql, false) else { panic!("{sql}") };
+        assert_eq!(Vec::from_iter(key.columns.iter().filter_map(Expression::column)), ["a", "B"]);
+        assert_eq!((key.table.as_str(), key.follows_deletes, key.follows_updates), (r#"s."T""#, true, false));
+    }
+
+    #[test]
+    fn a_trigger_is_known_by_its_first_word_of_timing() {
+        assert!(is_after_trigger("CREATE TRIGGER before AFTER INSERT ON s.t FOR EACH ROW EXECUTE FUNCTION s.f()"));
+        assert!(!is_after_trigger("CREATE TRIGGER t BEFORE INSERT ON s.t FOR EACH ROW EXECUTE FUNCTION s.f('AFTER')"));
+        assert!(!is_after_trigger(""));
+    }
+
+    #[test]
+    fn only_the_casts_of_the_given_columns_are_passed_over() {
+        let (with, without) = ("CHECK ((length((a)::text) > 0))", "CHECK ((length(a) > 0))");
+        assert!(is_same_but_for_casts(with, without, &["a"]));
+        assert!(!is_same_but_for_casts(with, without, &["b"]));
     }
 }

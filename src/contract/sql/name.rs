@@ -1,6 +1,9 @@
 //! Reads the names that a contract or a command line spells in SQL.
 
-use super::syntax::{Node, parse, render};
+use super::{
+    syntax::{Node, parse, render},
+    types::TypeName,
+};
 use crate::model::{TableName, identifier};
 
 /// The usual spelling of a dotted name with an optional list of argument types, or `None` if the
@@ -57,7 +60,42 @@ pub fn table_name(text: &str) -> Result<TableName, &'static str> {
 
 /// The name of a routine or an operator without its argument types, or `None` for any other object.
 pub fn without_arguments(name: &str) -> Option<&str> {
-    name.split_once('(').map(|(stem, _)| stem)
+    let mut is_quoted = false;
+    let opens = |letter: char| {
+        is_quoted ^= letter == '"';
+        letter == '(' && !is_quoted
+    };
+    name.split_once(opens).map(|(stem, _)| stem.trim_end())
+}
+
+/// The types that a routine or an operator with this name takes.
+pub fn argument_types(name: &str) -> Vec<TypeName> {
+    match parse(name).and_then(|mut nodes| nodes.pop()) {
+        Some(Node::Round(types)) => types.split(|node| node.is(",")).filter_map(TypeName::of_nodes).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The unquoted schema of a qualified name.
+pub fn schema_of(name: &str) -> Option<String> {
+    match parse(name)?.as_slice() {
+        [schema, dot, ..] if dot.is(".") => schema.name().map(str::to_owned),
+        _ => None,
+    }
+}
+
+/// What a statement calls the object with this qualified name, when its schema is on the search path.
+pub fn without_schema(name: &str) -> Option<String> {
+    Some(render(parse(name)?.get(2..)?))
+}
+
+/// The unquoted names in a `search_path`, which PostgreSQL keeps much as it was typed.
+pub fn path_schemas(path: &str) -> Vec<String> {
+    let name = |nodes: &[Node]| match nodes {
+        [Node::Name(name)] => name.clone(),
+        _ => render(nodes).replace(' ', "").to_ascii_lowercase(),
+    };
+    parse(path).unwrap_or_default().split(|node| node.is(",")).map(name).collect()
 }
 
 #[cfg(test)]

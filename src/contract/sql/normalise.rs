@@ -27,6 +27,20 @@ pub fn normalise_index(text: &str) -> String {
     })
 }
 
+/// The same for a partition's trigger or rule, less its own name and the partition's, so that all can share one text.
+pub fn normalise_trigger(text: &str) -> String {
+    rewritten(text, |mut nodes| {
+        let before_table = if nodes.get(1).is_some_and(|kind| kind.is("RULE")) { "TO" } else { "ON" };
+        if let Some(at) = nodes.iter().position(|node| node.is(before_table)) {
+            nodes.drain(at..nodes.len().min(at + 4));
+        }
+        if let Some(at) = nodes.iter().position(|node| matches!(node, Node::Name(_))) {
+            nodes.remove(at);
+        }
+        nodes
+    })
+}
+
 /// The same for extended statistics, whose columns are printed in the table's order.
 pub fn normalise_statistics(text: &str) -> String {
     rewritten(text, |mut nodes| {
@@ -245,6 +259,12 @@ mod tests {
         let text =
             r#"CREATE INDEX "USING" ON ONLY "s"."t" USING "btree" ("a" DESC) WITH ("fillfactor"='70') WHERE "b""#;
         assert_eq!(normalise_index(text), "USING btree(a DESC) WHERE b");
+    }
+
+    #[test]
+    fn a_partitions_trigger_loses_its_own_name_and_its_tables() {
+        let text = r#"CREATE TRIGGER "ON" BEFORE UPDATE OF "a" ON "s"."t_1" FOR EACH ROW EXECUTE FUNCTION "s"."f"()"#;
+        assert_eq!(normalise_trigger(text), "CREATE TRIGGER BEFORE UPDATE OF a FOR EACH ROW EXECUTE FUNCTION s.f()");
     }
 
     #[test]

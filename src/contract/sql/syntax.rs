@@ -22,6 +22,27 @@ impl Node {
     pub(super) fn is(&self, token: &str) -> bool {
         matches!(self, Self::Word(text) | Self::Symbol(text) if text == token)
     }
+
+    /// The identifier that it is, if it may be one.
+    pub(super) fn name(&self) -> Option<&str> {
+        match self {
+            Self::Word(name) | Self::Name(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Keywords are deparsed in upper case, and a name that has a capital letter is quoted.
+    pub(super) fn is_keyword(&self) -> bool {
+        matches!(self, Self::Word(word) if word.starts_with(char::is_uppercase))
+    }
+
+    pub(super) fn is_operator(&self) -> bool {
+        matches!(self, Self::Symbol(symbol) if symbol.starts_with(is_operator))
+    }
+}
+
+fn is_operator(letter: char) -> bool {
+    "+-*/<>=~!@#%^&|`?".contains(letter)
 }
 
 /// Deeper than this, text is left as it is, so that no input can exhaust the stack.
@@ -30,7 +51,6 @@ const MAX_DEPTH: usize = 256;
 /// `None` if a quote or bracket is unbalanced.
 pub(super) fn parse(mut text: &str) -> Option<Vec<Node>> {
     let is_word = |letter: char| letter.is_alphanumeric() || letter == '_' || letter == '$';
-    let is_operator = |letter: char| "+-*/<>=~!@#%^&|`?".contains(letter);
     let mut enclosing = Vec::new();
     let mut nodes = Vec::new();
     loop {

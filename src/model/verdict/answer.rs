@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{code::Code, finding::Finding};
+use super::{class::Drift, code::Code, finding::Finding};
 
 /// Most findings in a verdict. Every subscriber receives them, so they are kept few.
 pub const MAX_FINDINGS: usize = 32;
@@ -84,12 +84,15 @@ pub struct Verdict {
     pub contract: String,
     /// The roles that were audited.
     pub roles: Vec<String>,
-    /// What the first failing check found: sorted, and at most [`MAX_FINDINGS`].
+    /// What the first failing check found: the gravest first, and at most [`MAX_FINDINGS`].
     pub findings: Vec<Finding>,
     /// How many more it found.
     pub findings_omitted: u32,
-    /// Findings that do not close the gate.
+    /// At most [`MAX_FINDINGS`] findings that do not close the gate: trouble, which has no class, and then drift.
     pub warnings: Vec<Finding>,
+    /// How much drift there is in all.
+    #[serde(skip_serializing_if = "Drift::is_none")]
+    pub drift: Drift,
     /// The database's name. Empty if no host answered.
     pub database: String,
     /// PostgreSQL's major version, or 0 if no host answered.
@@ -118,6 +121,7 @@ impl Verdict {
             findings,
             findings_omitted: 0,
             warnings: Vec::new(),
+            drift: Drift::default(),
             database: String::new(),
             server_major: 0,
             epoch: None,

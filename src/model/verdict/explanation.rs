@@ -12,7 +12,7 @@ pub struct Explanation {
     pub verdict: Verdict,
     /// The checks of the latest audit, in order.
     pub gates: Vec<CheckReport>,
-    /// The verdict's warnings, with their remedies.
+    /// The warnings, with their reasons and remedies: trouble, and then drift with the gravest first.
     #[serde(rename = "warning_details")]
     pub warnings: Vec<Finding>,
     /// What "ready" does not prove.
@@ -31,7 +31,7 @@ pub struct CheckReport {
     pub outcome: Outcome,
     /// What was seen, in a few words.
     pub summary: String,
-    /// What failed, or could not be decided, sorted by kind and object.
+    /// What failed, or could not be decided, with the gravest first.
     pub findings: Vec<Finding>,
     /// How many more there were.
     pub findings_omitted: u32,

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use strum::{AsRefStr, Display, EnumString};
 
+use super::class::Class;
+
 /// One thing that is wrong. Only `definitions` may hold text from the database other than names.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Finding {
@@ -12,7 +14,13 @@ pub struct Finding {
     pub kind: FindingKind,
     /// What it is about, such as `index shop.orders.orders_note_idx`.
     pub object: String,
-    /// What the contract asks for, in words. Empty in a verdict, as are the next two.
+    /// How much it matters, if it is a difference from the contract.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<Class>,
+    /// Why it has that class. Empty in a verdict, as are the next three.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub why: String,
+    /// What the contract asks for, in words.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub expected: String,
     /// What was there instead.
@@ -51,14 +59,14 @@ impl Finding {
         Self { found: found.into(), ..self }
     }
 
-    /// Kind and object alone, as a verdict carries them.
+    /// Kind, object and class alone, as a verdict carries them.
     pub fn brief(&self) -> Self {
-        Self::bare(self.kind.clone(), self.object.clone())
+        Self { class: self.class, ..Self::bare(self.kind.clone(), self.object.clone()) }
     }
 
     fn bare(kind: FindingKind, object: String) -> Self {
-        let (expected, found, remedy, definitions) = Default::default();
-        Self { kind, object, expected, found, remedy, definitions }
+        let (class, why, expected, found, remedy, definitions) = Default::default();
+        Self { kind, object, class, why, expected, found, remedy, definitions }
     }
 }
 
@@ -99,6 +107,7 @@ finding_kinds! {
 
     ReloadRefused => "The last good one stays in force. Mend the file, or put back what subscribers still need.",
     Waived => "Put the change in a migration and capture it, or undo it, before the waiver expires.",
+    WaiverUnmatched => "The waiver excuses nothing here. Copy its `finding` from what `readygate explain` prints.",
 
     HostUnreachable => "Nothing accepted a connection. Check the host and port, and that PostgreSQL is running.",
     HostSilent => "The host did not answer in time. Check its load and the network.",
@@ -152,7 +161,8 @@ finding_kinds! {
     MigrationBehind => "Run the migrations.",
     MigrationGap => "A later migration is recorded but this one is not. Find out whether it ran, and repair the history.",
     MigrationAhead => "The database is newer than this build. Deploy the build that has this migration.",
-    MigrationUnknown => "The table holds only the latest migration, so this may be older, newer or from another branch. Migrate, or deploy the build that has it.",
+    MigrationUnknown => "The table holds only the latest migration, so this may be older, newer or from another branch. Migrate, or deploy the build that has it. A contract captured with --revisions can tell.",
+    MigrationCloses => "Deploy the newer build. To go back, undo its migrations and what they did to the data.",
     MigrationFailed => "It has failed, or is still running. Let it finish, or repair it with the migration tool.",
     MigrationDuplicate => "It is recorded more than once. Delete the extra rows.",
     MigrationEdited => "The migration that ran is not the one in this build. If both are right, add its checksum to the contract.",
@@ -165,6 +175,12 @@ finding_kinds! {
     ObjectExtra => "Drop it. A table, view, routine or type may be moved to another schema instead. If a migration made it, capture a new contract.",
     ObjectChanged => "Change it back. If a migration changed it, capture a new contract.",
     PartitionLacks => "Every partition had this at capture. Make it on this one too, in the transaction that creates the partition.",
+    PartitionMissing => "Create the partition, or attach it again.",
+    OwnerRightsChanged => "It runs as its owner. Give it back to its former owner, or give this one the same privileges and row security.",
+    EncodingDiffers => "Restore the data into a database with the contract's encoding, or capture from one that has this.",
+    ExtensionFilesMissing => "Install the extension's package on this server.",
+    ExtensionOlder => "Install the newer package, and run ALTER EXTENSION ... UPDATE.",
+    CollationStale => "REINDEX what uses it, and then run ALTER COLLATION ... REFRESH VERSION, or ALTER DATABASE ... REFRESH COLLATION VERSION for the default.",
 
     ProfileUnknown => "Ask for one of the contract's profiles.",
     RoleMissing => "Create the role, or name this environment's role with --role PROFILE=ROLE.",
@@ -172,6 +188,9 @@ finding_kinds! {
     RoleAttribute => "Remove the attribute or the membership, or run as a plain role: `readygate grants` prints one.",
     RoleOwns => "An owner can change anything. Give it to the migration role, and run as a plain role: `readygate grants` prints one.",
     RoleSetting => "Reset the setting on the role, the database or the server.",
+    NameShadowed => "Drop or rename it, or change the role's search_path. If it is meant, capture a new contract.",
+    RowSecurityChanged => "Give the role the ownership or the BYPASSRLS that it had at capture, and no other.",
+    WriteUnpublishable => "Give the table a primary key or a replica identity that covers the publication's filter and columns, or take it out of the publication.",
     PrivilegeExtra => "Revoke it. If it is meant, capture a new contract.",
     PrivilegeMissing => "Grant it: `readygate grants` prints the SQL.",
     AuditorPrivileged => "`serve` must not log in as an owner or superuser. `readygate grants --auditor ROLE --contract FILE` prints SQL that makes a login for it, which takes the right to create roles.",

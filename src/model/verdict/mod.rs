@@ -1,11 +1,13 @@
 //! What readygate may say. These types are the public API, and hold words where the rest of the model holds types.
 
 mod answer;
+mod class;
 mod code;
 mod explanation;
 mod finding;
 
 pub use answer::{AcceptedTimeline, Cause, ContractSummary, Epoch, MAX_FINDINGS, Subject, Verdict};
+pub use class::{Class, Drift};
 pub use code::{Check, Code};
 pub use explanation::{CheckReport, Explanation, Outcome, Transition};
 pub use finding::{Finding, FindingKind, SideBySide};

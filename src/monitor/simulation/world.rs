@@ -193,7 +193,12 @@ impl HostAccess for SimulatedHost {
         };
         let moment =
             Moment { transactions: String::new(), origin: Origin { server_started: truth.started, database: 1 } };
-        let database = truth.timeline.map(|_| Database { moment, ledgers: Ledgers::default(), cost: Duration::ZERO });
+        let database = truth.timeline.map(|_| Database {
+            moment,
+            ledgers: Ledgers::default(),
+            installation: None,
+            cost: Duration::ZERO,
+        });
         // The position moves at every poll. There is no flushed one, since lost WAL has tests of its own.
         self.position += 1;
         let positions = Positions { replayed: Some(self.position), ..Positions::default() };

@@ -15,7 +15,7 @@ use super::{
     texts::{Lock, Text, Texts},
 };
 use crate::{
-    contract::sql::{normalise, normalise_index, normalise_statistics},
+    contract::sql::{normalise, normalise_index, normalise_statistics, normalise_trigger},
     model::{Attribute, ObjectKind, Oid, PartKind, ReadError, ReadErrorKind, Value},
     postgres::{
         connect::{step, unexpected_reply},
@@ -158,6 +158,7 @@ fn normalised(wanted: DueText, text: Option<&str>, with_check: Option<&str>) -> 
     let canonical = |attribute, text| match (attribute, fact.part_kind) {
         (Attribute::Body, _) => hex::encode(Sha256::digest(normalise(text))),
         (_, Some(PartKind::Index | PartKind::Constraint)) => normalise_index(text),
+        _ if outline.partition.is_some() => normalise_trigger(text),
         _ if outline.entry.kind == ObjectKind::Statistics => normalise_statistics(text),
         _ => normalise(text),
     };

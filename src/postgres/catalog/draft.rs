@@ -71,14 +71,15 @@ impl Draft {
 
         let mut places = HashMap::new();
         for row in relations?.into_iter().chain(partitions?).chain(others.transpose()?.into_iter().flatten()) {
-            let at = *places.entry((row.kind, row.name.clone(), row.leaf.clone())).or_insert(self.outlines.len());
+            let at =
+                *places.entry((row.kind, row.name.clone(), row.partition_name.clone())).or_insert(self.outlines.len());
             if at == self.outlines.len() {
                 let slice = row.relation.and_then(|relation| self.slice_of.get(&relation)).copied().unwrap_or(OBJECTS);
                 self.outlines.push(Outline::new(slice, &row));
             }
             self.outlines[at].add(row);
         }
-        let objects = self.outlines.iter().enumerate().filter(|(_, outline)| outline.leaf.is_none());
+        let objects = self.outlines.iter().enumerate().filter(|(_, outline)| outline.partition.is_none());
         self.by_relation = objects.filter_map(|(at, outline)| Some((outline.relation?, at))).collect();
         Ok(())
     }

@@ -11,7 +11,7 @@ use tokio_postgres::{Client, Error, Row};
 use super::{
     columns, constraints, grants, indexes,
     moment::Moment,
-    objects, partitions,
+    namesakes, objects, partitions, publications,
     query::{names, rows, with},
     relations, roles, routes,
     watched::WatchedObjects,
@@ -19,7 +19,7 @@ use super::{
 use crate::model::{Oid, ReadError};
 
 /// What each kind of object needs to have watched.
-const WATCHES: [&str; 9] = [
+const WATCHES: [&str; 11] = [
     relations::WATCH,
     partitions::WATCH,
     columns::WATCH,
@@ -29,6 +29,8 @@ const WATCHES: [&str; 9] = [
     roles::WATCH,
     grants::WATCH,
     routes::WATCH,
+    namesakes::WATCH,
+    publications::WATCH,
 ];
 static FINGERPRINT: LazyLock<String> = LazyLock::new(|| {
     let start = with!("sql/links", "sql/members", "sql/slices");

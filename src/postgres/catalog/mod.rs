@@ -2,18 +2,20 @@
 //!
 //! Each kind of object has a folder, with the SQL that reads it, its decoder, and a `watch.sql` that says which rows
 //! must be watched for it. The files here are the steps that all kinds share, which docs/architecture.md describes.
-//! A *leaf* is a partition that holds rows.
 
 // The kinds of object.
 mod columns;
 mod constraints;
 mod grants;
 mod indexes;
+mod namesakes;
 mod objects;
 mod partitions;
+mod publications;
 mod relations;
 mod roles;
 mod routes;
+mod usages;
 
 // The steps.
 mod cache;
@@ -38,6 +40,7 @@ mod watched;
 pub(super) use self::{
     cache::{CatalogCache, Fallback},
     rights::whole_authority,
+    usages::read_usages,
 };
 pub use self::{
     cache::{Seen, Work},

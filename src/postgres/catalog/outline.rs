@@ -10,12 +10,14 @@ use super::{
     fingerprint::SliceNumber,
     mentions::{Mention, Names, PG_AUTHID, PG_CLASS},
     row::ObjectRow,
-    slice::{Partition, Slice, SliceEntry},
+    slice::{PartitionEntry, Slice, SliceEntry},
     texts::Texts,
 };
 use crate::{
     contract::sql::normalise,
-    model::{Action, Attribute, Grant, Leaf, Oid, PUBLIC, ReadErrorKind, Route, Securable, SecurableKind, identifier},
+    model::{
+        Action, Attribute, Grant, Oid, PUBLIC, Partition, ReadErrorKind, Route, Securable, SecurableKind, identifier,
+    },
 };
 
 pub(super) struct Outline {
@@ -23,8 +25,8 @@ pub(super) struct Outline {
     pub(super) entry: SliceEntry,
     /// The relation that holds its columns.
     pub(super) relation: Option<Oid>,
-    /// The name of the partition, if this is about one of the entry's partitions and not the entry itself.
-    pub(super) leaf: Option<String>,
+    /// The partition and its name, if this is about one of the entry's partitions and not the entry itself.
+    pub(super) partition: Option<(String, Partition)>,
     pub(super) facts: Vec<Fact>,
     pub(super) securables: Vec<Securable>,
 }
@@ -51,19 +53,22 @@ impl Outline {
         let (root_schema, object, mentioned) = Default::default();
         let (schema, name) = (row.schema.clone(), normalise(&row.name));
         let entry = SliceEntry { schema, kind: row.kind, name, root_schema, object, mentioned, unread: None };
-        let leaf = row.leaf.as_deref().map(normalise);
-        Self { slice, entry, relation: None, leaf, facts: Vec::new(), securables: Vec::new() }
+        let partition = row.partition_name.as_deref().map(|name| (normalise(name), Partition::default()));
+        Self { slice, entry, relation: None, partition, facts: Vec::new(), securables: Vec::new() }
     }
 
     pub(super) fn add(&mut self, row: ObjectRow) {
         let definition = row.definition();
-        let ObjectRow { part_kind, part, root_schema, roles, deparsed, source, relation, raw, .. } = row;
+        let ObjectRow { part_kind, part, root_schema, partition, roles, deparsed, source, relation, raw, .. } = row;
         let mut sources = Vec::new();
         if part_kind.is_none() {
             sources.extend(relation.map(|relation| Mention::of(PG_CLASS, relation)));
             sources.extend(source.filter(|source| deparsed.is_none() && source.catalog != PG_CLASS));
             self.relation = relation;
             self.entry.root_schema = root_schema;
+        }
+        if let Some(((_, own), read)) = self.partition.as_mut().zip(partition) {
+            *own = Partition { parent: normalise(&read.parent), ..read };
         }
         if let (Some(name), Some(roles)) = (&part, &roles) {
             self.securables.push(policy(&self.entry, name, roles));
@@ -118,16 +123,17 @@ impl Outline {
     }
 
     pub(super) fn finish(self, slice: &mut Slice, texts: &Texts, names: &Names) {
-        let Self { mut entry, leaf: leaf_name, facts, securables, .. } = self;
+        let Self { mut entry, mut partition, facts, securables, .. } = self;
         let object = Arc::make_mut(&mut entry.object);
-        let mut leaf = Leaf::default();
         for Fact { part_kind, part, mut definition, expression, mentions, .. } in facts {
             let is_read = expression.is_none_or(|expression| slice.take_text(&expression, texts, &mut definition));
             slice.mentions.extend(mentions.iter().map(|mention| (*mention, names.of(*mention).clone())));
-            if leaf_name.is_some() {
-                leaf.unread |= !is_read;
-                if part_kind.is_some() && is_read {
-                    leaf.own.insert(definition);
+            if let Some((_, partition)) = &mut partition {
+                partition.unread |= !is_read;
+                match (part_kind, part) {
+                    (Some(kind), Some(name)) => drop(partition.triggers.insert((kind, name), definition)),
+                    (Some(_), None) if is_read => drop(partition.own.insert(definition)),
+                    _ => {}
                 }
                 continue;
             }
@@ -142,8 +148,10 @@ impl Outline {
         }
         entry.mentioned.sort_unstable();
         slice.securables.extend(securables);
-        match leaf_name {
-            Some(name) => slice.partitions.push(Partition { schema: entry.schema, table: entry.name, name, leaf }),
+        match partition {
+            Some((name, partition)) => {
+                slice.partitions.push(PartitionEntry { schema: entry.schema, table: entry.name, name, partition });
+            }
             None => slice.entries.push(entry),
         }
     }

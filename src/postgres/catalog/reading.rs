@@ -14,7 +14,7 @@ use super::{
     fingerprint::{Fingerprint, Movement, SliceNumber},
     moment::Moment,
     rights::Rights,
-    slice::{Partition, Slice, SliceEntry},
+    slice::{PartitionEntry, Slice, SliceEntry},
     texts::{Lock, Texts},
 };
 use crate::model::{Catalog, Schema, SecurableKind};
@@ -51,21 +51,26 @@ pub(super) fn catalog(schemas: &BTreeSet<String>, slices: &Slices, rights: &Righ
     let authority = rights.with(slices.values().flat_map(|slice| &slice.securables).cloned());
     let existing = authority.securables.iter().filter(|securable| securable.kind == Some(SecurableKind::Schema));
     let names = existing.filter_map(|schema| schema.schema.clone()).filter(|name| schemas.contains(name));
-    let mut catalog = Catalog { schemas: names.map(|name| (name, Schema::default())).collect(), authority };
+    let mut catalog = Catalog {
+        schemas: names.map(|name| (name, Schema::default())).collect(),
+        authority,
+        namesakes: rights.namesakes.clone(),
+        unpublishable: rights.unpublishable.clone(),
+    };
     for slice in slices.values() {
         for SliceEntry { schema, kind, name, root_schema, object, unread, .. } in &slice.entries {
             let Some(into) = catalog.schemas.get_mut(schema) else { continue };
             into.objects.push((*kind, name.clone(), object.clone()));
             if let Some(root_schema) = root_schema {
-                into.partitions.insert(name.clone(), root_schema.clone());
+                into.root_schemas.insert(name.clone(), root_schema.clone());
             }
             if let Some(error) = unread {
                 into.unread.insert((*kind, name.clone()), error.clone());
             }
         }
-        for Partition { schema, table, name, leaf } in &slice.partitions {
+        for PartitionEntry { schema, table, name, partition } in &slice.partitions {
             let Some(into) = catalog.schemas.get_mut(schema) else { continue };
-            into.leaves.entry(table.clone()).or_default().insert(name.clone(), leaf.clone());
+            into.partitions.entry(table.clone()).or_default().insert(name.clone(), partition.clone());
         }
     }
     for schema in catalog.schemas.values_mut() {

@@ -1,11 +1,11 @@
-//! Joins roles, grants and routes into who may do what.
+//! Joins roles, grants and routes into who may do what, beside what else can stop a statement that is allowed.
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use tokio_postgres::Client;
 
-use super::{grants, mentions::Mention, relations, roles, routes, secured::Secured};
-use crate::model::{Authority, ReadError, Securable};
+use super::{grants, mentions::Mention, namesakes, publications, relations, roles, routes, secured::Secured};
+use crate::model::{Authority, Namesake, ReadError, Securable, UnpublishableWrite};
 
 /// Who may do what, but for the grants on the slices' relations.
 #[derive(Clone, PartialEq)]
@@ -14,6 +14,9 @@ pub(super) struct Rights {
     apart_from_relations: Arc<(Authority, Vec<Secured>)>,
     /// A change almost anywhere can open a way in, so the routes are read again after every change.
     routes: Arc<[Secured]>,
+    /// These two are as well, since they rest on the names and keys of tables.
+    pub(super) namesakes: Arc<[Namesake]>,
+    pub(super) unpublishable: Arc<[UnpublishableWrite]>,
 }
 
 impl Rights {
@@ -32,9 +35,15 @@ impl Rights {
                 }
             }
         };
-        let (apart_from_relations, routes) =
-            tokio::try_join!(biased; apart_from_relations, routes::read(client, &schemas))?;
-        Ok(Self { apart_from_relations, routes: routes.into() })
+        let (apart_from_relations, routes, namesakes, unpublishable) = tokio::try_join!(
+            biased;
+            apart_from_relations,
+            routes::read(client, &schemas),
+            namesakes::read(client, &schemas),
+            publications::read(client, &schemas),
+        )?;
+        let (routes, namesakes, unpublishable) = (routes.into(), namesakes.into(), unpublishable.into());
+        Ok(Self { apart_from_relations, routes, namesakes, unpublishable })
     }
 
     fn secured(&self) -> impl Iterator<Item = &Secured> {

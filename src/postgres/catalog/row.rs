@@ -11,7 +11,7 @@ use tokio_postgres::{Error, Row};
 use super::mentions::Mention;
 use crate::{
     contract::sql::{normalise, normalise_path},
-    model::{Attribute, Definition, ObjectKind, Oid, PartKind, Value},
+    model::{Attribute, Definition, ObjectKind, Oid, PartKind, Partition, Value},
     postgres::text::Json,
 };
 
@@ -25,7 +25,9 @@ pub(super) struct ObjectRow {
     /// For a partition of a table in another schema, that schema.
     pub(super) root_schema: Option<String>,
     /// The partition's name, in a row about a partition of the object and not the object itself.
-    pub(super) leaf: Option<String>,
+    pub(super) partition_name: Option<String>,
+    /// Its place in the table, in the first row about it.
+    pub(super) partition: Option<Partition>,
     /// The roles that a policy names.
     pub(super) roles: Option<Vec<Oid>>,
     pub(super) deparsed: Option<Attribute>,
@@ -71,6 +73,7 @@ impl ObjectRow {
                     | Default
                     | Inherits
                     | InheritedBy
+                    | ChildrenWithoutKeys
                     | PartitionOf
                     | OwnedBy
                     | Properties

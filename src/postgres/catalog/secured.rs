@@ -24,9 +24,9 @@ pub(super) struct Secured {
 
 impl Secured {
     /// Whether a reading that has it would misreport a privilege. Partitions come and go all the time, and the name of
-    /// one matters only if it grants too much.
+    /// one matters only if it grants too much. Nothing can need a routine that has been dropped.
     pub(super) fn is_torn(&self) -> bool {
-        self.is_nameless && !matches!(self.securable.route, Route::Partition { .. })
+        self.is_nameless && !matches!(self.securable.route, Route::Partition { .. } | Route::Closed)
     }
 }
 

@@ -8,13 +8,13 @@ use super::{
     mentions::Mention,
     texts::{Text, Texts},
 };
-use crate::model::{Definition, Leaf, Object, ObjectKind, ReadError, Securable};
+use crate::model::{Definition, Object, ObjectKind, Partition, ReadError, Securable};
 
 #[derive(Default)]
 pub(super) struct Slice {
     pub(super) version: Version,
     pub(super) entries: Vec<SliceEntry>,
-    pub(super) partitions: Vec<Partition>,
+    pub(super) partitions: Vec<PartitionEntry>,
     pub(super) securables: Vec<Securable>,
     /// What it names, and what each of those was called.
     pub(super) mentions: HashMap<Mention, Arc<str>>,
@@ -42,21 +42,21 @@ pub(super) struct SliceEntry {
     pub(super) unread: Option<ReadError>,
 }
 
-/// A partition that holds rows. Its table is usually in another slice.
+/// One partition. Its table is usually in another slice.
 #[derive(PartialEq)]
-pub(super) struct Partition {
+pub(super) struct PartitionEntry {
     /// The table's schema.
     pub(super) schema: String,
     pub(super) table: String,
     pub(super) name: String,
-    pub(super) leaf: Leaf,
+    pub(super) partition: Partition,
 }
 
 impl Slice {
     /// Whether every expression has its text.
     pub(super) fn is_whole(&self) -> bool {
         self.entries.iter().all(|entry| entry.unread.is_none())
-            && !self.partitions.iter().any(|partition| partition.leaf.unread)
+            && !self.partitions.iter().any(|entry| entry.partition.unread)
     }
 
     /// Whether it lacks texts that the next poll should try for, as it does after a lock.

@@ -3,9 +3,14 @@
 use crate::model::Setting;
 
 /// The audit learns the server's value of these from readygate's own session. They make no difference to that
-/// session, which only reads.
-const OBSERVED: [Setting; 3] =
-    [Setting::DefaultTransactionReadOnly, Setting::SessionReplicationRole, Setting::SynchronousCommit];
+/// session, which only reads, and sets the last two itself.
+const OBSERVED: [Setting; 5] = [
+    Setting::DefaultTransactionReadOnly,
+    Setting::SessionReplicationRole,
+    Setting::SynchronousCommit,
+    Setting::SearchPath,
+    Setting::RowSecurity,
+];
 
 /// The same options, less any that would hide a setting of the server's.
 pub(super) fn without_observed_settings(options: &str) -> String {
@@ -48,7 +53,7 @@ mod tests {
             ("-c default_transaction_read_only=on", ""),
             ("-cDefault_Transaction_Read_Only=off -c work_mem=8MB", "-c work_mem=8MB"),
             ("--synchronous-commit=local\t --geqo=off", "--geqo=off"),
-            (r"-c search_path=a,\ b  -c session_replication_role=origin -d 1", r"-c search_path=a,\ b -d 1"),
+            (r"-c DateStyle=ISO,\ DMY  -c search_path=a,\ b -d 1", r"-c DateStyle=ISO,\ DMY -d 1"),
             (r"-c my.note=x\ -c\ synchronous_commit=off", r"-c my.note=x\ -c\ synchronous_commit=off"),
             (r"-c my.path=a\\ -c synchronous_commit=off", r"-c my.path=a\\"),
             ("endpoint=quiet-lake -c", "endpoint=quiet-lake -c"),

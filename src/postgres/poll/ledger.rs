@@ -113,7 +113,7 @@ impl LedgerReader {
         let capabilities = capabilities.map(|(table, rows)| (table.clone(), decode(rows, capability_row))).collect();
         let histories = scope.histories.iter().zip(outcomes);
         let histories = histories.map(|(source, rows)| (source.clone(), decode(rows, history_row))).collect();
-        Ok(Ledgers { capabilities, histories })
+        Ok(Ledgers { capabilities, histories, ..Ledgers::default() })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod host;
+mod installation;
 mod ledger;
 mod observer;
 mod probe;

@@ -283,9 +283,10 @@ impl<H: HostAccess> Observer<H> {
         if let Some((database, read)) = database.zip(catalog) {
             let is_of_this_database = read.epoch == server.epoch && read.origin == database.moment.origin;
             let catalog = if is_of_this_database { read.result } else { Err(ReadErrorKind::CatalogChanging.into()) };
-            let (scope, ledgers) = (self.scope.clone(), database.ledgers);
+            let (scope, ledgers, installation) = (self.scope.clone(), database.ledgers, database.installation);
             let Server { major, login, .. } = server;
-            report.contents = Some(Arc::new(Contents { scope, major, login, settings, ledgers, catalog }));
+            report.contents =
+                Some(Arc::new(Contents { scope, major, login, settings, installation, ledgers, catalog }));
             report.work.checking += database.cost;
         }
         report

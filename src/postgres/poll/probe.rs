@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
@@ -10,12 +11,13 @@ use tokio::time::Instant;
 use tokio_postgres::Client;
 
 use super::{
+    installation::InstallationReader,
     ledger::LedgerReader,
     wal::{Position, Positions, WalReader},
 };
 use crate::{
     contract::SUPPORTED_MAJORS,
-    model::{Headroom, Ledgers, ReadError, Scope, Server, Setting, WalSender, verdict::Epoch},
+    model::{Headroom, Installation, Ledgers, ReadError, Scope, Server, Setting, WalSender, verdict::Epoch},
     postgres::{
         catalog::Moment,
         connect::step,
@@ -45,6 +47,8 @@ pub struct Database {
     pub moment: Moment,
     /// The rows of the scope's history and capability tables.
     pub ledgers: Ledgers,
+    /// What it takes from the server's files and settings, if the scope asks for that.
+    pub installation: Option<Arc<Installation>>,
     /// How long PostgreSQL worked on them, by its own clock, so that a distant server does not seem a slow one.
     pub cost: Duration,
 }
@@ -54,6 +58,7 @@ pub struct Database {
 pub(super) struct Prober {
     wal: WalReader,
     ledgers: LedgerReader,
+    installation: InstallationReader,
 }
 
 impl Prober {
@@ -62,7 +67,7 @@ impl Prober {
             let ((mut server, settings), ()) =
                 tokio::try_join!(biased; noted("SELECT server", describe(client)), limit_time(client))?;
             let mut positions = self.wal.read(client, &mut server).await?;
-            let is_supported = SUPPORTED_MAJORS.contains(server.major);
+            let is_supported = SUPPORTED_MAJORS.contains(&server.major);
             if is_supported && (server.in_recovery || !server.synchronous_standby_names.is_empty()) {
                 noted("SELECT replication", replication(client, &mut server, &mut positions)).await?;
             }
@@ -83,7 +88,10 @@ impl Prober {
         let (before, moment, ledgers, after) =
             tokio::join!(biased; clock(), Moment::now(client), self.ledgers.read(client, scope, plan), clock());
         let (moment, ledgers) = (moment?, ledgers?);
-        Ok(Database { moment, ledgers, cost: planning + after?.duration_since(before?).unwrap_or_default() })
+        let cost = planning + after?.duration_since(before?).unwrap_or_default();
+        let installation =
+            if scope.installation { Some(self.installation.read(client, moment.origin).await?) } else { None };
+        Ok(Database { moment, ledgers, installation, cost })
     }
 }
 

@@ -20,7 +20,8 @@ const CATALOGS: &str = "pg_aggregate pg_am pg_amop pg_amproc pg_attrdef pg_attri
     pg_constraint pg_conversion pg_database pg_db_role_setting pg_depend pg_enum pg_extension \
     pg_foreign_data_wrapper pg_foreign_server pg_foreign_table pg_index pg_inherits pg_init_privs pg_language \
     pg_locks pg_namespace pg_opclass pg_operator pg_opfamily pg_parameter_acl pg_partitioned_table pg_policy \
-    pg_proc pg_range pg_replication_slots pg_rewrite pg_roles pg_sequence pg_shdepend pg_stat_activity \
+    pg_proc pg_publication pg_publication_namespace pg_publication_rel \
+    pg_range pg_replication_slots pg_rewrite pg_roles pg_sequence pg_shdepend pg_stat_activity \
     pg_stat_replication pg_stat_wal_receiver pg_statistic_ext pg_trigger pg_ts_config pg_ts_config_map \
     pg_ts_dict pg_ts_parser pg_ts_template pg_type";
 /// The functions that reveal definitions or other sessions, and so are the ones that get revoked.

@@ -34,8 +34,8 @@ function nameOf({ contract, role, profile, digest }) {
 
 /** Findings of one kind share their remedy. */
 function findings(list, outcome) {
-  return list.map(({ kind, object, expected, found, remedy }, at) => {
-    const details = { expected, found, 'to do': list[at + 1]?.kind !== kind && remedy?.replaceAll('\n', ' ') };
+  return list.map(({ kind, object, class: grade, why, expected, found, remedy }, at) => {
+    const details = { [grade]: why, expected, found, 'to do': list[at + 1]?.kind !== kind && remedy?.replaceAll('\n', ' ') };
     const rows = Object.entries(details).filter(([, text]) => text);
     return element(
       `div.finding.${outcome}`,
@@ -57,11 +57,23 @@ function check({ name, outcome, summary, findings: list, findings_omitted: omitt
   ];
 }
 
+/** Trouble, and then drift from the contract, which has a class. */
+function warnings({ warning_details: all, drift }) {
+  const differences = all.filter((finding) => finding.class);
+  const omitted = drift ? drift.safe + drift.risky - differences.length : 0;
+  return [
+    ...findings(all.filter((finding) => !finding.class), 'undecided'),
+    drift && element('div.finding.quiet', `Drift, which closes nothing: ${drift.risky} risky, ${drift.safe} safe`),
+    ...findings(differences, 'undecided'),
+    omitted > 0 && element('div.finding.quiet', `and ${omitted} more`),
+  ];
+}
+
 function verdict({ subject, subscribers, explanation }) {
   return element(
     'article.card',
     element('div.heading', element('h3', nameOf(subject)), badge(explanation), element('p.quiet', count(subscribers, 'subscriber'))),
-    element('div.gates', ...explanation.gates.flatMap(check), ...findings(explanation.warning_details, 'undecided')),
+    element('div.gates', ...explanation.gates.flatMap(check), ...warnings(explanation)),
   );
 }
 
@@ -79,7 +91,7 @@ function transition({ subject, unix_micros: micros, verdict }) {
   return element(
     'li',
     element('div.heading', element('b', nameOf(subject)), badge(verdict), time),
-    first && element('p', `${verdict.ready ? 'warning: ' : ''}${words(first.kind)} `, element('code', first.object)),
+    first && element('p', `${verdict.ready ? (first.class ? 'drift: ' : 'warning: ') : ''}${words(first.kind)} `, element('code', first.object)),
     element('small', [timeline && `timeline ${timeline}`, verdict.trace_id && `trace ${verdict.trace_id}`].filter(Boolean).join(' · ')),
   );
 }

@@ -1,6 +1,7 @@
 //! Throw-away servers and processes, all on loopback.
 
 mod authority;
+mod desk;
 mod fleet;
 mod gate;
 mod patroni;
@@ -19,6 +20,7 @@ use std::{
 };
 
 pub use authority::{Authority, Issued};
+pub use desk::Desk;
 pub use fleet::{Fleet, Replica};
 pub use gate::Gate;
 pub use patroni::{Etcd, Patroni};

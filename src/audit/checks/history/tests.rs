@@ -1,7 +1,7 @@
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 
 use super::*;
-use crate::contract::sql::table_name;
+use crate::{audit::migrations::MAX_TIME, contract::sql::table_name, model::HistoryTool};
 
 fn checksum(number: usize) -> String {
     format!("{number:064x}")
@@ -19,6 +19,7 @@ fn history(length: usize) -> History {
         table: table_name("s.ledger").unwrap(),
         column: None,
         baseline: None,
+        earlier: None,
         stream: Some("main".to_owned()),
         dialect: Some("postgresql".to_owned()),
         migrations: (0..length).map(migration).collect(),

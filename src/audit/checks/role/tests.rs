@@ -2,7 +2,10 @@ use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed
 
 use super::*;
 use crate::{
-    audit::testing::{TestDatabase, described, report, terms},
+    audit::{
+        access::SecurableIndex,
+        testing::{TestDatabase, described, report, terms},
+    },
     model::{
         Action, Route,
         verdict::{Check, Finding},
@@ -134,10 +137,11 @@ fn replicas_with_the_same_groups_and_the_same_grants_of_their_own_share_one_comp
     }
     let contents = database.contents();
     let catalog = contents.catalog.clone().unwrap();
-    let (mut checker, direct) = (RoleChecker::new(&contents, &catalog, &terms), DirectRights::of(&catalog.authority));
+    let mut checker = RoleChecker::new(&contents, &catalog, &terms, false);
+    let lookup = Lookup { catalog: &catalog, index: &SecurableIndex::of(&catalog.authority) };
+    let indexed = Indexed { contents: &contents, lookup, direct: &DirectRights::of(&catalog.authority) };
     for replica in &replicas {
-        let result =
-            checker.check(&contents, &catalog.authority, &direct, &Question::new(terms.clone(), Some(replica), None));
+        let result = checker.check(indexed, &Question::new(terms.clone(), Some(replica), None));
         let finding = Finding::from(result.failed[0].clone());
         assert_eq!((finding.object, &*finding.found), (format!("SELECT on table s.t for {replica}"), "held directly"));
     }

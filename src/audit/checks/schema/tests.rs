@@ -1,7 +1,7 @@
 use crate::{
     audit::testing::{TestDatabase, described, report, terms},
     model::{
-        Leaf, ObjectKind, ReadErrorKind,
+        ObjectKind, Partition, ReadErrorKind,
         verdict::{Check, CheckReport, Outcome},
     },
 };
@@ -113,13 +113,12 @@ fn a_view_that_is_still_being_printed_holds_up_only_the_builds_that_know_it() {
 
 #[test]
 fn a_partition_that_lacks_what_each_must_have_fails_unless_it_could_not_be_read() {
-    let contract = table("[each_partition]\n's.t' = [{ form = 'index', sql = 'USING btree(id)' }]");
+    let contract =
+        table("partition_by = 'LIST (id)'\n[each_partition]\n's.t' = [{ form = 'index', sql = 'USING btree(id)' }]");
     for (unread, outcome) in [(false, Outcome::Failed), (true, Outcome::Undecided)] {
-        let mut database = TestDatabase::with_objects(TABLE);
-        database
-            .schema
-            .leaves
-            .insert("s.t".to_owned(), [("s.t_1".to_owned(), Leaf { unread, ..Leaf::default() })].into());
+        let mut database = TestDatabase::with_objects(&contract);
+        let leaf = Partition { is_leaf: true, unread, ..Partition::default() };
+        database.schema.partitions.insert("s.t".to_owned(), [("s.t_1".to_owned(), leaf)].into());
         let report = check(&database, &[&contract]);
         assert_eq!((report.outcome, described(&report)), (outcome, vec!["partition_lacks table s.t_1".to_owned()]));
     }

@@ -46,6 +46,7 @@ struct TypeName {
     name: String,
     collation: Option<String>,
     operator_class: Option<Oid>,
+    is_domain: bool,
 }
 
 impl Column {
@@ -142,6 +143,7 @@ impl Columns {
             (Attribute::NotNull, Value::Flag(column.not_null)),
             (Attribute::NotNullUnvalidated, Value::Flag(unvalidated)),
             (Attribute::Options, Value::List(options)),
+            (Attribute::OfDomain, Value::Flag(named.is_some_and(|named| named.is_domain))),
         ];
         let texts = texts.into_iter().filter_map(|(attribute, text)| Some((attribute, Value::Text(text?))));
         let expression = column.default.as_ref().map(|(oid, raw)| {
@@ -160,6 +162,7 @@ async fn type_names(client: &Client, forms: BTreeSet<Form>) -> Result<HashMap<Fo
             name: normalise(&text(row, 0)?),
             collation: optional_text(row, 1)?.as_deref().map(normalise),
             operator_class: row.try_get(2)?,
+            is_domain: row.try_get(3)?,
         })
     });
     Ok(forms.into_iter().zip(names.await?).collect())

@@ -1,5 +1,5 @@
 -- Follows members.sql, and is followed by securables.sql. The grants on the schemas' other objects, on every
--- schema, and on the server as a whole.
+-- schema, on the routines that are closed to PUBLIC, and on the server as a whole.
 database AS (SELECT tableoid, * FROM pg_database WHERE datname = current_database()),
 -- What initdb or an extension granted on its own objects is no one's doing. Only what was added to it counts.
 system (kind, catalog, oid, name, column_name, acl, initial) AS (
@@ -24,6 +24,13 @@ securable (route, kind, catalog, oid, name, column_name, namespace, owner, acl, 
   SELECT '{"route": "direct"}', 'type', t.tableoid, t.oid, t.oid::regtype::text, NULL, t.typnamespace, t.typowner,
          CASE WHEN t.typisdefined THEN coalesce(t.typacl, acldefault('T', t.typowner)) END, NULL
   FROM member m JOIN pg_type t ON m.classid = 'pg_type'::regclass AND t.oid = m.objid
+  -- A default or a constraint can call a routine of any schema or extension. One that is not listed is open to all.
+  UNION ALL
+  SELECT '{"route": "closed"}', 'routine', p.tableoid, p.oid, p.oid::regprocedure::text, NULL, p.pronamespace, NULL, p.proacl, NULL
+  FROM pg_proc p
+  WHERE p.oid >= 16384 AND p.proacl IS NOT NULL AND NOT pg_is_other_temp_schema(p.pronamespace)
+    AND NOT EXISTS (SELECT FROM aclexplode(nullif(p.proacl, '{}')) WHERE grantee = 0)
+    AND p.oid NOT IN (SELECT objid FROM member WHERE classid = 'pg_proc'::regclass)
   -- Every schema, to tell which ways in can be named.
   UNION ALL
   SELECT '{"route": "direct"}', 'schema', tableoid, oid, format('%I', nspname), NULL, oid, nspowner,

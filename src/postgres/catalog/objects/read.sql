@@ -16,6 +16,7 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
                 'collation', (SELECT t.typcollation::regcollation::text FROM pg_type base
                               WHERE base.oid = t.typbasetype AND base.typcollation <> t.typcollation),
                 'not_null', t.typnotnull,
+                'of_domain', (SELECT typtype = 'd' FROM pg_type WHERE oid = t.typbasetype),
                 'default', pg_get_expr(t.typdefaultbin, 0))
               WHEN t.typtype = 'r' THEN (
                 SELECT jsonb_build_object('form', 'range', 'type', rngsubtype::regtype::text, 'properties', ARRAY[
@@ -46,6 +47,12 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
          jsonb_build_object(
            'arguments', nullif(pg_get_function_arguments(p.oid), ''),
            'returns', pg_get_function_result(p.oid),
+           -- An extension's routines are as good as built in: no contract lists them.
+           'overloads_built_in', EXISTS (
+             SELECT FROM pg_proc other
+             WHERE other.proname = p.proname AND other.oid <> p.oid
+               AND (other.pronamespace = 'pg_catalog'::regnamespace
+                    OR EXISTS (SELECT FROM pg_depend WHERE classid = other.tableoid AND objid = other.oid AND deptype = 'e' OFFSET 0))),
            'parallel', CASE p.proparallel WHEN 's' THEN 'safe' WHEN 'r' THEN 'restricted' END)
          || coalesce(
            (SELECT jsonb_build_object(
@@ -74,7 +81,9 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
              -- From the columns: pg_get_functiondef does not honour the snapshot. textsend gives UTF-8, or whatever
              -- bytes a SQL_ASCII database holds.
              'body', CASE WHEN p.prosqlbody IS NULL
-                          THEN encode(sha256(textsend(concat_ws(' ', p.probin, p.prosrc))), 'hex') END)),
+                          THEN encode(sha256(textsend(concat_ws(' ', p.probin, p.prosrc))), 'hex') END,
+             'body_with_line_feeds', CASE WHEN strpos(p.prosrc, E'\r\n') > 0
+               THEN encode(sha256(textsend(concat_ws(' ', p.probin, replace(p.prosrc, E'\r\n', E'\n')))), 'hex') END)),
          CASE WHEN p.prosqlbody IS NOT NULL THEN 'body' END, 'pg_proc', p.oid, concat(p.prosqlbody, p.proargnames), NULL
   FROM member m JOIN pg_proc p ON m.classid = 'pg_proc'::regclass AND p.oid = m.objid
 

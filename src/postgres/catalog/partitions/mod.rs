@@ -1,4 +1,4 @@
-//! The partitions that hold rows, with the indexes and constraints that each has of its own.
+//! Partitions, with their bounds, and the indexes, constraints and triggers that each has of its own.
 
 use tokio_postgres::Client;
 

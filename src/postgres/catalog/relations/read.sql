@@ -12,6 +12,15 @@ relation AS MATERIALIZED (
     AND c.oid NOT IN (SELECT oid FROM extension_member) AND c.oid NOT IN (SELECT oid FROM partition_sequence)),
 -- Whether a partition in another schema than its table is data depends on the contract.
 listed AS NOT MATERIALIZED (SELECT * FROM relation WHERE root_schema IS DISTINCT FROM schema),
+-- No other session's query of a parent reaches a temporary child.
+child (parent, oid) AS NOT MATERIALIZED (
+  SELECT inhparent, inhrelid FROM pg_inherits WHERE (SELECT relpersistence <> 't' FROM pg_class WHERE oid = inhrelid)),
+-- A child's columns have its parent's names, but may have other numbers.
+unique_key (relation, key) AS NOT MATERIALIZED (
+  SELECT indrelid, concat(ARRAY(SELECT attname FROM pg_attribute
+                                WHERE attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1]) ORDER BY 1),
+                          indexprs IS NULL, indpred IS NULL)
+  FROM pg_index WHERE indisunique AND indisvalid),
 firing (state, fires) AS (VALUES ('D'::"char", 'never'), ('R', 'on replicas'), ('A', 'always')),
 
 found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, raw, relation_oid, root_schema, roles) AS (
@@ -28,11 +37,12 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
            'unpopulated', NOT r.relispopulated,
            CASE WHEN r.relispartition THEN 'partition_of' ELSE 'inherits' END,
              ARRAY(SELECT inhparent::regclass::text FROM pg_inherits WHERE inhrelid = r.oid ORDER BY inhseqno),
-           'inherited_by', ARRAY(SELECT inhrelid::regclass::text COLLATE "C" FROM pg_inherits
-                                 WHERE inhparent = r.oid AND r.relkind <> 'p'
-                                   -- No other session's query of the parent reaches a temporary child.
-                                   AND (SELECT relpersistence <> 't' FROM pg_class WHERE oid = inhrelid)
-                                 ORDER BY 1),
+           'inherited_by', ARRAY(SELECT oid::regclass::text COLLATE "C" FROM child WHERE parent = r.oid AND r.relkind <> 'p' ORDER BY 1),
+           'children_without_keys', ARRAY(
+             SELECT oid::regclass::text COLLATE "C" FROM child
+             WHERE parent = r.oid AND r.relkind <> 'p'
+               AND EXISTS (SELECT key FROM unique_key WHERE relation = r.oid EXCEPT SELECT key FROM unique_key WHERE relation = child.oid)
+             ORDER BY 1),
            'server', (SELECT srvname FROM pg_foreign_server WHERE oid = f.ftserver),
            'options', ARRAY(SELECT option COLLATE "C" FROM unnest(f.ftoptions) option ORDER BY 1),
            'properties', ARRAY(SELECT CASE option_name WHEN 'check_option' THEN lower(option_value) || '_check_option'

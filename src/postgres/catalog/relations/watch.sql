@@ -12,8 +12,9 @@ FROM (          SELECT tgrelid, version FROM trigger
       UNION ALL SELECT polrelid, xmin FROM pg_policy
       UNION ALL SELECT ftrelid, xmin FROM pg_foreign_table
       UNION ALL SELECT partrelid, xmin FROM pg_partitioned_table
-      -- A table lists the children that inherit from it, but not its partitions.
-      UNION ALL SELECT inhparent, xmin FROM pg_inherits
+      -- A table lists the children that inherit from it, but not its partitions, and says which lack its keys.
+      UNION ALL SELECT inhparent, unnest(xmin || ARRAY(SELECT xmin FROM pg_index WHERE indrelid = inhrelid AND indisunique))
+                FROM pg_inherits
                 WHERE inhparent = ANY (ARRAY(SELECT unnest(relations) FROM own EXCEPT SELECT partrelid FROM pg_partitioned_table))
      ) rare (oid, version)
 -- Each fact from links.sql has a seed of its own, so that two facts about one oid differ.

@@ -14,15 +14,17 @@ SELECT jsonb_build_object(
         CASE WHEN NOT r.rolcanlogin THEN 'no_login' END, CASE WHEN r.rolvaliduntil < now() THEN 'password_expired' END,
         CASE WHEN r.rolconnlimit = 0 THEN 'no_connections_allowed' END], NULL),
       'memberships', ARRAY(
-        SELECT jsonb_build_object('group', roleid::int8, 'inherit', inherit_option, 'admin', admin_option, 'grantor', grantor::int8)
+        SELECT jsonb_build_object('group', roleid::int8, 'inherit', inherit_option, 'set', set_option, 'admin', admin_option,
+                                  'grantor', grantor::int8)
         FROM pg_auth_members WHERE member = r.oid AND (inherit_option OR set_option OR admin_option)
         UNION ALL
-        SELECT jsonb_build_object('group', 'pg_database_owner'::regrole::oid::int8, 'inherit', true, 'admin', false)
+        SELECT jsonb_build_object('group', 'pg_database_owner'::regrole::oid::int8, 'inherit', true, 'set', true, 'admin', false)
         FROM database WHERE datdba = r.oid))
     FROM pg_roles r ORDER BY r.oid),
   'settings', ARRAY(
     SELECT jsonb_build_object('role', s.setrole::int8, 'setting', lower(o.option_name), 'value', o.option_value)
     FROM pg_db_role_setting s, pg_options_to_table(s.setconfig) o
     WHERE s.setdatabase IN (0, (SELECT oid FROM database))
-      AND lower(o.option_name) IN ('default_transaction_read_only', 'session_replication_role', 'synchronous_commit', 'role')
+      AND lower(o.option_name) IN ('default_transaction_read_only', 'session_replication_role', 'synchronous_commit', 'role',
+                                   'search_path', 'row_security')
     ORDER BY s.setrole DESC, s.setdatabase DESC))

@@ -1,0 +1,97 @@
+//! Whole objects that are new or changed.
+
+use super::{Classifier, Sides};
+use crate::{
+    contract::sql::{Known, appended_columns, argument_types, without_arguments, without_schema},
+    model::{Attribute, Consequence, Definition, Item, Object, ObjectKind, PartKind},
+};
+
+impl Classifier<'_> {
+    pub(super) fn of_new_object(&self, item: Item, object: &Object) -> Consequence {
+        match item.kind {
+            _ if self.is_overload(item, object) => {
+                // No old call has a value of a new type, but PostgreSQL can take an untyped constant for one.
+                if self.takes_a_new_type(item.name) { Consequence::AmbiguousCall } else { Consequence::Overload }
+            }
+            // PostgreSQL takes a call that fits no function exactly for a cast to the type of that name.
+            ObjectKind::Type | ObjectKind::Domain if self.is_an_old_routine(item.name) => Consequence::Overload,
+            // A default conversion is applied to a session's text unasked.
+            ObjectKind::Conversion => Consequence::ChangesStatements,
+            _ => {
+                let keys = object.parts_of(PartKind::Constraint).map(|(_, key)| self.of_part_of_new_object(key));
+                Consequence::gravest(keys).unwrap_or(Consequence::Unused)
+            }
+        }
+    }
+
+    fn is_overload(&self, item: Item, object: &Object) -> bool {
+        without_arguments(item.name).is_some_and(|name| {
+            item.kind == ObjectKind::Operator
+                || object.definition.has(Attribute::OverloadsBuiltIn)
+                || self.is_an_old_routine(name)
+        })
+    }
+
+    /// Whether some old routine has this name, in whatever schema and with whatever arguments.
+    fn is_an_old_routine(&self, name: &str) -> bool {
+        let old_names =
+            || self.old.all_objects().filter_map(|(old, _)| without_schema(without_arguments(old.name)?)).collect();
+        without_schema(name).is_some_and(|name| self.routine_names.get_or_init(old_names).contains(&name))
+    }
+
+    /// A domain does not count, since the values of the type under it fit it too.
+    fn takes_a_new_type(&self, routine: &str) -> bool {
+        let is_new = |name: &str| {
+            let kinds = [ObjectKind::Type, ObjectKind::Table, ObjectKind::View];
+            self.old.owns_schema_of(name)
+                && self.old.named(name).is_none()
+                && kinds.into_iter().any(|kind| self.new.contains_key(&(kind, name)))
+        };
+        argument_types(routine).iter().any(|argument| is_new(argument.base()))
+    }
+
+    pub(super) fn of_changed_object(&self, Sides { kind, old, new }: Sides) -> Consequence {
+        let (old, new) = (&old.definition, &new.definition);
+        let one = |attribute| match attribute {
+            Attribute::Cache => Consequence::SameResults,
+            Attribute::ReplicaIdentity if new.text(attribute) == "full" || old.text(attribute) == "nothing" => {
+                Consequence::SameResults
+            }
+            Attribute::Unpopulated if old.has(attribute) => Consequence::Finished,
+            Attribute::InheritedBy => self.of_children(old, new),
+            Attribute::Labels if keeps_in_order(old.list(attribute), new.list(attribute)) => Consequence::NewLabel,
+            Attribute::NotNull if new.has(attribute) => Consequence::ConstrainsOldColumns,
+            Attribute::NotNull => Consequence::Weakened,
+            Attribute::RowSecurity | Attribute::ForceRowSecurity => Consequence::ChangesRows,
+            Attribute::Sql if kind == ObjectKind::Statistics => Consequence::Slower,
+            Attribute::Sql if matches!(kind, ObjectKind::View | ObjectKind::MaterializedView) => of_view(old, new),
+            _ => Consequence::Redefined,
+        };
+        Consequence::gravest(self.old.unmet(old, new).map(one)).unwrap_or(Consequence::SameResults)
+    }
+
+    fn of_children(&self, old: &Definition, new: &Definition) -> Consequence {
+        let is_new =
+            |child: &String| !old.list(Attribute::InheritedBy).contains(child) && !self.old.ignores_table(child);
+        if new.list(Attribute::ChildrenWithoutKeys).iter().any(is_new) {
+            Consequence::ChildLacksKeys
+        } else {
+            Consequence::Children
+        }
+    }
+}
+
+fn keeps_in_order(old: &[String], new: &[String]) -> bool {
+    let mut rest = new.iter();
+    old.iter().all(|label| rest.any(|other| other == label))
+}
+
+fn of_view(old: &Definition, new: &Definition) -> Consequence {
+    match appended_columns(old.text(Attribute::Sql), new.text(Attribute::Sql)) {
+        None => Consequence::Redefined,
+        Some(columns) if columns.iter().all(|column| column.evaluate(&|_| Some(Known::Anything)).is_some()) => {
+            Consequence::MoreViewColumns
+        }
+        Some(_) => Consequence::ExpressionMayFail,
+    }
+}
