@@ -56,7 +56,7 @@ def test_an_outage_keeps_the_lease_and_is_reported_until_a_message_or_removal():
     assert machine.status.verdict.findings == (full,)
     machine.address_removed(B, 6)
     assert machine.status.verdict.findings == ()
-    assert [status.code for status in machine.take_transitions()] == ["", "lease_expired"]
+    assert [transition.status.code for transition in machine.take_transitions()] == ["", "lease_expired"]
 
 
 def test_a_name_has_a_finding_until_it_resolves(server, monkeypatch):

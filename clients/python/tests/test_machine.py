@@ -22,7 +22,7 @@ class Bench(Machine):
         return self.status.code
 
     def codes(self):
-        return [status.code for status in self.take_transitions()]
+        return [transition.status.code for transition in self.take_transitions()]
 
 
 @pytest.fixture

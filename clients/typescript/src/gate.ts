@@ -6,12 +6,15 @@ import { NotReadyError, warn } from './errors';
 import { type Grant, Machine, type State } from './machine';
 import { type GateOptions, parseOptions } from './options';
 import { Tracing } from './tracing';
-import { type GateVerdict, ownVerdict } from './verdict';
+import { causedBy, type GateVerdict, ownVerdict, sameWarningsAndDrift } from './verdict';
 import { Watcher } from './watcher';
 
 /** An activation started; or the gate closed, or stays closed for a new reason. */
 export type Transition =
   { readonly open: true; readonly activation: Activation } | { readonly open: false; readonly code: string };
+
+/** For a listener that asked for warnings. If only they or the drift changed, the activation or the code repeats. */
+export type TransitionWithVerdict = Transition & { readonly verdict: GateVerdict };
 
 /** What the database was found to satisfy. */
 export interface Readiness {
@@ -38,10 +41,13 @@ export class Gate {
   readonly #clock: Clock;
   readonly #watcher: Watcher;
   readonly #listeners = new Set<(transition: Transition) => unknown>();
+  readonly #warningListeners = new Set<(transition: TransitionWithVerdict) => unknown>();
   /** Called whenever what a promise is waiting for may have happened. */
   readonly #waiters = new Set<() => void>();
   /** Calls into the application. They are queued, so that they stay in order when one of them looks at the gate. */
   readonly #announcements: (() => void)[] = [];
+  /** The verdict as last published, to tell whether the warnings or the drift have changed since. */
+  #announced = this.#machine.verdict;
   #scope: Scope | undefined;
   #leaseTimer: Timer | undefined;
   /** The last failure to reach a server, unless one has been heard since. */
@@ -79,7 +85,7 @@ export class Gate {
     return this.verdict.code;
   }
 
-  /** The code at this instant, with the findings and the trace behind it. */
+  /** The code at this instant, with the findings, warnings, drift and trace behind it. */
   get verdict(): GateVerdict {
     this.#look();
     return this.#currentVerdict();
@@ -92,10 +98,14 @@ export class Gate {
   }
 
   /** Calls a listener at each transition, until the returned function is called. Its errors become warnings. */
-  onTransition(listener: (transition: Transition) => unknown): () => void {
+  onTransition(listener: (transition: Transition) => unknown): () => void;
+  /** Also calls it at each change of warnings or drift, so `open` does not always mean a new activation. */
+  onTransition(listener: (transition: TransitionWithVerdict) => unknown, options: { warnings: true }): () => void;
+  onTransition(listener: (transition: TransitionWithVerdict) => unknown, options?: { warnings?: boolean }): () => void {
     if (typeof listener !== 'function') throw new TypeError('readygate: the listener must be a function');
-    this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
+    const listeners = options?.warnings ? this.#warningListeners : (this.#listeners as Set<typeof listener>);
+    listeners.add(listener);
+    return () => void listeners.delete(listener);
   }
 
   /** Resolves once the gate is open. Rejects with the signal's reason, or with a `NotReadyError` after `close`. */
@@ -157,7 +167,7 @@ export class Gate {
   #look(): void {
     if (this.#shutDown) return;
     const changes = this.#machine.look(this.#clock.now());
-    if (changes.length > 0) this.#publish(changes);
+    if (changes.length > 0 || !sameWarningsAndDrift(this.#announced, this.#machine.verdict)) this.#publish(changes);
   }
 
   /** Unlike a look, a step may move the deadline. */
@@ -175,17 +185,32 @@ export class Gate {
 
   #publish(changes: readonly State[]): void {
     const alreadyAnnouncing = this.#announcements.length > 0;
+    const current = this.#currentVerdict();
     for (const state of changes) {
       const transition = state.open ? this.#begin(state.grant) : this.#end(state.code);
       this.#announcements.push(() => {
         for (const listener of [...this.#listeners]) void notify(listener, transition);
       });
+      // One step can pass through several states, and the current verdict belongs to the last.
+      this.#announceWithVerdict(transition, state === changes.at(-1) ? current : verdictOf(state));
     }
+    if (!sameWarningsAndDrift(this.#announced, current)) {
+      const activation = this.#scope?.activation;
+      this.#announceWithVerdict(activation ? { open: true, activation } : { open: false, code: current.code }, current);
+    }
+    this.#announced = current;
     for (const wake of this.#waiters) wake();
     if (alreadyAnnouncing) return;
     // This also reaches those that are pushed meanwhile.
     for (const announce of this.#announcements) announce();
     this.#announcements.length = 0;
+  }
+
+  #announceWithVerdict(transition: Transition, verdict: GateVerdict): void {
+    this.#announced = verdict;
+    this.#announcements.push(() => {
+      for (const listener of [...this.#warningListeners]) void notify(listener, { ...transition, verdict });
+    });
   }
 
   #begin(grant: Grant): Transition {
@@ -246,7 +271,11 @@ export class Gate {
   }
 }
 
-async function notify(listener: (transition: Transition) => unknown, transition: Transition): Promise<void> {
+function verdictOf(state: State): GateVerdict {
+  return state.open ? causedBy(state.grant.verdict, '') : ownVerdict(state.code);
+}
+
+async function notify<T>(listener: (transition: T) => unknown, transition: T): Promise<void> {
   try {
     await listener(transition);
   } catch (error) {

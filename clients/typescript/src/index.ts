@@ -1,5 +1,5 @@
 export type { Activation, Queryable } from './activation';
 export { ConnectionMismatchError, NotReadyError } from './errors';
-export { Gate, type Readiness, type Transition } from './gate';
+export { Gate, type Readiness, type Transition, type TransitionWithVerdict } from './gate';
 export type { GateOptions } from './options';
-export type { Epoch, Finding, GateVerdict, Verdict } from './verdict';
+export type { Drift, Epoch, Finding, GateVerdict, Verdict } from './verdict';

@@ -3,7 +3,16 @@
 
 import type * as wire from './generated/readygate/v1/readiness';
 import { type LocalLease, localLease } from './lease';
-import { type Epoch, type Finding, type GateVerdict, ownVerdict, sameEpoch, type Verdict } from './verdict';
+import {
+  causedBy,
+  type Epoch,
+  type Finding,
+  type GateVerdict,
+  ownVerdict,
+  sameEpoch,
+  type Verdict,
+  warningsAndDrift,
+} from './verdict';
 
 /** What an activation rests on. */
 export interface Grant {
@@ -59,7 +68,7 @@ export class Machine {
     return this.#state;
   }
 
-  /** As of the last step. Unlike the state, it follows changes of findings and of trace. */
+  /** As of the last step. Unlike the state, it follows changes of findings, warnings, drift and trace. */
   get verdict(): GateVerdict {
     return this.#verdict;
   }
@@ -133,8 +142,9 @@ export class Machine {
       const grant = { verdict: reading.verdict, contract: peer.contract };
       if (counts) peer.lease = { ...reading.lease, grant };
       // A new stream that was slow to start must not shorten what the old one gave.
+      // The verdict is the new one either way, since its warnings may have changed.
       const held = sameRun && known.lease && agree(known.lease.grant, grant) ? known.lease : undefined;
-      if (held && held.ends > (peer.lease?.ends ?? -Infinity)) peer.lease = held;
+      if (held && held.ends > (peer.lease?.ends ?? -Infinity)) peer.lease = { ...held, grant };
     }
   }
 
@@ -213,23 +223,23 @@ type Reading = { ready: true; verdict: Verdict; lease: LocalLease } | { ready: f
 function read({ verdict, lease }: wire.WatchResponse, sent: number, now: number): Reading {
   if (verdict?.code) {
     const { code, findings, findingsOmitted, traceId, spanId } = verdict;
-    return { ready: false, objection: { code, findings: findings.map(brief), findingsOmitted, traceId, spanId } };
+    const notes = warningsAndDrift(verdict.warnings.map(brief), verdict.drift);
+    const objection = { code, findings: findings.map(brief), findingsOmitted, ...notes, traceId, spanId };
+    return { ready: false, objection };
   }
   if (!verdict?.ready || !verdict.epoch || !lease) return { ready: false, objection: ownVerdict('empty_verdict') };
-  const { contract, database, roles, serverMajor, epoch, traceId, spanId } = verdict;
+  const { contract, database, roles, serverMajor, epoch, drift, traceId, spanId } = verdict;
+  const warnings = verdict.warnings.map(brief);
   return {
     ready: true,
-    verdict: { contract, database, roles, serverMajor, epoch, warnings: verdict.warnings.map(brief), traceId, spanId },
+    verdict: { contract, database, roles, serverMajor, epoch, warnings, ...(drift && { drift }), traceId, spanId },
     lease: localLease(lease, sent, now),
   };
 }
 
-function brief({ kind, object }: wire.Finding): Finding {
-  return { kind, object };
-}
-
-function causedBy({ traceId, spanId }: Verdict, code: string): GateVerdict {
-  return { ...ownVerdict(code), traceId, spanId };
+function brief(finding: wire.Finding): Finding {
+  const { kind, object } = finding;
+  return finding.class ? { kind, object, class: finding.class } : { kind, object };
 }
 
 function agree({ verdict: one }: Grant, { verdict: other }: Grant): boolean {

@@ -10,7 +10,7 @@ from ._errors import (
     ReadygateError,
 )
 from ._gate import Gate
-from ._values import Contract, Epoch, Finding, Status, Verdict
+from ._values import Contract, Drift, Epoch, Finding, Status, Verdict
 
 __all__ = [
     "Activation",
@@ -19,6 +19,7 @@ __all__ = [
     "AsyncGate",
     "ConnectionMismatchError",
     "Contract",
+    "Drift",
     "Epoch",
     "Finding",
     "Gate",

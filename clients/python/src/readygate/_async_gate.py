@@ -45,10 +45,13 @@ class AsyncGate(BaseGate):
         finally:
             activation._leave()
 
-    async def transitions(self) -> AsyncGenerator[Status, None]:
-        """The status now, then every change of code, until `close()`. None is skipped for a slow reader."""
+    async def transitions(self, *, warnings: bool = False) -> AsyncGenerator[Status, None]:
+        """The status now, then every change of code, until `close()`. None is skipped for a slow reader.
+
+        With `warnings`, also every change of the verdict's warnings or drift. The code may then repeat.
+        """
         queue: asyncio.Queue[Status] = asyncio.Queue()
-        with self._listening(queue.put_nowait):
+        with self._listening(queue.put_nowait, warnings=warnings):
             while True:
                 status = await queue.get()
                 yield status
@@ -80,7 +83,7 @@ class AsyncGate(BaseGate):
             raise self._not_ready(timeout) from None
 
     @contextmanager
-    def _listening(self, listener: Callable[[Status], None]) -> Iterator[None]:
+    def _listening(self, listener: Callable[[Status], None], *, warnings: bool = False) -> Iterator[None]:
         """As `Keeper.listening`, but calls `listener` on the running loop, and never after the block."""
         loop = asyncio.get_running_loop()
         active = True
@@ -94,7 +97,7 @@ class AsyncGate(BaseGate):
                 loop.call_soon_threadsafe(on_loop, status)
 
         try:
-            with self._keeper.listening(on_any_thread):
+            with self._keeper.listening(on_any_thread, warnings=warnings):
                 yield
         finally:
             active = False

@@ -31,10 +31,13 @@ class Gate(BaseGate):
         finally:
             activation._leave()
 
-    def transitions(self) -> Generator[Status, None, None]:
-        """The status now, then every change of code, until `close()`. None is skipped for a slow reader."""
+    def transitions(self, *, warnings: bool = False) -> Generator[Status, None, None]:
+        """The status now, then every change of code, until `close()`. None is skipped for a slow reader.
+
+        With `warnings`, also every change of the verdict's warnings or drift. The code may then repeat.
+        """
         queue: SimpleQueue[Status] = SimpleQueue()
-        with self._keeper.listening(queue.put):
+        with self._keeper.listening(queue.put, warnings=warnings):
             while True:
                 status = queue.get()
                 yield status

@@ -8,7 +8,7 @@ from math import inf
 from typing import TypeVar
 
 from ._clock import Clock
-from ._machine import Machine, Message, Term
+from ._machine import Machine, Message, Term, Transition
 from ._options import Endpoint
 from ._values import Code, Outage, Status
 
@@ -28,7 +28,7 @@ class Keeper:
         self._clock = clock
         self._machine = Machine()
         self._changed = threading.Condition()
-        self._listeners: list[Listener] = []
+        self._listeners: list[Callable[[Transition], None]] = []
         self._maker = self._process = os.getpid()
 
     @property
@@ -77,17 +77,22 @@ class Keeper:
             return self._changed.wait_for(condition, None if timeout == inf else timeout)
 
     @contextmanager
-    def listening(self, listener: Listener) -> Iterator[None]:
-        """Gives `listener` the status now, then each transition."""
+    def listening(self, listener: Listener, *, warnings: bool = False) -> Iterator[None]:
+        """Gives `listener` the status now, then each change of code, and with `warnings` each of warnings or drift."""
+
+        def hear(transition: Transition) -> None:
+            if warnings or not transition.only_warnings:
+                listener(transition.status)
+
         with self._settled() as machine:
             listener(machine.status)
-            self._listeners.append(listener)
+            self._listeners.append(hear)
         try:
             yield
         finally:
             # No lock, because the collector may run this for an abandoned generator at any point of any thread.
-            if listener in self._listeners:
-                self._listeners.remove(listener)
+            if hear in self._listeners:
+                self._listeners.remove(hear)
 
     def run_timer(self) -> None:
         """Settles the gate at the end of the latest lease, until it is shut down."""
@@ -115,9 +120,9 @@ class Keeper:
             self._changed.notify_all()
 
     def _announce(self) -> None:
-        for status in self._machine.take_transitions():
+        for transition in self._machine.take_transitions():
             for listener in tuple(self._listeners):
-                listener(status)
+                listener(transition)
             self._changed.notify_all()
 
     def _disown(self) -> None:

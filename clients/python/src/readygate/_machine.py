@@ -1,10 +1,10 @@
 """The rules of the gate, from docs/client-protocol.md. No I/O, no locks and no clock: time is an argument."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from ._options import Endpoint
-from ._values import Code, Contract, Epoch, Finding, Outage, Status, Verdict
+from ._values import Code, Contract, Drift, Epoch, Finding, Outage, Status, Verdict
 
 # These say nothing of the database, only of the server that sent them.
 _ONE_SERVERS_TROUBLE = (Code.UNAVAILABLE, Code.CONTRACT_UNKNOWN)
@@ -53,6 +53,15 @@ class Term:
     ending: Status | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Transition:
+    """A change of status that listeners may hear."""
+
+    status: Status
+    only_warnings: bool
+    """Whether the code is as it was, and only the warnings or the drift changed."""
+
+
 @dataclass(slots=True)
 class _Peer:
     last: Message
@@ -74,10 +83,10 @@ class Machine:
         self._barrier = -inf
         self._highest_timelines: dict[str, int] = {}
         self._accepted_ids: set[str] = set()
-        self._transitions: list[Status] = []
+        self._transitions: list[Transition] = []
 
-    def take_transitions(self) -> list[Status]:
-        """The changes of code since the last call. Two terms always have a closed status between them."""
+    def take_transitions(self) -> list[Transition]:
+        """The changes since the last call. Two terms always have a closed status between them."""
         transitions, self._transitions = self._transitions, []
         return transitions
 
@@ -179,7 +188,8 @@ class Machine:
             peer.objection = Status(Code.TOPOLOGY_UNSAFE.value, verdict)
         else:
             # A stream that was slow to start understates the lease, so the one held may be the better.
-            candidates = [held] if held and held.agrees_with(lease) else []
+            # The verdict is the new one either way, since its warnings may have changed.
+            candidates = [replace(held, verdict=verdict)] if held and held.agrees_with(lease) else []
             if lease.began > self._barrier:
                 candidates.append(lease)
             peer.lease = max(candidates, key=lambda candidate: candidate.ends, default=None)
@@ -229,7 +239,9 @@ class Machine:
         elif self.term and skipped_closing:
             self._close(Status(Code.CLOSING_SKIPPED.value))
         self.term = self.term or Term(lease)
-        self._become(Status("", lease.verdict))
+        # Servers can have different warnings, and take turns to hold the latest lease. Reporting always the first
+        # server's verdict keeps their heartbeats from looking like changes.
+        self._become(Status("", self._leases()[0].verdict))
 
     def _close(self, status: Status) -> None:
         if self.term:
@@ -239,5 +251,14 @@ class Machine:
 
     def _become(self, status: Status) -> None:
         if status.code != self.status.code:
-            self._transitions.append(status)
+            self._transitions.append(Transition(status, only_warnings=False))
+        elif status.verdict is not self.status.verdict and _warnings_of(status) != _warnings_of(self.status):
+            self._transitions.append(Transition(status, only_warnings=True))
         self.status = status
+
+
+def _warnings_of(status: Status) -> tuple[list[tuple[Finding, str | None]], Drift | None]:
+    """The warnings and the drift, for comparing. Each class is listed because a finding's equality ignores it."""
+    if status.verdict is None:
+        return [], None
+    return [(warning, warning.class_) for warning in status.verdict.warnings], status.verdict.drift

@@ -1,6 +1,6 @@
 """What a gate tells its user."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -44,6 +44,23 @@ class Finding:
 
     kind: str
     object: str
+    class_: str | None = field(default=None, compare=False)
+    """For a difference from the contract: "safe", "risky", "breaking", or a newer server's word. Otherwise None.
+
+    Equality ignores it, so that `Finding(kind, object)` matches a server's finding of any class.
+    """
+
+
+@dataclass(frozen=True, slots=True)
+class Drift:
+    """Counts the differences from the contract that close nothing, including those that `warnings` has no room for."""
+
+    safe: int
+    """How many cannot change what the build does."""
+    risky: int
+    """How many may make PostgreSQL refuse a statement, or be slower."""
+    digest: int
+    """Changes whenever one of them comes, goes or changes its class."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +79,8 @@ class Verdict:
     """The server's trace of the transition that led here, in hexadecimal. Empty if it recorded none."""
     span_id: str = ""
     """The root span of that trace."""
+    drift: Drift | None = None
+    """None unless the database differs from the contract in ways that close nothing."""
 
 
 @dataclass(frozen=True, slots=True)

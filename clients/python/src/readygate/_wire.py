@@ -7,7 +7,7 @@ from opentelemetry import propagate
 
 from ._machine import AcceptedTimeline, Lease, Message
 from ._options import Subject
-from ._values import Code, Contract, Epoch, Finding, Verdict
+from ._values import Code, Contract, Drift, Epoch, Finding, Verdict
 from .v1 import readiness_pb2 as pb
 
 WATCH_METHOD = "/readygate.v1.Readiness/Watch"
@@ -50,6 +50,9 @@ class Decoder:
         epoch = None
         if wire.HasField("epoch"):
             epoch = Epoch(wire.epoch.system_identifier, wire.epoch.timeline, wire.epoch.started_unix_micros)
+        drift = None
+        if wire.HasField("drift"):
+            drift = Drift(wire.drift.safe, wire.drift.risky, wire.drift.digest)
         ready = wire.ready and not wire.code and epoch is not None and response.HasField("lease")
         verdict = Verdict(
             code="" if ready else wire.code or Code.EMPTY_VERDICT.value,
@@ -62,6 +65,7 @@ class Decoder:
             warnings=_findings(wire.warnings),
             trace_id=wire.trace_id,
             span_id=wire.span_id,
+            drift=drift,
         )
 
         lease = None
@@ -84,4 +88,5 @@ class Decoder:
 
 
 def _findings(findings: Iterable[pb.Finding]) -> tuple[Finding, ...]:
-    return tuple(Finding(finding.kind, finding.object) for finding in findings)
+    # The field is named with a Python keyword, so only getattr can read it.
+    return tuple(Finding(finding.kind, finding.object, getattr(finding, "class") or None) for finding in findings)

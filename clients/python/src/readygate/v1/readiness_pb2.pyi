@@ -76,7 +76,7 @@ class Lease(_message.Message):
     def __init__(self, request_micros: _Optional[int] = ..., began_micros: _Optional[int] = ..., ends_micros: _Optional[int] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("ready", "code", "findings", "findings_omitted", "database", "epoch", "revision", "closings", "contract", "roles", "server_major", "warnings", "accepted_timeline", "trace_id", "span_id")
+    __slots__ = ("ready", "code", "findings", "findings_omitted", "database", "epoch", "revision", "closings", "contract", "roles", "server_major", "warnings", "accepted_timeline", "trace_id", "span_id", "drift")
     READY_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
@@ -92,6 +92,7 @@ class Verdict(_message.Message):
     ACCEPTED_TIMELINE_FIELD_NUMBER: _ClassVar[int]
     TRACE_ID_FIELD_NUMBER: _ClassVar[int]
     SPAN_ID_FIELD_NUMBER: _ClassVar[int]
+    DRIFT_FIELD_NUMBER: _ClassVar[int]
     ready: bool
     code: str
     findings: _containers.RepeatedCompositeFieldContainer[Finding]
@@ -107,7 +108,18 @@ class Verdict(_message.Message):
     accepted_timeline: AcceptedTimeline
     trace_id: str
     span_id: str
-    def __init__(self, ready: bool = ..., code: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., findings_omitted: _Optional[int] = ..., database: _Optional[str] = ..., epoch: _Optional[_Union[Epoch, _Mapping]] = ..., revision: _Optional[int] = ..., closings: _Optional[int] = ..., contract: _Optional[str] = ..., roles: _Optional[_Iterable[str]] = ..., server_major: _Optional[int] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., accepted_timeline: _Optional[_Union[AcceptedTimeline, _Mapping]] = ..., trace_id: _Optional[str] = ..., span_id: _Optional[str] = ...) -> None: ...
+    drift: Drift
+    def __init__(self, ready: bool = ..., code: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., findings_omitted: _Optional[int] = ..., database: _Optional[str] = ..., epoch: _Optional[_Union[Epoch, _Mapping]] = ..., revision: _Optional[int] = ..., closings: _Optional[int] = ..., contract: _Optional[str] = ..., roles: _Optional[_Iterable[str]] = ..., server_major: _Optional[int] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., accepted_timeline: _Optional[_Union[AcceptedTimeline, _Mapping]] = ..., trace_id: _Optional[str] = ..., span_id: _Optional[str] = ..., drift: _Optional[_Union[Drift, _Mapping]] = ...) -> None: ...
+
+class Drift(_message.Message):
+    __slots__ = ("safe", "risky", "digest")
+    SAFE_FIELD_NUMBER: _ClassVar[int]
+    RISKY_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    safe: int
+    risky: int
+    digest: int
+    def __init__(self, safe: _Optional[int] = ..., risky: _Optional[int] = ..., digest: _Optional[int] = ...) -> None: ...
 
 class AcceptedTimeline(_message.Message):
     __slots__ = ("id", "timeline")
@@ -128,18 +140,21 @@ class Epoch(_message.Message):
     def __init__(self, system_identifier: _Optional[str] = ..., timeline: _Optional[int] = ..., started_unix_micros: _Optional[int] = ...) -> None: ...
 
 class Finding(_message.Message):
-    __slots__ = ("kind", "object", "expected", "found", "remedy")
+    __slots__ = ("kind", "object", "expected", "found", "remedy", "why")
     KIND_FIELD_NUMBER: _ClassVar[int]
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     EXPECTED_FIELD_NUMBER: _ClassVar[int]
     FOUND_FIELD_NUMBER: _ClassVar[int]
     REMEDY_FIELD_NUMBER: _ClassVar[int]
+    CLASS_FIELD_NUMBER: _ClassVar[int]
+    WHY_FIELD_NUMBER: _ClassVar[int]
     kind: str
     object: str
     expected: str
     found: str
     remedy: str
-    def __init__(self, kind: _Optional[str] = ..., object: _Optional[str] = ..., expected: _Optional[str] = ..., found: _Optional[str] = ..., remedy: _Optional[str] = ...) -> None: ...
+    why: str
+    def __init__(self, kind: _Optional[str] = ..., object: _Optional[str] = ..., expected: _Optional[str] = ..., found: _Optional[str] = ..., remedy: _Optional[str] = ..., why: _Optional[str] = ..., **kwargs) -> None: ...
 
 class Contract(_message.Message):
     __slots__ = ("name", "version", "digest", "migration_ids")

@@ -80,6 +80,13 @@ export interface Verdict {
   acceptedTimeline: AcceptedTimeline | undefined;
   traceId: string;
   spanId: string;
+  drift: Drift | undefined;
+}
+
+export interface Drift {
+  safe: number;
+  risky: number;
+  digest: string;
 }
 
 export interface AcceptedTimeline {
@@ -99,6 +106,8 @@ export interface Finding {
   expected: string;
   found: string;
   remedy: string;
+  class: string;
+  why: string;
 }
 
 export interface Contract {
@@ -596,6 +605,7 @@ function createBaseVerdict(): Verdict {
     acceptedTimeline: undefined,
     traceId: "",
     spanId: "",
+    drift: undefined,
   };
 }
 
@@ -645,6 +655,9 @@ export const Verdict: MessageFns<Verdict> = {
     }
     if (message.spanId !== "") {
       writer.uint32(122).string(message.spanId);
+    }
+    if (message.drift !== undefined) {
+      Drift.encode(message.drift, writer.uint32(130).fork()).join();
     }
     return writer;
   },
@@ -782,6 +795,14 @@ export const Verdict: MessageFns<Verdict> = {
             message.spanId = reader.string();
             continue;
           }
+          case 16: {
+            if (tag !== 130) {
+              break;
+            }
+
+            message.drift = Drift.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -816,6 +837,86 @@ export const Verdict: MessageFns<Verdict> = {
       : undefined;
     message.traceId = object.traceId ?? "";
     message.spanId = object.spanId ?? "";
+    message.drift = (object.drift !== undefined && object.drift !== null) ? Drift.fromPartial(object.drift) : undefined;
+    return message;
+  },
+};
+
+function createBaseDrift(): Drift {
+  return { safe: 0, risky: 0, digest: "0" };
+}
+
+export const Drift: MessageFns<Drift> = {
+  encode(message: Drift, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.safe !== 0) {
+      writer.uint32(8).uint32(message.safe);
+    }
+    if (message.risky !== 0) {
+      writer.uint32(16).uint32(message.risky);
+    }
+    if (message.digest !== "0") {
+      writer.uint32(25).fixed64(message.digest);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Drift {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseDrift();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.safe = reader.uint32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.risky = reader.uint32();
+            continue;
+          }
+          case 3: {
+            if (tag !== 25) {
+              break;
+            }
+
+            message.digest = reader.fixed64().toString();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Drift>): Drift {
+    return Drift.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Drift>): Drift {
+    const message = createBaseDrift();
+    message.safe = object.safe ?? 0;
+    message.risky = object.risky ?? 0;
+    message.digest = object.digest ?? "0";
     return message;
   },
 };
@@ -967,7 +1068,7 @@ export const Epoch: MessageFns<Epoch> = {
 };
 
 function createBaseFinding(): Finding {
-  return { kind: "", object: "", expected: "", found: "", remedy: "" };
+  return { kind: "", object: "", expected: "", found: "", remedy: "", class: "", why: "" };
 }
 
 export const Finding: MessageFns<Finding> = {
@@ -986,6 +1087,12 @@ export const Finding: MessageFns<Finding> = {
     }
     if (message.remedy !== "") {
       writer.uint32(42).string(message.remedy);
+    }
+    if (message.class !== "") {
+      writer.uint32(50).string(message.class);
+    }
+    if (message.why !== "") {
+      writer.uint32(58).string(message.why);
     }
     return writer;
   },
@@ -1043,6 +1150,22 @@ export const Finding: MessageFns<Finding> = {
             message.remedy = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.class = reader.string();
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.why = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1065,6 +1188,8 @@ export const Finding: MessageFns<Finding> = {
     message.expected = object.expected ?? "";
     message.found = object.found ?? "";
     message.remedy = object.remedy ?? "";
+    message.class = object.class ?? "";
+    message.why = object.why ?? "";
     return message;
   },
 };
