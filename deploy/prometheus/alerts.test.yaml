@@ -260,6 +260,75 @@ tests:
               summary: "Verdicts carry a warning, such as a waiver that will expire or a refused reload."
               runbook: docs/operations.md#warnings
 
+  - name: risky drift that lasts warns once, though its count changes
+    interval: 1m
+    input_series:
+      - { series: 'readygate_drift{job="readygate",instance="a",contract="shop@2",class="risky"}', values: 1x60 3x120 }
+      - { series: 'readygate_drift{job="readygate",instance="b",contract="shop@2",class="risky"}', values: 1x60 3x120 }
+      - { series: 'readygate_drift{job="readygate",instance="a",contract="shop@2",class="safe"}', values: 5x180 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="true"}', values: 9x180 }
+      - { series: 'readygate_warnings{job="readygate",instance="a",contract="shop@2"}', values: 0x180 }
+    alert_rule_test:
+      - { eval_time: 119m, alertname: ReadygateRiskyDrift, exp_alerts: [] }
+      - eval_time: 2h
+        alertname: ReadygateRiskyDrift
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, contract: shop@2, class: risky }
+            exp_annotations:
+              summary: "Differences from shop@2 may make statements fail or run slowly: 3."
+              runbook: docs/operations.md#drift
+      - { eval_time: 2h, alertname: ReadygateSafeDrift, exp_alerts: [] }
+      - { eval_time: 2h, alertname: ReadygateWarnings, exp_alerts: [] }
+
+  - name: a deploy's drift is quiet, though the old contract stays loaded
+    interval: 1m
+    input_series:
+      - { series: 'readygate_drift{job="readygate",instance="a",contract="shop@1",class="risky"}', values: 2x180 }
+      - { series: 'readygate_drift{job="readygate",instance="a",contract="shop@2",class="risky"}', values: 0x180 }
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@1"}', values: 1x180 }
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@2"}', values: 1x180 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@1",ready="true"}', values: 9x90 0x90 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="true"}', values: 9x180 }
+    alert_rule_test:
+      - { eval_time: 90m, alertname: ReadygateRiskyDrift, exp_alerts: [] }
+      - { eval_time: 3h, alertname: ReadygateRiskyDrift, exp_alerts: [] }
+
+  - name: with no subscribers, drift warns only if every ready contract has it
+    interval: 1m
+    input_series:
+      - { series: 'readygate_drift{job="readygate",instance="a",contract="shop@2",class="risky"}', values: 1x180 }
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@2"}', values: 1x180 }
+      - { series: 'readygate_drift{job="readygate",instance="a",contract="shop@3",class="risky"}', values: 0x180 }
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@3"}', values: 0x150 1x30 }
+      - { series: 'readygate_drift{job="readygate",instance="a",contract="shop@1",class="risky"}', values: 4x180 }
+      - { series: 'readygate_ready{job="readygate",instance="a",contract="shop@1"}', values: 0x180 }
+    alert_rule_test:
+      - eval_time: 2h
+        alertname: ReadygateRiskyDrift
+        exp_alerts:
+          - exp_labels: { severity: warning, job: readygate, contract: shop@2, class: risky }
+            exp_annotations:
+              summary: "Differences from shop@2 may make statements fail or run slowly: 1."
+              runbook: docs/operations.md#drift
+      - { eval_time: 3h, alertname: ReadygateRiskyDrift, exp_alerts: [] }
+
+  - name: safe drift is reported after a week, though the gate closed meanwhile
+    interval: 4m
+    input_series:
+      - { series: 'readygate_drift{job="readygate",instance="a",contract="shop@2",class="safe"}', values: 5x2600 }
+      - { series: 'readygate_drift{job="readygate",instance="a",contract="shop@2",class="risky"}', values: 0x2600 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",contract="shop@2",ready="true"}', values: 9x1000 0x3 9x1600 }
+    alert_rule_test:
+      - { eval_time: 6d23h, alertname: ReadygateSafeDrift, exp_alerts: [] }
+      - eval_time: 7d
+        alertname: ReadygateSafeDrift
+        exp_alerts:
+          - exp_labels: { severity: info, job: readygate, contract: shop@2, class: safe }
+            exp_annotations:
+              summary: "The database has differed harmlessly from shop@2 for a week."
+              runbook: docs/operations.md#drift
+      - { eval_time: 7d, alertname: ReadygateRiskyDrift, exp_alerts: [] }
+
   - name: only slow observations of the primary warn
     interval: 1m
     input_series:

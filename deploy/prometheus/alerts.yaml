@@ -130,6 +130,7 @@ groups:
           summary: No server can reach PostgreSQL at {{ $labels.host }}.
           runbook: docs/operations.md#warnings
 
+      # This metric counts only trouble. Drift has the next three rules.
       - alert: ReadygateWarnings
         expr: max by (namespace, job) (readygate_warnings) > 0
         for: 30m
@@ -137,6 +138,37 @@ groups:
         annotations:
           summary: Verdicts carry a warning, such as a waiver that will expire or a refused reload.
           runbook: docs/operations.md#warnings
+
+      # An old contract drifts as a matter of course, so drift counts only for a contract with ready subscribers.
+      # Where nothing subscribes, it counts for the ready contracts, unless one of them has none of that class.
+      - record: contract_class:readygate_drift:max
+        expr: |
+          max by (namespace, job, contract, class) (
+            (readygate_drift > 0 and on (namespace, job, contract) readygate_subscribers{ready="true"} > 0)
+            or (
+              (readygate_drift > 0 and ignoring (class) readygate_ready == 1)
+              unless on (namespace, job) readygate_subscribers > 0
+              unless on (namespace, job, class) (readygate_drift == 0 and ignoring (class) readygate_ready == 1)
+            )
+          )
+
+      # The old build sees drift from a deploy's first migration until its last replica stops. The wait outlasts that.
+      - alert: ReadygateRiskyDrift
+        expr: contract_class:readygate_drift:max{class="risky"}
+        for: 2h
+        labels: { severity: warning }
+        annotations:
+          summary: "Differences from {{ $labels.contract }} may make statements fail or run slowly: {{ $value }}."
+          runbook: docs/operations.md#drift
+
+      # The window keeps a failover or a restart from starting the week again.
+      - alert: ReadygateSafeDrift
+        expr: last_over_time(contract_class:readygate_drift:max{class="safe"}[1h])
+        for: 7d
+        labels: { severity: info }
+        annotations:
+          summary: "The database has differed harmlessly from {{ $labels.contract }} for a week."
+          runbook: docs/operations.md#drift
 
       - alert: ReadygateCredentialsOutdated
         expr: readygate_credentials_outdated == 1
