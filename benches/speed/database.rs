@@ -96,9 +96,11 @@ impl Database {
         }
         server.sql(&format!("{VACUUM_CATALOGS}\nCHECKPOINT"));
 
+        // An exact contract closes on any change, which gives the parts a closing to time.
         let (url, contract) = (server.url("owner"), server.path("app.toml").display().to_string());
         Finished::of(readygate(&format!(
-            "capture --database-url {url} --name app --version 1 --schema app --role runtime=app --output {contract}"
+            "capture --database-url {url} --name app --version 1 --schema app --role runtime=app --exact all \
+             --output {contract}"
         )))
         .succeeded();
         eprintln!("# built {shape:?} in {:.1?}", began.elapsed());

@@ -1,4 +1,4 @@
-//! readygate beside its peers, through its programs and its network API alone. `scripts/bench` runs it.
+//! readygate beside its peers, through its programs and its network API, in all parts but `warnings`. `scripts/bench` runs it.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a panic is how it fails")]
 

@@ -102,8 +102,6 @@ impl ContentsAuditor {
             .capability
             .get_or_insert_with(|| ruled(Check::Capability, capability::check(&contents.ledgers, terms, &underway))));
         if let Ok(catalog) = &contents.catalog {
-            let lookup =
-                Lookup { catalog, index: self.securables.get_or_init(|| SecurableIndex::of(&catalog.authority)) };
             let named = self.policy_roles.get_or_init(|| schema::policy_roles(catalog));
             // Callers can invent profiles, and those must not each cost a check of the schema.
             let is_named = |role: &&AuditedRole| {
@@ -114,13 +112,15 @@ impl ContentsAuditor {
             add(cache
                 .schema
                 .entry(roles)
-                .or_insert_with_key(|roles| ruled(Check::Schema, schema::check(contents, lookup, terms, roles))));
+                .or_insert_with_key(|roles| ruled(Check::Schema, schema::check(contents, catalog, terms, roles))));
 
+            let lookup =
+                Lookup { catalog, index: self.securables.get_or_init(|| SecurableIndex::of(&catalog.authority)) };
             let direct = self.direct_rights.get_or_init(|| DirectRights::of(&catalog.authority));
             // An object that passes midway through a release would otherwise close the gate by what PUBLIC has on it.
             let passes_new_objects = !terms.contract.is_exact(Exactness::Role) || !underway.is_empty();
             let checker =
-                cache.roles.get_or_insert_with(|| RoleChecker::new(contents, catalog, terms, passes_new_objects));
+                cache.roles.get_or_insert_with(|| RoleChecker::new(contents, lookup, terms, passes_new_objects));
             add(&ruled(Check::Role, checker.check(Indexed { contents, lookup, direct }, question)));
         }
         ContentsAudit { unmatched_waivers: unmatched_waivers(&self.waivers, &rulings), rulings }

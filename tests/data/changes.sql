@@ -150,6 +150,19 @@ GRANT SELECT ON pg_authid TO shop_app -- REVOKE SELECT ON pg_authid FROM shop_ap
 GRANT SELECT (rolpassword) ON pg_authid TO shop_app -- REVOKE SELECT (rolpassword) ON pg_authid FROM shop_app
 GRANT SELECT (xmin) ON pg_authid TO shop_app -- REVOKE SELECT (xmin) ON pg_authid FROM shop_app
 
+-- What only format 2 judges
+CREATE TRIGGER own BEFORE INSERT ON attic.events_2 FOR EACH ROW EXECUTE FUNCTION ext.fire() -- DROP TRIGGER own ON attic.events_2
+CREATE RULE own AS ON INSERT TO events_1 DO INSTEAD NOTHING -- DROP RULE own ON events_1
+CREATE TABLE events_rest PARTITION OF events DEFAULT -- DROP TABLE events_rest
+CREATE UNIQUE INDEX fired_key ON ONLY fired (a) -- DROP INDEX fired_key
+CREATE TABLE public.orders () -- DROP TABLE public.orders
+CREATE FUNCTION public.touch(int) RETURNS int RETURN 1 -- DROP FUNCTION public.touch
+CREATE PUBLICATION everything FOR ALL TABLES -- DROP PUBLICATION everything
+CREATE PUBLICATION filtered FOR TABLE orders WHERE (quantity > 0) -- DROP PUBLICATION filtered
+REVOKE EXECUTE ON FUNCTION ext.f FROM PUBLIC -- GRANT EXECUTE ON FUNCTION ext.f TO PUBLIC
+ALTER ROLE shop_app SET search_path = ext, shop -- ALTER ROLE shop_app RESET search_path
+ALTER ROLE shop_app SET row_security = off -- ALTER ROLE shop_app RESET row_security
+
 -- The history and the capability
 UPDATE schema_migrations SET checksum = reverse(checksum) -- UPDATE schema_migrations SET checksum = reverse(checksum)
 UPDATE schema_capabilities SET contract_version = 3 -- UPDATE schema_capabilities SET contract_version = 2

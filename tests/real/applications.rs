@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, fs, process::Command};
 
 use serde::Deserialize;
 
+use crate::capture::but_for_extensions;
 use crate::lab::{Finished, Postgres, provided, readygate};
 
 const SETTINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/applications");
@@ -58,7 +59,7 @@ fn moves_and_is_guarded(history_tool: &str, installation: &[&str]) {
     newer.sql(&newer.tool("pg_dump", &older.url("postgres")));
     let restored = check();
     assert_eq!(restored.code(), "ready", "{restored:#?}");
-    assert_eq!(capture(&newer), captured);
+    assert_eq!(but_for_extensions(&capture(&newer)), but_for_extensions(&captured));
 
     let sample = sample(&newer);
     assert_eq!(sample.iter().map(|damage| damage.kind.as_str()).collect::<BTreeSet<_>>(), kinds_in(&contract));
@@ -110,7 +111,7 @@ fn run_application(server: &Postgres, command: &str) {
 }
 
 fn capture(server: &Postgres) -> String {
-    let flags = "--name app --version 1 --schema public --role runtime=app --output -";
+    let flags = "--name app --version 1 --schema public --role runtime=app --exact all --output -";
     Finished::of(readygate(&format!("capture --database-url {} {flags}", server.url("owner")))).succeeded()
 }
 

@@ -99,10 +99,13 @@ fn postgresql_logs_nothing_but_reads_from_serve() {
                     let is_local = local.iter().any(|arguments| statement.contains(arguments));
                     assert!(in_read_only.contains(&session) && is_local, "{entry}");
                 }
-                ["SELECT" | "WITH", ref rest @ ..] => {
+                ["SELECT" | "WITH", ..] => {
+                    // These two only put a setting back, until the transaction ends.
+                    let resets = ["set_config('search_path', NULL, true)", "set_config('row_security', NULL, true)"];
+                    let rest = self::words(&resets.iter().fold(statement.to_owned(), |sql, it| sql.replace(it, "")));
                     let writes = ["INSERT", "UPDATE", "DELETE", "MERGE", "INTO", "SET_CONFIG"];
                     assert!(
-                        in_read_only.contains(&session) && !rest.iter().any(|word| writes.contains(word)),
+                        in_read_only.contains(&session) && !rest.iter().any(|word| writes.contains(&word.as_str())),
                         "{entry}"
                     );
                     queries.insert(statement.to_owned());

@@ -7,10 +7,16 @@ use crate::{
     lab::{Finished, Postgres, Shop, readygate},
 };
 
+/// A contract's text without the versions of its extensions, of which each major ships its own.
+pub fn but_for_extensions(contract: &str) -> String {
+    contract.split_inclusive("\n\n").filter(|section| !section.starts_with("[extensions]")).collect()
+}
+
 #[test]
 fn equal_databases_give_the_same_bytes_on_any_major_and_after_a_restore() {
     let shop = Shop::on(Postgres::new(), ZOO);
-    assert_eq!(Shop::on(Postgres::of("READYGATE_TEST_OTHER_PG"), ZOO).contract_text(), shop.contract_text());
+    let other = Shop::on(Postgres::of("READYGATE_TEST_OTHER_PG"), ZOO);
+    assert_eq!(but_for_extensions(&other.contract_text()), but_for_extensions(&shop.contract_text()));
 
     shop.server.dump_and_restore();
     shop.server.sql(

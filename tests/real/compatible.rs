@@ -82,7 +82,7 @@ fn a_build_that_is_closed_closes_at_the_first_migration_and_only_while_the_new_c
 
 fn alembic(flags: &str) -> Desk {
     let table = "CREATE TABLE alembic_version (version_num varchar(32) PRIMARY KEY); INSERT INTO alembic_version VALUES ('own');
-                 GRANT SELECT ON alembic_version TO shop_auditor";
+                 GRANT SELECT ON alembic_version TO shop_owner, shop_auditor";
     Desk::with(table, &format!("--history alembic {flags}"))
 }
 

@@ -25,7 +25,9 @@ fn each_bundled_contract_is_a_capture_plus_qinglongs_checksums() {
         for (migration, theirs) in captured.history.as_mut().unwrap().migrations.iter_mut().zip(QINGLONG_CHECKSUMS) {
             migration.checksums.insert(theirs.to_owned());
         }
-        assert_eq!(bundled(&captured.id()).unwrap().parse::<Contract>().unwrap(), captured);
+        // A bundled contract stays in format 1, so that it keeps its digest.
+        let as_format_1 = Contract { format: 1, exact: None, encoding: None, ..captured };
+        assert_eq!(bundled(&as_format_1.id()).unwrap().parse::<Contract>().unwrap(), as_format_1);
     }
 }
 

@@ -4,16 +4,17 @@ use std::fs;
 
 use crate::lab::{Finished, Shop, readygate};
 
+/// A risky change is marked `?`, and a breaking one `!`.
 #[test]
 fn each_change_is_classed_for_the_old_build() {
     let shop = Shop::new();
     for (migration, expected) in [
         (
             "CREATE TABLE t (id int NOT NULL REFERENCES orders); GRANT SELECT ON t TO shop_app",
-            "table shop.t, SELECT on table shop.t for runtime",
+            "?table shop.t, SELECT on table shop.t for runtime",
         ),
         ("ALTER TABLE orders ADD a int, ADD b int NOT NULL DEFAULT 0", "column shop.orders.a, column shop.orders.b"),
-        ("CREATE INDEX i ON orders (note)", "index shop.orders.i"),
+        ("CREATE INDEX i ON orders (note)", "?index shop.orders.i"),
         (
             "ALTER TABLE orders ADD a bigint CONSTRAINT k REFERENCES customers (id)",
             "column shop.orders.a, constraint shop.orders.k",
@@ -39,8 +40,8 @@ fn each_change_is_classed_for_the_old_build() {
             "CREATE DOMAIN d AS int NOT NULL; ALTER TABLE order_events ADD a d",
             "domain shop.d, !column shop.order_events.a, USAGE on type shop.d for runtime",
         ),
-        ("ALTER TABLE orders ADD CONSTRAINT k CHECK (quantity < 9) NOT VALID", "!constraint shop.orders.k"),
-        ("CREATE UNIQUE INDEX i ON orders (note)", "!index shop.orders.i"),
+        ("ALTER TABLE orders ADD CONSTRAINT k CHECK (quantity < 9) NOT VALID", "?constraint shop.orders.k"),
+        ("CREATE UNIQUE INDEX i ON orders (note)", "?index shop.orders.i"),
         (
             "ALTER TABLE order_events ADD a int CONSTRAINT k CHECK (a IS NOT NULL)",
             "column shop.order_events.a, !constraint shop.order_events.k",
@@ -53,11 +54,11 @@ fn each_change_is_classed_for_the_old_build() {
         ("ALTER TABLE orders ADD a serial", "sequence shop.orders_a_seq, !column shop.orders.a"),
         (
             "ALTER TABLE order_events ADD a text GENERATED ALWAYS AS (payload ->> 'a') STORED NOT NULL",
-            "!column shop.order_events.a",
+            "?column shop.order_events.a",
         ),
         (
             "ALTER TABLE order_events ADD a int GENERATED ALWAYS AS (sequence) STORED CONSTRAINT k CHECK (a > 3)",
-            "column shop.order_events.a, !constraint shop.order_events.k",
+            "?column shop.order_events.a, ?constraint shop.order_events.k",
         ),
         (
             "ALTER TABLE order_events ADD a bigint DEFAULT 0 CONSTRAINT k REFERENCES orders",
@@ -71,7 +72,7 @@ fn each_change_is_classed_for_the_old_build() {
             "CREATE DOMAIN d AS int CHECK (VALUE IS NOT NULL); CREATE DOMAIN e AS d; REVOKE ALL ON TYPE d, e FROM PUBLIC; ALTER TABLE order_events ADD a e",
             "domain shop.d, domain shop.e, !column shop.order_events.a",
         ),
-        ("ALTER TYPE order_state ADD VALUE 'lost'", "!type shop.order_state"),
+        ("ALTER TYPE order_state ADD VALUE 'lost'", "?type shop.order_state"),
         ("REVOKE UPDATE ON orders FROM shop_app", "!UPDATE on table shop.orders for runtime"),
         ("UPDATE schema_capabilities SET capabilities = capabilities - 'orders'", "!capability"),
         ("DELETE FROM schema_migrations WHERE migration_id LIKE '%ledger'", "!migration pg-0001-ledger"),
@@ -80,7 +81,13 @@ fn each_change_is_classed_for_the_old_build() {
         captured.succeeded();
         let diff = Finished::of(readygate(&format!("diff --json {} {next}", shop.contract)));
         let named = |change: &serde_json::Value| {
-            format!("{}{}", if change["breaking"] == true { "!" } else { "" }, change["item"].as_str().unwrap())
+            let mark = match (change["class"].as_str().unwrap(), change["breaking"] == true) {
+                ("safe", false) => "",
+                ("risky", false) => "?",
+                ("breaking", true) => "!",
+                _ => panic!("{change}"),
+            };
+            format!("{mark}{}", change["item"].as_str().unwrap())
         };
         assert_eq!(
             diff.json()["changes"].as_array().unwrap().iter().map(named).collect::<Vec<_>>().join(", "),
@@ -95,9 +102,9 @@ fn each_change_is_classed_for_the_old_build() {
 #[test]
 fn it_reads_like_the_migration_and_exits_with_0_only_for_the_same_content() {
     Finished::of(readygate("diff control-core@1 control-core@2"))
-        .says(1, "additive  + column ql3.runs.legacy_cron_id\n              new  { type = \"integer\" }")
-        .says(1, "breaking  + constraint ql3.runs.ql3_runs_legacy_cron_id_check");
+        .says(1, "safe      + column ql3.runs.legacy_cron_id\n              new  { type = \"integer\" }")
+        .says(1, "risky     + table ql3.run_retry_policies: a new foreign key");
     Finished::of(readygate("diff control-core@2 control-core@1"))
         .says(1, "breaking  - table ql3.run_retry_policies: the old build may use it");
-    Finished::of(readygate("diff control-core@2 control-core@2")).says(0, "0 additive, 0 breaking");
+    Finished::of(readygate("diff control-core@2 control-core@2")).says(0, "0 safe, 0 risky, 0 breaking");
 }

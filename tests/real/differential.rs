@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The queries of a reading, in the order in which they are sent.
-const QUERIES: [&str; 9] = [
+const QUERIES: [&str; 10] = [
     "catalog/sql/names.sql",
     "catalog/relations/read.sql",
     "catalog/objects/read.sql",
@@ -27,6 +27,7 @@ const QUERIES: [&str; 9] = [
     "catalog/grants/relations.sql",
     "catalog/sql/dependencies.sql",
     "catalog/routes/read.sql",
+    "catalog/publications/read.sql",
     "catalog/sql/closure.sql",
     "catalog/sql/deparse.sql",
 ];

@@ -1,4 +1,4 @@
-//! A Django project deploys with no downtime, by its own `manage.py migrate`.
+//! A Django project with exact contracts deploys with no downtime, by its own `manage.py migrate`.
 
 use std::{fs, path::Path, process::Command, time::Duration};
 
@@ -45,7 +45,7 @@ impl Library {
             grant(&scratch, "--bootstrap --schema public --role runtime=library_app");
             let mut capture = readygate(&format!(
                 "capture --database-url {} --name library --version {release} --schema public \
-                 --role runtime=library_app --output {}",
+                 --role runtime=library_app --exact all --output {}",
                 scratch.url("library_owner"),
                 library.contract(release)
             ));

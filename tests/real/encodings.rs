@@ -62,12 +62,12 @@ fn a_sql_ascii_database_is_read_whatever_its_bytes_and_one_changed_byte_is_drift
 }
 
 #[test]
-fn the_same_schema_has_the_same_contract_in_latin1_utf8_and_sql_ascii() {
+fn the_same_schema_has_the_same_objects_in_latin1_utf8_and_sql_ascii() {
     let latin1 = shop_in("LATIN1", &objects_with(b"\xe9"));
     for encoding in ["UTF8", "SQL_ASCII"] {
         assert_eq!(
             shop_in(encoding, &objects_with("é".as_bytes())).contract_text(),
-            latin1.contract_text(),
+            latin1.contract_text().replace("LATIN1", encoding),
             "{encoding}"
         );
     }

@@ -76,8 +76,9 @@ fn findings_are_sorted_and_bounded() {
         "DO $$ BEGIN FOR n IN REVERSE 2100..1001 LOOP EXECUTE format('CREATE TABLE shop.t%s ()', n); END LOOP; END $$",
     );
     let verdict = gate.wait_for("schema_contract_invalid");
-    let expected: Vec<Value> =
-        (1001..=1032).map(|n| json!({ "kind": "object_extra", "object": format!("table shop.t{n}") })).collect();
+    let expected: Vec<Value> = (1001..=1032)
+        .map(|n| json!({ "kind": "object_extra", "object": format!("table shop.t{n}"), "class": "safe" }))
+        .collect();
     assert_eq!((&verdict["findings"], &verdict["findingsOmitted"]), (&json!(expected), &json!(1068)));
     let schema = Finished::of(gate.grpcurl(EXPLAIN, json!({}))).json()["explanations"][0]["gates"][7].take();
     assert_eq!((schema["findings"].as_array().unwrap().len(), &schema["findingsOmitted"]), (1000, &json!(100)));
@@ -98,8 +99,8 @@ fn explain_shows_every_gate_and_only_the_local_form_shows_expressions() {
         for text in [
             "ok    primary     writable",
             "FAIL  capability  shop version 2",
-            "object changed: column shop.customers.name\n            expected  type character varying(120)\n            found     type character varying(60)",
-            "privilege extra: DELETE on table shop.orders for shop_app\n            found     held through PUBLIC\n            to do     If it is meant,",
+            "object changed: column shop.customers.name\n            breaking  the build expects it as it was\n            expected  type character varying(120)\n            found     type character varying(60)",
+            "privilege extra: DELETE on table shop.orders for shop_app\n            risky     the role can do more than the build needs, and closing would not take that away\n            found     held through PUBLIC\n            to do     If it is meant,",
         ] {
             explained.says(1, text);
         }

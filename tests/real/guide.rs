@@ -11,8 +11,8 @@ use crate::{
 };
 
 const GUIDE: &str = include_str!("../../docs/guide.md");
-const DRIFT: &str = "CREATE TABLE stranger ()";
-const REPAIR: &str = "DROP TABLE stranger";
+const BREAKAGE: &str = "ALTER TABLE auth_user RENAME email TO address";
+const REPAIR: &str = "ALTER TABLE auth_user RENAME address TO email";
 const FORGOTTEN_MIGRATION: &str = "
 from django.db import migrations, models
 
@@ -94,7 +94,11 @@ fn the_guide_leads_from_nothing_to_a_gated_deploy_and_a_ci_step() {
     let watcher = reader.start(watch);
     let opened = watcher.line();
     assert!(opened.contains("ready") && !opened.contains("not ready"), "{opened}");
-    production.sql(DRIFT);
+    production.sql("CREATE INDEX rescue ON auth_user (email)");
+    let warned = watcher.line();
+    assert!(warned.contains("drift: object_extra index") && !warned.contains("not ready"), "{warned}");
+    production.sql("DROP INDEX rescue");
+    production.sql(BREAKAGE);
     while !watcher.line().contains("schema_contract_invalid") {}
 
     reader.run(&entrypoint.replace("60s", "1s")).says(1, "schema_contract_invalid");
@@ -105,7 +109,7 @@ fn the_guide_leads_from_nothing_to_a_gated_deploy_and_a_ci_step() {
 
     let mut replica = reader.start(run);
     assert_eq!(replica.line(), "working");
-    production.sql(DRIFT);
+    production.sql(BREAKAGE);
     production.wait_for("NOT EXISTS (SELECT FROM pg_stat_activity WHERE usename = 'library_app')");
     production.sql(REPAIR);
     assert_eq!(replica.line(), "working");
@@ -125,7 +129,7 @@ fn the_guide_leads_from_nothing_to_a_gated_deploy_and_a_ci_step() {
     reader.run(contract).succeeded();
     reader.run(deploy_contraction).succeeded();
     reader.assert_never_closed(2, &before);
-    assert_eq!(reader.verdict(1).code(), "migration_history_invalid");
+    assert_eq!(reader.verdict(1).code(), "schema_contract_invalid");
 
     let ci_on_an_empty_database = || {
         reader.scratch.admin("DROP DATABASE library WITH (FORCE); CREATE DATABASE library OWNER library_owner");

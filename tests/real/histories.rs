@@ -31,7 +31,7 @@ impl Bench {
     fn capture_as(&self, version: u32, flags: &str) -> Finished {
         let (url, file) = (self.server.url("postgres"), self.server.path(&format!("app-{version}.toml")));
         Finished::of(readygate(&format!(
-            "capture --database-url {url} --name app --version {version} --schema public --output {} {flags}",
+            "capture --database-url {url} --name app --version {version} --schema public --exact all --output {} {flags}",
             file.display()
         )))
     }

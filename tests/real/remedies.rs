@@ -111,7 +111,7 @@ fn a_capture_that_is_refused_for_create_on_public_says_how_to_revoke_it() {
     let server = Postgres::new();
     server.sql("CREATE ROLE app LOGIN; CREATE TABLE t (); GRANT CREATE ON SCHEMA public TO PUBLIC");
     let capture = format!(
-        "capture --database-url {} --name a --version 1 --schema public --role runtime=app --output -",
+        "capture --database-url {} --name a --version 1 --schema public --role runtime=app --exact role --output -",
         server.url("postgres")
     );
     let refused = Finished::of(readygate(&capture));

@@ -91,7 +91,7 @@ fn contracts_on_one_server_are_judged_apart() {
     fs::write(folder.join(".#shop.toml"), "an editor's lock").unwrap();
     let url = shop.server.url("shop_auditor");
     let capture = format!(
-        "capture --database-url {url} --name plugin --version 1 --schema plugin --output {}/plugin.toml",
+        "capture --database-url {url} --name plugin --version 1 --schema plugin --exact all --output {}/plugin.toml",
         folder.display()
     );
     Finished::of(readygate(&capture)).succeeded();

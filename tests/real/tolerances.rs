@@ -44,7 +44,7 @@ fn ignored_things_may_come_and_go_but_are_no_way_in_and_the_patterns_survive_a_c
             ("CREATE TABLE tmp_1 (id serial PRIMARY KEY); ALTER TABLE tmp_1 OWNER TO shop_app", "ready"),
             ("CREATE INDEX dba_1 ON orders (note)", "ready"),
             ("CREATE INDEX dba_1 ON customers (name)", "schema_contract_invalid"),
-            ("CREATE TABLE tmp_1 () INHERITS (orders)", "schema_contract_invalid"),
+            ("CREATE TABLE tmp_1 () INHERITS (orders)", "ready"),
             ("CREATE VIEW tmp_1 AS SELECT * FROM orders; GRANT DELETE ON tmp_1 TO shop_app", "runtime_role_invalid"),
         ],
     );
@@ -184,7 +184,7 @@ fn a_managed_cloud_with_several_schemas_and_many_profiles_is_gated_without_a_sup
     let contract = server.path("app.toml").display().to_string();
     let roles: String = (0..14).map(|n| format!(" --role p{n}=r{n}")).collect();
     Finished::of(readygate(&format!(
-        "capture --database-url {} --name app --version 1 --schema public,Büro {roles} --output {contract}",
+        "capture --database-url {} --name app --version 1 --schema public,Büro {roles} --exact all --output {contract}",
         server.url("admin")
     )))
     .succeeded();

@@ -13,12 +13,13 @@ mod re_audit;
 mod roles;
 mod statements;
 mod stop;
+mod warnings;
 
 use crate::bench::Bench;
 
 type Part = (&'static str, fn(&Bench));
 
-pub const ALL: [Part; 15] = [
+pub const ALL: [Part; 16] = [
     ("fan-out", fan_out::on_few_connections),
     ("fleet", fan_out::on_a_connection_each),
     ("check", check::run),
@@ -27,6 +28,7 @@ pub const ALL: [Part; 15] = [
     ("cold-check", cold_check::run),
     ("re-audit", re_audit::run),
     ("roles", roles::run),
+    ("warnings", warnings::run),
     ("statements", statements::run),
     ("cpu", cpu::run),
     ("pgbench", pgbench::run),

@@ -1,4 +1,5 @@
-//! Checks that each audited role has its profile's authority, and can log in and write.
+//! Checks that each audited role has its profile's authority, and can log in and write; and that whatever runs as its
+//! owner reaches the same rows.
 
 use std::collections::HashMap;
 
@@ -6,6 +7,7 @@ use crate::{
     audit::{
         access::Lookup,
         effective::{Effective, Source},
+        owners,
         policy::Ignored,
         privileges::{Comparison, Excess, Exemptions, Profiles, Shortfall},
         question::{AuditedRole, Question, Terms},
@@ -17,8 +19,8 @@ use crate::{
     },
     contract::{Contract, Exception},
     model::{
-        Action, Attribute, Catalog, Consequence, Contents, LoginObstacle, Oid, Power, Privilege, Problem, Reference,
-        Role, RoleAttribute, SecurableKind, Setting, Target, identifier, verdict::FindingKind,
+        Action, Attribute, Consequence, Contents, LoginObstacle, Oid, Power, Privilege, Problem, Reference, Role,
+        RoleAttribute, SecurableKind, Setting, Target, identifier, verdict::FindingKind,
     },
 };
 
@@ -30,8 +32,8 @@ use crate::{
 pub(in crate::audit) struct RoleChecker {
     exemptions: Exemptions,
     gained_needs: GainedNeeds,
-    /// The problem with readygate's own login, if it has one.
-    privileged_login: Option<Problem>,
+    /// The problems that every audited role shares: those of owners, and of readygate's own login.
+    shared: Vec<Problem>,
     /// By profile, by the role that it switches to if any, and by reach.
     comparisons: HashMap<(String, Option<String>, ReachKey), Comparison>,
 }
@@ -45,13 +47,8 @@ pub(in crate::audit) struct Indexed<'a> {
 }
 
 impl RoleChecker {
-    pub(in crate::audit) fn new(
-        contents: &Contents,
-        catalog: &Catalog,
-        terms: &Terms,
-        passes_new_objects: bool,
-    ) -> Self {
-        let contract = &terms.contract;
+    pub(in crate::audit) fn new(contents: &Contents, lookup: Lookup, terms: &Terms, passes_new_objects: bool) -> Self {
+        let (catalog, contract) = (lookup.catalog, &terms.contract);
         let is_privileged = |login: &&Role| {
             let reach = Reach::of(login, &catalog.authority);
             reach.is_superuser() || !Effective::of(&reach, &contract.schemas, &Ignored::default()).owned.is_empty()
@@ -65,13 +62,13 @@ impl RoleChecker {
             } else {
                 GainedNeeds::new()
             },
-            privileged_login: login.filter(is_privileged).map(problem),
+            shared: login.filter(is_privileged).map(problem).into_iter().chain(owners::check(lookup, terms)).collect(),
             comparisons: HashMap::new(),
         }
     }
 
     pub(in crate::audit) fn check(&mut self, indexed: Indexed, question: &Question) -> CheckResult {
-        let mut problems = Vec::from_iter(self.privileged_login.clone());
+        let mut problems = self.shared.clone();
         for audited in &question.roles {
             match Profiles::named(&question.terms, &audited.profile) {
                 Some(profiles) => {

@@ -8,8 +8,7 @@ use std::{
 
 use crate::{
     audit::{
-        access::Lookup,
-        installation, owners, partitions,
+        installation, partitions,
         policy::needs_text,
         question::{AuditedRole, Terms},
         result::{CheckResult, Coverage, count},
@@ -26,11 +25,11 @@ use crate::{
 /// `named` are the audited roles that some policy names.
 pub(in crate::audit) fn check(
     contents: &Contents,
-    lookup: Lookup,
+    catalog: &Catalog,
     terms: &Terms,
     named: &[AuditedRole],
 ) -> CheckResult {
-    let (catalog, contract) = (lookup.catalog, &terms.contract);
+    let contract = &terms.contract;
     let names: Vec<String> = contract.schemas.iter().map(|schema| identifier(schema)).collect();
     let summary = format!("{} in {}", count(Item::all(&contract.objects).count(), "object"), names.join(", "));
     let absent = contract.schemas.iter().filter(|schema| !catalog.schemas.contains_key(*schema));
@@ -40,7 +39,6 @@ pub(in crate::audit) fn check(
     let mut result = CheckResult::new(summary, absent.map(missing));
     check_objects(catalog, terms, named, &mut result);
     partitions::check(catalog, terms, &mut result);
-    result.failed.extend(owners::check(lookup, terms));
     if let Some(installed) = contents.installation.as_ref().filter(|_| contract.has_dependencies()) {
         installation::check(installed, contract, &mut result);
     }

@@ -14,7 +14,12 @@ impl Classifier<'_> {
                 if self.takes_a_new_type(item.name) { Consequence::AmbiguousCall } else { Consequence::Overload }
             }
             // PostgreSQL takes a call that fits no function exactly for a cast to the type of that name.
-            ObjectKind::Type | ObjectKind::Domain if self.is_an_old_routine(item.name) => Consequence::Overload,
+            ObjectKind::Type | ObjectKind::Domain
+                if object.definition.has(Attribute::OverloadsBuiltIn) || self.is_an_old_routine(item.name) =>
+            {
+                // A cast to an enum fails for all but its labels, where one to a domain can pass in silence.
+                if item.kind == ObjectKind::Domain { Consequence::Overload } else { Consequence::AmbiguousCall }
+            }
             // A default conversion is applied to a session's text unasked.
             ObjectKind::Conversion => Consequence::ChangesStatements,
             _ => {

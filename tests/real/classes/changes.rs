@@ -9,7 +9,7 @@
 //! The templates leave out what the classes assume, and nothing else:
 //!
 //! - A new column is assumed not to capture a name in an old query, so it is always called `@new`.
-//! - An AFTER trigger is assumed to leave the statement's rows alone, so none writes to the table that it is on.
+//! - A new function that a write sets off is assumed to leave the build's tables alone, so none writes to an old table.
 //! - A new key's columns are assumed to stay null, so no UPDATE fills them.
 //! - The classes go by the catalogs, so no change writes rows to an old table. One that takes rows away with a table
 //!   or a partition does so only where the catalogs show that it is breaking.

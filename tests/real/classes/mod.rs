@@ -27,6 +27,20 @@ const STEPS_PER_SCHEMA: u64 = 20;
 /// How many of the statements that one change upset are shown.
 const EXAMPLES: usize = 3;
 
+/// The changes and the statements that the classes assume never meet, each by the words that it has.
+const ASSUMED_APART: [(&str, &[&str]); 8] = [
+    ("UNIQUE", &["ON CONFLICT DO NOTHING"]),
+    ("EXCLUDE", &["ON CONFLICT DO NOTHING"]),
+    ("REFERENCES", &["TRUNCATE", "CASCADE"]),
+    ("ADD VALUE", &["enum_range"]),
+    // This value has spaces past the old length.
+    ("ALTER code TYPE", &["rpad("]),
+    // These write to the range of the partition that goes, and to that of the one that has its own constraints.
+    ("events_2", &["INSERT INTO events", "VALUES (15,"]),
+    ("events_2", &["UPDATE events SET id = 15"]),
+    ("PARTITION OF events (", &["INSERT INTO events", "VALUES (5000,"]),
+];
+
 /// Roles belong to the cluster, so a fresh copy of the database does not undo changes to them.
 const RESET_ROLE: &str = "
     ALTER ROLE shop_app LOGIN NOSUPERUSER NOBYPASSRLS NOCREATEDB VALID UNTIL 'infinity';
@@ -83,9 +97,9 @@ impl<'a> Build<'a> {
 
         let candidates = random_statements(&schema, random);
         let first_outcomes = outcomes(server, &schema, &candidates);
-        // The classes assume that nothing relies on being refused for a length or a privilege.
+        // The classes assume that nothing relies on being refused for a length, a privilege or a missing partition.
         let (statements, as_built) = (candidates.into_iter().zip(first_outcomes))
-            .filter(|(_, outcome)| !outcome.is_refused_for_a_length_or_a_privilege())
+            .filter(|(_, outcome)| !outcome.is_refused_for_a_length_a_privilege_or_a_partition())
             .unzip();
         let build = Self { server, schema, statements, as_built, contract };
         build.assert_is_a_fair_baseline();
@@ -117,9 +131,11 @@ impl<'a> Build<'a> {
 
     /// Runs the statements again, now that this change has been made.
     fn differences(&self, change: &str) -> Vec<Difference<'_>> {
-        // The classes assume that a new unique index does not meet ON CONFLICT DO NOTHING.
-        let is_assumed_away =
-            |statement: &str| change.contains("UNIQUE") && statement.contains("ON CONFLICT DO NOTHING");
+        let is_assumed_away = |statement: &str| {
+            let is_met =
+                |(made, run): &(&str, &[&str])| change.contains(made) && run.iter().all(|it| statement.contains(it));
+            ASSUMED_APART.iter().any(is_met)
+        };
         let now = outcomes(self.server, &self.schema, &self.statements);
         (self.statements.iter().zip(&self.as_built).zip(now))
             .map(|((statement, before), after)| Difference { statement, before, after })

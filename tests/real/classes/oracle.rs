@@ -68,8 +68,9 @@ impl Outcome {
     }
 
     /// The codes alone would not do: row security shares its code with privileges, and arithmetic with `numeric(p, s)`.
-    pub fn is_refused_for_a_length_or_a_privilege(&self) -> bool {
-        const MESSAGES: [&str; 4] = ["value too long", "numeric field overflow", "index row", "permission denied"];
+    pub fn is_refused_for_a_length_a_privilege_or_a_partition(&self) -> bool {
+        const MESSAGES: [&str; 5] =
+            ["value too long", "numeric field overflow", "index row", "permission denied", "no partition of relation"];
         matches!(self, Self::Refused(refusal) if MESSAGES.iter().any(|start| refusal.message.starts_with(start)))
     }
 

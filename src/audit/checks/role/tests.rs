@@ -32,10 +32,10 @@ fn a_role_must_have_its_profile_and_no_more() {
     assert_eq!(
         findings(&database, &[&contract], "app"),
         [
-            "privilege_extra DELETE on table s.t for app: held through PUBLIC",
             "privilege_missing INSERT WITH GRANT OPTION on table s.t for app: no grant option",
             "privilege_missing TRIGGER on table s.t for app",
             "privilege_missing UPDATE on table s.t for app: held only after SET ROLE",
+            "privilege_extra DELETE on table s.t for app: held through PUBLIC",
         ]
     );
 }
@@ -68,7 +68,7 @@ fn ownership_and_bypassrls_need_an_exception() {
     database.give("table s.t", "app");
     assert_eq!(
         findings(&database, &[&profile("")], "app"),
-        ["role_attribute BYPASSRLS for app: held directly", "role_owns table s.t for app: held directly"]
+        ["role_owns table s.t for app: held directly", "role_attribute BYPASSRLS for app: held directly"]
     );
     let excepted =
         profile("table.'s.t' = ['SELECT']").replace("'app'", "'app'\nexceptions = ['ownership', 'bypassrls']");
@@ -137,8 +137,8 @@ fn replicas_with_the_same_groups_and_the_same_grants_of_their_own_share_one_comp
     }
     let contents = database.contents();
     let catalog = contents.catalog.clone().unwrap();
-    let mut checker = RoleChecker::new(&contents, &catalog, &terms, false);
     let lookup = Lookup { catalog: &catalog, index: &SecurableIndex::of(&catalog.authority) };
+    let mut checker = RoleChecker::new(&contents, lookup, &terms, false);
     let indexed = Indexed { contents: &contents, lookup, direct: &DirectRights::of(&catalog.authority) };
     for replica in &replicas {
         let result = checker.check(indexed, &Question::new(terms.clone(), Some(replica), None));

@@ -26,7 +26,7 @@ fn a_missing_or_extra_object_is_one_finding_whatever_its_parts() {
     assert_eq!(findings(TABLE, &[TABLE]), [""; 0]);
     assert_eq!(
         findings(&TABLE.replace("'s.t'", "'s.u'"), &[TABLE]),
-        ["object_extra table s.u", "object_missing table s.t"]
+        ["object_missing table s.t", "object_extra table s.u"]
     );
 }
 

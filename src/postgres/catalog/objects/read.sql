@@ -32,7 +32,10 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
                 'receive ' || nullif(t.typreceive::oid, 0)::regprocedure,
                 'send ' || nullif(t.typsend::oid, 0)::regprocedure,
                 'length ' || nullif(t.typlen, -1)])
-         END,
+         END
+         -- PostgreSQL takes a call with one argument that fits no function exactly for a cast to the type of that name.
+         || jsonb_build_object('overloads_built_in', EXISTS (
+              SELECT FROM pg_proc WHERE proname = t.typname AND pronamespace = 'pg_catalog'::regnamespace AND pronargs = 1)),
          NULL, 'pg_type'::regclass, t.oid, NULL, nullif(t.typrelid, 0)
   FROM type t
 

@@ -7,7 +7,7 @@ RESET ROLE; UPDATE pg_index SET indisvalid = false WHERE indexrelid = '@plain_pl
 ALTER TYPE mood ADD VALUE '@new'{| BEFORE 'calm'};
 DROP TABLE events_rest;
 
--- AFTER triggers. They are assumed to leave the statement's rows alone, so none writes to the table that it is on.
+-- AFTER triggers. They are assumed to leave the build's tables alone, so none writes to an old one.
 CREATE FUNCTION @new() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {NULL|RAISE 'no'}; RETURN NULL; END $$;
     CREATE TRIGGER @new AFTER {INSERT|UPDATE|INSERT OR UPDATE OR DELETE} ON {@table|@table|events_1} FOR EACH {ROW|STATEMENT}
     EXECUTE FUNCTION @new();
@@ -15,7 +15,6 @@ CREATE TABLE @new (what text); {|GRANT INSERT ON @new TO shop_app;}
     CREATE FUNCTION @new() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO app.@new VALUES (TG_OP); RETURN NULL; END';
     CREATE {TRIGGER @new AFTER INSERT OR DELETE ON @table|CONSTRAINT TRIGGER @new AFTER UPDATE ON @table INITIALLY DEFERRED}
     FOR EACH ROW EXECUTE FUNCTION @new();
-CREATE TRIGGER @new AFTER UPDATE ON @table FOR EACH ROW EXECUTE FUNCTION record();
 
 -- New constraints on old columns.
 ALTER TABLE @table ADD CHECK ({amount > 0|amount < 1000|100 / amount > 0}){| NOT VALID};

@@ -7,7 +7,7 @@ CREATE TABLE @new AS SELECT id, body FROM @table;
 CREATE TABLE @new (id integer REFERENCES @table {||ON DELETE CASCADE|ON DELETE SET NULL|ON DELETE CASCADE ON UPDATE CASCADE});
     {|INSERT INTO @new VALUES (3), (4);}
 CREATE TABLE @new (id integer NOT NULL REFERENCES @table ON DELETE {SET NULL|CASCADE}); INSERT INTO @new VALUES (4);
-    {|CREATE TRIGGER record BEFORE DELETE ON @new FOR EACH ROW EXECUTE FUNCTION record();}
+    {|CREATE TRIGGER tidy BEFORE DELETE ON @new FOR EACH ROW EXECUTE FUNCTION tidy();}
 CREATE TABLE @new (id integer); ALTER TABLE @new ENABLE ROW LEVEL SECURITY; CREATE POLICY nobody ON @new USING (false);
     CREATE TRIGGER record BEFORE INSERT ON @new FOR EACH ROW EXECUTE FUNCTION record();
 
@@ -15,7 +15,7 @@ CREATE TABLE @new (id integer); ALTER TABLE @new ENABLE ROW LEVEL SECURITY; CREA
 CREATE {|MATERIALIZED }VIEW @new AS SELECT id, body FROM @table; {|GRANT SELECT ON @new TO shop_app;}
 CREATE FUNCTION @new(n integer) RETURNS integer LANGUAGE sql{| SECURITY DEFINER} AS 'SELECT n';
 CREATE {TYPE @new AS ENUM ('x')|TYPE @new AS (x integer)|DOMAIN @new AS text NOT NULL|SEQUENCE @new};
-CREATE DOMAIN {twice|describe|upper} AS {integer|text};
+CREATE {DOMAIN {twice|describe|upper} AS {integer|text}|TYPE {twice|upper} AS ENUM ('low')};
 CREATE TYPE @new AS ENUM ('x', 'y'); CREATE FUNCTION {twice|describe|upper}(@new) RETURNS text LANGUAGE sql AS $$ SELECT 'new' $$;
 CREATE DOMAIN @new AS {integer|text}; CREATE FUNCTION {twice|describe|abs}(@new) RETURNS text LANGUAGE sql AS $$ SELECT 'new' $$;
 RESET ROLE; CREATE EXTENSION {citext|pg_trgm|fuzzystrmatch|"uuid-ossp"} SCHEMA {app|public};
@@ -37,7 +37,7 @@ ALTER TABLE @table ADD @new varchar(3); ALTER TABLE @table ALTER @new SET DEFAUL
 CREATE FUNCTION @new() RETURNS integer LANGUAGE sql AS 'SELECT 1'; {|REVOKE EXECUTE ON FUNCTION @new FROM PUBLIC;}
     ALTER TABLE @table ADD @new integer DEFAULT @new();
 CREATE FUNCTION @new() RETURNS integer LANGUAGE plpgsql
-    AS $$ BEGIN {RAISE 'no'|INSERT INTO app.journal (what) VALUES ('default')}; RETURN 1; END $$;
+    AS $$ BEGIN {RAISE 'no'|NULL}; RETURN 1; END $$;
     ALTER TABLE @table ADD @new integer; ALTER TABLE @table ALTER @new SET DEFAULT @new();
 ALTER TABLE @table ADD @new {serial|bigserial}; {|GRANT USAGE ON SEQUENCE @table_@new_seq TO shop_app;}
 ALTER TABLE @table ADD @new bigint GENERATED {ALWAYS|BY DEFAULT} AS IDENTITY;
