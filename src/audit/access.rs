@@ -88,7 +88,7 @@ impl Access<'_> {
             securable.grants.iter().any(|grant| grant.action == action && self.grantees.contains(&grant.grantee))
         };
         let securable = self.lookup.securable(kind, name);
-        let is_allowed = match split_last(name).filter(|_| kind == SecurableKind::Column) {
+        let is_allowed = match (kind == SecurableKind::Column).then(|| split_last(name)).flatten() {
             Some((table, _)) => securable.is_some_and(is_granted) || self.may(action, SecurableKind::Table, &table),
             None => securable.is_none_or(is_granted),
         };

@@ -42,10 +42,10 @@ pub use report::{Audit, audit};
 // A capture must see a database exactly as the audit will.
 pub(crate) use self::{
     access::{Access, Lookup, SecurableIndex},
-    checks::schema::objects_by_profile,
+    checks::schema::{objects_by_profile, objects_elsewhere},
     effective::Effective,
     fold::{fold, natural},
-    owners::policies,
+    owners::Owner,
     partitions::partitioned,
     policy::{Ignored, routes},
     privileges::is_creation,

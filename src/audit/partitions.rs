@@ -57,12 +57,16 @@ impl<'a> Partitioned<'a> {
         self.leaves().map(|(_, leaf)| own(leaf)).reduce(|all, one| &all & &one).unwrap_or_default()
     }
 
-    /// What holds of the partitions together, if there are any.
-    pub(crate) fn summary(&self) -> Option<Partitions> {
+    /// What holds of the partitions together, if there are any. `of_each` is what each is required to have.
+    pub(crate) fn summary(&self, of_each: &BTreeSet<Definition>) -> Option<Partitions> {
+        let mut triggers = BTreeMap::<String, BTreeSet<Definition>>::new();
+        for (item, trigger) in self.triggers().filter(|(_, trigger)| !of_each.contains(trigger)) {
+            triggers.entry(item.name.to_owned()).or_default().insert(trigger.clone());
+        }
         (!self.all.is_empty()).then(|| Partitions {
             default: self.all.iter().any(|(_, it)| it.parent == *self.name && it.bound == Bound::Default),
             gaps: self.with_gaps().next().is_some(),
-            triggers: self.triggers().map(|(_, trigger)| trigger.clone()).collect(),
+            triggers,
         })
     }
 
@@ -89,13 +93,14 @@ impl<'a> Partitioned<'a> {
     }
 
     /// How the partitions together fall short of what a contract of format 2 recorded.
-    fn faults(&self, wanted: Option<&Partitions>) -> Vec<Problem> {
+    fn faults(&self, contract: &Contract) -> Vec<Problem> {
+        let (wanted, allowed) = (contract.partitions.get(self.name), contract.partition_triggers(self.name));
         let missing = |table: &str, consequence, what: &str| {
             let about = Reference::Item(Item::object(ObjectKind::Table, table).into());
             Problem::classed(FindingKind::PartitionMissing, about, consequence).expected(what)
         };
         let mut problems = Vec::new();
-        match (wanted, self.summary()) {
+        match (wanted, self.summary(&BTreeSet::new())) {
             (None, _) => {}
             (Some(_), None) => problems.push(missing(self.name, Consequence::NoPartition, "some partition")),
             (Some(wanted), Some(found)) => {
@@ -112,11 +117,18 @@ impl<'a> Partitioned<'a> {
                 }
             }
         }
-        for (item, trigger) in
-            self.triggers().filter(|(_, it)| wanted.is_none_or(|wanted| !wanted.triggers.contains(it)))
-        {
+        for (item, trigger) in self.triggers().filter(|(_, trigger)| !allowed.contains(trigger)) {
             let consequence = if trigger.has(Attribute::Sql) { of_new_trigger(trigger) } else { Consequence::Untold };
             problems.push(Problem::classed(FindingKind::ObjectExtra, Reference::Item(item.into()), consequence));
+        }
+        for (name, partition) in self.judged() {
+            let mut its_own = wanted.and_then(|wanted| wanted.triggers.get(name)).into_iter().flatten();
+            if let Some(lost) = its_own.find(|wanted| !partition.triggers.values().any(|trigger| trigger == *wanted)) {
+                let consequence = if partition.unread { Consequence::Untold } else { of_lost_rule(lost) };
+                let about = Reference::Item(Item::object(ObjectKind::Table, name).into());
+                let expected = format!("the {} that it had", lost.text(Attribute::Form));
+                problems.push(Problem::classed(FindingKind::PartitionLacks, about, consequence).expected(expected));
+            }
         }
         problems
     }
@@ -129,9 +141,9 @@ pub(super) fn check(catalog: &Catalog, terms: &Terms, result: &mut CheckResult) 
         if !terms.contract.has_dependencies() {
             continue;
         }
-        let mut faults = table.faults(terms.contract.partitions.get(table.name));
+        let mut faults = table.faults(&terms.contract);
         for newer in terms.successors.iter().filter(|newer| newer.has_dependencies()) {
-            let theirs = table.faults(newer.partitions.get(table.name));
+            let theirs = table.faults(newer);
             faults.retain(|fault| theirs.contains(fault));
         }
         for fault in faults {

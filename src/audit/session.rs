@@ -9,12 +9,17 @@ use super::{
     settings::SessionSettings,
 };
 use crate::{
-    contract::{Contract, Need, Profile, needs_of, sql::path_schemas},
+    contract::{
+        Contract, Need, Profile, needs_of,
+        sql::{path_schemas, schema_of, without_arguments},
+    },
     model::{
         Action, Attribute, Catalog, Consequence, Namesake, ObjectKind, Privilege, Problem, Reference, SecurableKind,
         Setting, Target, UnpublishableWrite, identifier, verdict::FindingKind,
     },
 };
+
+const BUILT_IN: &str = "pg_catalog";
 
 /// One role's session, in a database that is held to one contract.
 pub(crate) struct Session<'a> {
@@ -33,23 +38,28 @@ impl<'a> Session<'a> {
         Some(named.filter(|name| self.access.may(Action::Usage, SecurableKind::Schema, &identifier(name))).collect())
     }
 
-    /// The objects on the path that compete for the name of one of the contract's.
+    /// The objects on the path that compete for a name of the contract's, or of a built-in routine.
     pub(crate) fn namesakes(&self, path: &[String]) -> impl Iterator<Item = &'a Namesake> {
         let place = |schema: &String| path.iter().position(|other| other == schema);
-        self.lookup.catalog.namesakes.iter().filter(move |Namesake { name, schema, of, of_schema, is_routine }| {
-            let Some((theirs, ours)) = place(schema).zip(place(of_schema)) else { return false };
-            let is_contracted = self.contract.objects.values().any(|named| {
-                let start = if *is_routine { format!("{of}(") } else { of.clone() };
-                named
-                    .range(start.clone()..)
-                    .next()
-                    .is_some_and(|(it, _)| *it == start || (*is_routine && it.starts_with(&start)))
+        self.lookup.catalog.namesakes.iter().filter(move |namesake| {
+            let Namesake { name, schema, of, of_schema, is_routine } = namesake;
+            let is_built_in = of_schema == BUILT_IN;
+            let (Some(theirs), ours) = (place(schema), place(of_schema)) else { return false };
+            let is_ours = is_built_in || (ours.is_some() && self.has_one_named(of, *is_routine));
+            // A routine with the same arguments as ours is hidden by it. An overload in a contracted schema is a new
+            // object, which the schema check classes.
+            let is_overload = without_arguments(name).is_some_and(|stem| {
+                !self.contract.schemas.contains(schema) && self.contract.named(&name.replacen(stem, of, 1)).is_none()
             });
-            // An overload in a contracted schema is a new object, which the schema check classes.
-            let competes = theirs < ours || (*is_routine && !self.contract.schemas.contains(schema));
             let label = format!("{} {name}", if *is_routine { SecurableKind::Routine } else { SecurableKind::Table });
-            is_contracted && competes && !self.contract.ignores_label(&label)
+            is_ours && (Some(theirs) < ours || is_overload) && !self.contract.ignores_label(&label)
         })
+    }
+
+    fn has_one_named(&self, name: &str, is_routine: bool) -> bool {
+        let start = if is_routine { format!("{name}(") } else { name.to_owned() };
+        let mut next = self.contract.objects.values().filter_map(|named| named.range(start.clone()..).next());
+        next.any(|(found, _)| *found == start || (is_routine && found.starts_with(&start)))
     }
 
     /// Each table with row security that the profile uses, and whether the role passes it.
@@ -102,7 +112,9 @@ impl<'a> Session<'a> {
                 problem(FindingKind::RoleSetting, about).expected(format!("a path that has {}", identifier(lost)));
             problems.push(Problem { remedy: Some(remedy).filter(|_| !sql.contains(char::is_control)), ..problem });
         }
-        for Namesake { name, of, .. } in self.namesakes(&path).filter(|it| wanted.contains(&it.of_schema)) {
+        for Namesake { name, of, .. } in
+            self.namesakes(&path).filter(|it| wanted.contains(&it.of_schema) || it.of_schema == BUILT_IN)
+        {
             if !profiles.any(|profile| profile.namesakes.contains(name)) {
                 let about = Reference::Name { name: name.clone(), role: role.to_owned() };
                 problems.push(problem(FindingKind::NameShadowed, about).expected(format!("the name to lead to {of}")));
@@ -127,7 +139,9 @@ impl<'a> Session<'a> {
                 }
             }
         }
-        for (table, needs) in gained.iter().filter(|(table, _)| profiles.own.may(Action::Insert, table)) {
+        for ((table, _), needs) in
+            gained.iter().filter(|((table, action), _)| self.contract.lets(profiles.own, *action, table))
+        {
             let mut lacking = Vec::new();
             for need in needs {
                 match need {
@@ -141,9 +155,8 @@ impl<'a> Session<'a> {
                 }
             }
             for (action, kind, name) in lacking {
-                let remedy = format!(
-                    "Grant it in the migration's own transaction, since every insert into {table} now needs it."
-                );
+                let remedy =
+                    format!("Grant it in the migration's own transaction, since writing to {table} now needs it.");
                 problems.push(Problem { remedy: Some(remedy), ..missing(action, kind, name, Consequence::NotGranted) });
             }
         }
@@ -180,10 +193,11 @@ impl<'a> Session<'a> {
     }
 }
 
-/// By table, what its writers must be able to use because of parts that the contract lacks.
-pub(super) type GainedNeeds = BTreeMap<String, BTreeSet<Need>>;
+/// By table and kind of write, what a role must be able to use because of parts that the contract lacks.
+pub(super) type GainedNeeds = BTreeMap<(String, Action), BTreeSet<Need>>;
 
 pub(super) fn gained_needs(catalog: &Catalog, contract: &Contract) -> GainedNeeds {
+    let domain = |name: &str| catalog.object(&schema_of(name)?, ObjectKind::Domain, name);
     let mut gained = GainedNeeds::new();
     for (item, table) in catalog.objects(&contract.schemas).filter(|(item, _)| item.kind == ObjectKind::Table) {
         let Some(old) = contract.object(item.kind, item.name) else { continue };
@@ -192,8 +206,8 @@ pub(super) fn gained_needs(catalog: &Catalog, contract: &Contract) -> GainedNeed
                 continue;
             }
             let new = named.iter().filter(|(name, _)| old.part(*kind, name).is_none());
-            for need in new.flat_map(|(_, part)| needs_of(*kind, part)) {
-                gained.entry(item.name.to_owned()).or_default().insert(need);
+            for (action, need) in new.flat_map(|(_, part)| needs_of(*kind, part, domain)) {
+                gained.entry((item.name.to_owned(), action)).or_default().insert(need);
             }
         }
     }

@@ -3,10 +3,10 @@
 use super::{
     fitness::{CaptureError, readable, require_ready, unclear},
     profiles::privileges,
-    record::{contracted_objects, history, objects_elsewhere},
+    record::{history, recorded},
 };
 use crate::{
-    audit::Reach,
+    audit::{Reach, objects_by_profile, objects_elsewhere},
     contract::{Alternative, Contract, Difference, Migration, RoleBindings, differences, must_be_filled},
     model::{Attribute, Item, ObjectKind, PartKind, SecurableKind, Snapshot},
 };
@@ -33,18 +33,17 @@ pub fn add_alternatives(contract: &mut Contract, snapshot: &Snapshot) -> Result<
     }
 
     let bindings = RoleBindings::new();
-    let mut theirs = contracted_objects(catalog, contract, &Vec::from_iter(contract.bound_roles(&bindings)))?;
-    for (kind, named) in objects_elsewhere(catalog, contract, Item::all(&contract.dependencies).map(|(item, _)| item))?
-    {
-        theirs.entry(kind).or_default().extend(named);
-    }
+    let players = Vec::from_iter(contract.bound_roles(&bindings));
+    let mut found = objects_by_profile(catalog, &contract.schemas, &players);
+    found.extend(objects_elsewhere(catalog, Item::all(&contract.dependencies).map(|(item, _)| item), &players));
+    let theirs = recorded(contract, found)?;
     let mut all = differences(contract.all_objects(), Item::all(&theirs));
     all.retain(|difference| !contract.accepts(difference.expected, difference.found));
     let new: Vec<Difference> =
         all.iter().filter(|difference| !contract.alternatives.allow(difference, &all, false)).copied().collect();
     let is_required = |extra: &&Difference| match (extra.item.part, extra.expected, extra.found, extra.objects) {
-        (Some((PartKind::Column, _)), None, Some(column), [Some(_), Some(table)]) => {
-            must_be_filled(column, table, &theirs)
+        (Some((PartKind::Column, _)), None, Some(column), [Some(old), Some(new)]) => {
+            must_be_filled(column, [old, new], &theirs)
         }
         _ => false,
     };

@@ -21,7 +21,7 @@ pub(super) struct Dependencies {
 }
 
 /// Whether objects of this kind hold rows. Another team's table changes in many ways that matter to nobody else, so only
-/// the privileges on it are recorded. A column that is in use cannot be dropped or retyped without its user.
+/// its row security and the privileges on it are recorded. A column that is in use cannot be dropped or retyped without its user.
 pub(super) fn holds_rows(kind: ObjectKind) -> bool {
     matches!(kind, ObjectKind::Table | ObjectKind::ForeignTable | ObjectKind::MaterializedView)
 }
@@ -36,7 +36,12 @@ impl Dependencies {
             let user = Item { part, ..Item::object(usage.user.0, &usage.user.1) };
             let is_of_ignored_extension =
                 usage.extension.as_ref().is_some_and(|name| is_ignored(&(ObjectKind::Extension, identifier(name))));
-            if !contract.ignores(user, None) && !usage.used.as_ref().is_some_and(is_ignored) && !is_of_ignored_extension
+            let is_a_guess = usage.purpose == Purpose::Naming
+                && !usage.used.as_ref().is_some_and(|(_, name)| contract.owns_schema_of(name));
+            if !is_a_guess
+                && !contract.ignores(user, None)
+                && !usage.used.as_ref().is_some_and(is_ignored)
+                && !is_of_ignored_extension
             {
                 all.entry(usage.user.clone()).or_default().push(usage);
             }
@@ -50,11 +55,14 @@ impl Dependencies {
                 found.extensions.extend(extension.clone());
                 let outside = used.as_ref().filter(|(_, name)| extension.is_none() && !contract.owns_schema_of(name));
                 let Some(used @ (kind, name)) = outside else { continue };
+                if holds_rows(*kind) && *purpose == Purpose::Structure {
+                    continue;
+                }
+                found.schemas.extend(schema_of(name));
                 if !holds_rows(*kind) && found.elsewhere.insert(used.clone()) {
                     queue.push(used.clone());
-                }
-                if !holds_rows(*kind) || *purpose != Purpose::Structure {
-                    found.schemas.extend(schema_of(name));
+                } else if *kind == ObjectKind::Table {
+                    found.elsewhere.insert(used.clone());
                 }
             }
             found.by_user.insert(user, usages);

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use super::{
     dependencies::{Dependencies, holds_rows},
-    owners::{add, is_invoker_view},
+    owners::add,
 };
 use crate::{
     audit::{Access, Effective, Ignored, Lookup, Reach, Session, SessionSettings, is_creation},
-    contract::{Contract, Exception, Privileges, Profile},
+    contract::{Contract, Exception, Privileges, Profile, sql::schema_of},
     model::{
         Action, Attribute, Catalog, Contents, Item, LoginObstacle, ObjectKind, Oid, Privilege, Purpose, Role,
-        SecurableKind, Usage,
+        SecurableKind, Usage, identifier,
     },
 };
 
@@ -70,10 +70,15 @@ impl Recorder<'_> {
     fn completed(&self, profile: Profile, session: &Session) -> Profile {
         let path = session.path().unwrap_or_default();
         let passed = session.secured_tables(&profile).filter(|(_, passes)| *passes && !profile.exceptions.is_empty());
+        let needs = self.needs(&profile, &session.access);
+        let is_needed = |schema: &&String| {
+            self.contract.schemas.contains(*schema)
+                || needs.get(&SecurableKind::Schema).is_some_and(|it| it.contains_key(&identifier(schema)))
+        };
         Profile {
-            needs: self.needs(&profile, &session.access),
             namesakes: session.namesakes(&path).map(|namesake| namesake.name.clone()).collect(),
-            search_path: path.iter().filter(|schema| self.contract.schemas.contains(*schema)).cloned().collect(),
+            search_path: path.iter().filter(is_needed).cloned().collect(),
+            needs,
             bypasses: passed.map(|(table, _)| table.clone()).collect(),
             unpublishable: session.unpublishable(&profile).map(|write| write.table.clone()).collect(),
             ..profile
@@ -96,13 +101,22 @@ impl Recorder<'_> {
             if is_definer || user.kind == ObjectKind::MaterializedView || !seen.insert((user.kind, user.name, writes)) {
                 continue;
             }
-            let reads_tables = |purpose| purpose == Purpose::Running || object.is_some_and(is_invoker_view);
+            let reads_tables =
+                |purpose| purpose == Purpose::Running || object.is_some_and(|it| it.definition.runs_as_invoker());
             for Usage { purpose, used, extension, .. } in self.dependencies.of_object(user) {
                 let Some((kind, name)) = used else { continue };
+                // An extension's type has its operators in its schema. Without them, a comparison may fall back on text's.
+                let schema = schema_of(name).filter(|_| *kind == ObjectKind::Type && extension.is_some());
+                if let Some(schema) = schema.filter(|it| !self.contract.schemas.contains(it)).map(|it| identifier(&it))
+                    && access.may(Action::Usage, SecurableKind::Schema, &schema)
+                {
+                    add(&mut needs, Action::Usage, SecurableKind::Schema, &schema);
+                }
                 let is_evaluated = match purpose {
                     Purpose::Structure => writes && *kind == ObjectKind::Domain,
                     Purpose::Writing => writes,
                     Purpose::Running | Purpose::Rewriting => true,
+                    Purpose::Naming => false,
                 };
                 if !is_evaluated {
                     continue;

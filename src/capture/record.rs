@@ -1,6 +1,6 @@
 //! Records what a snapshot holds, as a contract.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use strum::VariantArray;
 
@@ -13,8 +13,8 @@ use super::{
     request::CaptureRequest,
 };
 use crate::{
-    audit::{Lookup, SecurableIndex, fold, natural, objects_by_profile, partitioned},
-    contract::{Capability, Contract, Exactness, History, Migration, SUPPORTED_MAJORS, sql::schema_of},
+    audit::{Lookup, SecurableIndex, fold, natural, objects_by_profile, objects_elsewhere, partitioned},
+    contract::{Capability, Contract, Exactness, History, Migration, SUPPORTED_MAJORS},
     model::{
         Attribute, Catalog, HistoryRow, HistorySource, HistoryTool, Installation, Item, Ledgers, Object, ObjectKind,
         Objects, Record, Rows, Snapshot, TableName, Usage, Value, identifier,
@@ -33,9 +33,9 @@ pub fn capture(
 
     let dependencies = Dependencies::of(usages.to_vec(), &contract);
     let players: Vec<(&str, &str)> = request.roles.iter().map(|(name, role)| (&**name, role.as_str())).collect();
-    contract.objects = contracted_objects(catalog, &contract, &players)?;
+    contract.objects = recorded(&contract, objects_by_profile(catalog, &contract.schemas, &players))?;
     let elsewhere = dependencies.elsewhere.iter().map(|(kind, name)| Item::object(*kind, name));
-    contract.dependencies = objects_elsewhere(catalog, &contract, elsewhere)?;
+    contract.dependencies = recorded(&contract, objects_elsewhere(catalog, elsewhere, &players))?;
     add_partitions(&mut contract, catalog, request);
     if let Some(installation) = &contents.installation {
         add_installation(&mut contract, installation, &dependencies);
@@ -82,8 +82,8 @@ fn add_partitions(contract: &mut Contract, catalog: &Catalog, request: &CaptureR
         if table.leaves().count() < 2 {
             shared.retain(|rule| request.each_partition.get(table.name).is_some_and(|earlier| earlier.contains(rule)));
         }
+        together.extend(table.summary(&shared).map(|summary| (table.name.clone(), summary)));
         each.extend((!shared.is_empty()).then(|| (table.name.clone(), shared)));
-        together.extend(table.summary().map(|summary| (table.name.clone(), summary)));
     }
     contract.each_partition.extend(each);
     contract.partitions.extend(together);
@@ -156,33 +156,11 @@ fn capability(ledgers: &Ledgers, name: &str) -> Result<Option<Capability>, Captu
     Ok(None)
 }
 
-/// The objects of the contract's schemas, as a contract has them. `players` pairs each profile with its role.
-pub(super) fn contracted_objects(
-    catalog: &Catalog,
-    contract: &Contract,
-    players: &[(&str, &str)],
-) -> Result<Objects, CaptureError> {
-    let all = objects_by_profile(catalog, &contract.schemas, players);
-    recorded(contract, all.into_iter().map(|(item, object)| (item, object.into_owned())))
-}
-
-/// The same for those of these objects of other schemas that the database has.
-pub(super) fn objects_elsewhere<'a>(
-    catalog: &Catalog,
-    contract: &Contract,
-    wanted: impl Iterator<Item = Item<'a>>,
-) -> Result<Objects, CaptureError> {
-    let find = |item: Item<'a>| Some((item, catalog.object(&schema_of(item.name)?, item.kind, item.name)?.clone()));
-    recorded(contract, wanted.filter_map(find))
-}
-
-/// The objects, less what the contract ignores.
-fn recorded<'a>(
-    contract: &Contract,
-    objects: impl Iterator<Item = (Item<'a>, Object)>,
-) -> Result<Objects, CaptureError> {
+/// The objects as a contract has them, less what it ignores.
+pub(super) fn recorded(contract: &Contract, objects: Vec<(Item, Cow<Object>)>) -> Result<Objects, CaptureError> {
     let mut recorded = Objects::new();
-    for (item, mut object) in objects.filter(|(item, object)| !contract.ignores(*item, Some(&object.definition))) {
+    for (item, object) in objects.into_iter().filter(|(item, it)| !contract.ignores(*item, Some(&it.definition))) {
+        let mut object = object.into_owned();
         for (kind, named) in &mut object.parts {
             named.retain(|part, _| !contract.ignores(Item { part: Some((*kind, part)), ..item }, None));
             if let Some((part, _)) = named.iter().find(|(_, definition)| definition.has(Attribute::Invalid)) {

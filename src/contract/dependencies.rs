@@ -11,14 +11,14 @@ use crate::model::{Definition, ObjectKind};
 pub type Owners = BTreeMap<ObjectKind, BTreeMap<String, OwnerRights>>;
 
 /// The rows that something reaches because it runs as its owner. It does not say who that is.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OwnerRights {
-    /// Whether the owner can read and write every table of the contract. What a routine's body uses is not recorded
-    /// by PostgreSQL, so any of them may matter.
+    /// Whether the owner can read and write every table of the contract. PostgreSQL does not record what a routine's
+    /// body uses, so any of them may matter.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub every_table: bool,
-    /// What else the owner must be able to do.
+    /// What the owner must be able to do.
     #[serde(default, deserialize_with = "checked_privileges")]
     pub privileges: Privileges,
     /// Those of the tables whose row security binds the owner, each with the policies that name a role of the owner's.
@@ -36,9 +36,10 @@ pub struct Partitions {
     /// Whether some hash has no partition, as it had none at capture.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub gaps: bool,
-    /// The triggers and rules that a partition may have of its own, under any name.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub triggers: BTreeSet<Definition>,
+    /// The triggers and rules that only some partitions have, by partition. Each must keep its own for as long as it is
+    /// there, and any other may have them too.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub triggers: BTreeMap<String, BTreeSet<Definition>>,
 }
 
 /// Whether one version of an extension comes before another. Versions are free text, so this goes by their numbers.

@@ -64,7 +64,7 @@ pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<
         }
         for (kind, named) in &profile.needs {
             for (name, held) in named {
-                lines.extend(held.iter().map(|privilege| grant_if_lacking(*kind, name, privilege.action, role)));
+                lines.extend(held.iter().filter_map(|privilege| grant_if_lacking(*kind, name, privilege.action, role)));
             }
         }
     }
@@ -240,14 +240,20 @@ fn let_switch(role: &str, group: &str) -> String {
 }
 
 /// What the role needs elsewhere is usually open to it already, and may belong to another owner.
-fn grant_if_lacking(kind: SecurableKind, name: &str, action: Action, role: &str) -> String {
-    let function = match kind {
-        SecurableKind::Routine => "has_function_privilege",
-        SecurableKind::Sequence => "has_sequence_privilege",
-        _ => "has_table_privilege",
+fn grant_if_lacking(kind: SecurableKind, name: &str, action: Action, role: &str) -> Option<String> {
+    let (function, identity) = match kind {
+        SecurableKind::Routine => ("has_function_privilege", "regprocedure"),
+        SecurableKind::Sequence => ("has_sequence_privilege", "regclass"),
+        SecurableKind::Table => ("has_table_privilege", "regclass"),
+        SecurableKind::Schema => ("has_schema_privilege", "regnamespace"),
+        // A capture records no need of any other kind.
+        _ => return None,
     };
-    let lacks = format!("NOT {function}({}, {}, '{action}')", literal(role), literal(name));
-    only_if(&lacks, &or_ask(&format!("GRANT {action} ON {} TO {}", object(kind, name), identifier(role)), "WARNING"))
+    let lacks = format!("NOT {function}({}, {}::{identity}, '{action}')", literal(role), literal(name));
+    Some(only_if(
+        &lacks,
+        &or_ask(&format!("GRANT {action} ON {} TO {}", object(kind, name), identifier(role)), "WARNING"),
+    ))
 }
 
 /// A statement for a DO block, since GRANT cannot name "the current database".

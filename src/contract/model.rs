@@ -11,15 +11,15 @@ use strum::{Display, EnumString, VariantArray};
 use wildmatch::WildMatch;
 
 use super::{
-    dependencies::{Owners, Partitions},
+    dependencies::{OwnerRights, Owners, Partitions},
     history::{Capability, History},
     label::Label,
     profile::Profile,
-    sql::{schema_of, split_last},
+    sql::{Rule, schema_of, split_last},
     tolerances::{Alternatives, Served},
 };
 use crate::model::{
-    Attribute, Definition, Item, Object, ObjectKind, Objects, Scope, SecurableKind, verdict::ContractSummary,
+    Action, Attribute, Definition, Item, Object, ObjectKind, Objects, Scope, SecurableKind, verdict::ContractSummary,
 };
 
 /// The format version that this release writes. It also reads every earlier one.
@@ -162,6 +162,23 @@ impl Contract {
     /// The object of whatever kind that has this qualified name, among [`Contract::all_objects`].
     pub fn named(&self, name: &str) -> Option<&Object> {
         self.objects.values().chain(self.dependencies.values()).find_map(|named| named.get(name))
+    }
+
+    /// Whether the profile may do this to the table, by itself or through a view.
+    pub fn lets(&self, profile: &Profile, action: Action, table: &str) -> bool {
+        let leads_there = |rights: &OwnerRights| {
+            let held = rights.privileges.get(&SecurableKind::Table).and_then(|tables| tables.get(table));
+            held.is_some_and(|held| held.iter().any(|privilege| privilege.action == action))
+        };
+        let mut views = self.owners.get(&ObjectKind::View).into_iter().flatten();
+        profile.may(action, table) || views.any(|(view, rights)| leads_there(rights) && profile.may(action, view))
+    }
+
+    /// The triggers and rules that a partition of this table may have of its own.
+    pub fn partition_triggers(&self, table: &str) -> BTreeSet<&Definition> {
+        let of_some = self.partitions.get(table).into_iter().flat_map(|it| it.triggers.values()).flatten();
+        let of_each = self.each_partition.get(table).into_iter().flatten().filter(|it| Rule::of(it).is_none());
+        of_some.chain(of_each).collect()
     }
 
     /// Whether this qualified name is in one of the schemas that it owns.

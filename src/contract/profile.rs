@@ -23,7 +23,7 @@ pub struct Profile {
     /// What it must be able to do outside the contracted schemas, and to an extension's objects. It may do more there.
     #[serde(default, deserialize_with = "checked_privileges", skip_serializing_if = "BTreeMap::is_empty")]
     pub needs: Privileges,
-    /// The contracted schemas that are on its `search_path`, unquoted.
+    /// The schemas on its `search_path` that are contracted, or hold an extension's type that it uses. They are unquoted.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub search_path: BTreeSet<String>,
     /// The objects on that path that already competed for the name of a contracted one.

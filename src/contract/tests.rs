@@ -119,7 +119,7 @@ fn profile() -> impl Strategy<Value = Profile> {
 fn dependencies() -> impl Strategy<Value = Contract> {
     let rights = (any::<bool>(), privileges(), btree_map(qualified(), btree_set(text(), 0..2), 0..2))
         .prop_map(|(every_table, privileges, policies)| OwnerRights { every_table, privileges, policies });
-    let partitions = (any::<bool>(), any::<bool>(), btree_set(definition(), 0..2))
+    let partitions = (any::<bool>(), any::<bool>(), btree_map(qualified(), btree_set(definition(), 1..3), 0..2))
         .prop_map(|(default, gaps, triggers)| Partitions { default, gaps, triggers });
     (
         btree_set(select(vec![Exactness::History, Exactness::Role]), 0..2),

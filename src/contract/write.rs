@@ -201,8 +201,15 @@ impl Display for Partitions {
             assignments.push("gaps = true".to_owned());
         }
         if !self.triggers.is_empty() {
-            let triggers: Vec<String> = self.triggers.iter().map(ToString::to_string).collect();
-            assignments.push(format!("triggers = [{}]", triggers.join(", ")));
+            let triggers: Vec<String> = self
+                .triggers
+                .iter()
+                .map(|(partition, own)| {
+                    let own: Vec<String> = own.iter().map(ToString::to_string).collect();
+                    format!("{} = [{}]", partition.to_toml_key(), own.join(", "))
+                })
+                .collect();
+            assignments.push(format!("triggers = {{ {} }}", triggers.join(", ")));
         }
         write!(out, "{{ {} }}", assignments.join(", "))
     }

@@ -58,6 +58,7 @@ consequences! {
         BlocksChanges => "a new foreign key may refuse a change to the table that it refers to",
         AmbiguousCall => "a call with an untyped constant may now be ambiguous",
         ExtraRight => "the role can do more than the build needs, and closing would not take that away",
+        OwnerMayLack => "it runs as its owner, and fails if it uses a table that its body does not name",
         PasswordExpired => "a login by password is refused",
         Ahead => "a newer build's migration may have changed data, which no catalog shows",
         OthersMigration => "a newer build's migration is running or has failed",

@@ -124,6 +124,11 @@ impl Definition {
         if let Some(Value::Text(text)) = self.get(attribute) { text } else { "" }
     }
 
+    /// Whether it is that of a view which lends nobody its owner's rights.
+    pub fn runs_as_invoker(&self) -> bool {
+        self.list(Attribute::Properties).iter().any(|property| property == "security_invoker")
+    }
+
     /// The attribute's list, which is empty if it has none.
     pub fn list(&self, attribute: Attribute) -> &[String] {
         if let Some(Value::List(items)) = self.get(attribute) { items } else { &[] }
@@ -195,6 +200,18 @@ impl Object {
     /// Its parts of one kind, by name.
     pub fn parts_of(&self, kind: PartKind) -> impl Iterator<Item = (&String, &Definition)> {
         self.parts.get(&kind).into_iter().flatten()
+    }
+
+    /// A table's row security alone: whether it is on, and if so its policies.
+    pub fn row_security(&self) -> Self {
+        let flags =
+            [Attribute::RowSecurity, Attribute::ForceRowSecurity].map(|it| (it, Value::Flag(self.definition.has(it))));
+        let policies =
+            self.parts.get_key_value(&PartKind::Policy).filter(|_| self.definition.has(Attribute::RowSecurity));
+        Self {
+            definition: flags.into_iter().collect(),
+            parts: policies.map(|(kind, all)| (*kind, all.clone())).into_iter().collect(),
+        }
     }
 
     /// Its part of this kind and unquoted name.

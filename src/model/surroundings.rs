@@ -11,7 +11,7 @@ use super::{
     read_error::ReadError,
 };
 
-/// An object in a schema that may be on a `search_path`, with the same bare name as one in the scope.
+/// An object in a schema that may be on a `search_path`, with the bare name of one in the scope, or of a built-in routine.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub struct Namesake {
     /// Its qualified name, as SQL spells it, with the argument types of a routine.
@@ -84,4 +84,6 @@ pub enum Purpose {
     Running,
     /// In a view or a rule, which reaches tables as its owner, and calls functions as its user.
     Rewriting,
+    /// Perhaps not at all: the table's name is a word in the body of a definer routine.
+    Naming,
 }

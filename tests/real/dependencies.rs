@@ -84,6 +84,15 @@ fn the_servers_own_search_path_and_row_security_count_whatever_readygates_url_se
 }
 
 #[test]
+fn the_schema_of_an_extensions_type_must_stay_on_the_path_for_its_operators() {
+    let desk = Desk::with(MORE, "");
+    desk.sql("ALTER ROLE shop_app SET search_path = desk, common");
+    desk.capture(1, &[]).0.succeeded();
+    desk.reset();
+    desk.run("explain").says(1, "a path that has common");
+}
+
+#[test]
 fn another_encoding_closes() {
     let desk = Desk::new();
     let dump = desk.server.tool("pg_dump", &desk.server.url("postgres"));

@@ -105,6 +105,6 @@ fn it_reads_like_the_migration_and_exits_with_0_only_for_the_same_content() {
         .says(1, "safe      + column ql3.runs.legacy_cron_id\n              new  { type = \"integer\" }")
         .says(1, "risky     + table ql3.run_retry_policies: a new foreign key");
     Finished::of(readygate("diff control-core@2 control-core@1"))
-        .says(1, "breaking  - table ql3.run_retry_policies: the old build may use it");
+        .says(1, "breaking  - table ql3.run_retry_policies: the build may use it");
     Finished::of(readygate("diff control-core@2 control-core@2")).says(0, "0 safe, 0 risky, 0 breaking");
 }

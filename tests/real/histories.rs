@@ -164,7 +164,7 @@ fn an_ambiguous_table_is_asked_about_and_one_elsewhere_or_home_made_can_be_named
     let home_made = "CREATE TABLE releases (version text); CREATE TABLE \"Patches\" (\"user\" int, at date); INSERT INTO \"Patches\" VALUES (1), (2);";
     bench.capture(home_made, "").says(0, "history     none");
     bench.capture(home_made, "--history Patches:user").says(0, "custom in public.\"Patches\", 2 applied");
-    assert_eq!(bench.judge(&home_made.replace("(1), (2)", "(2), (3)")), "ahead gap");
+    assert_eq!(bench.judge(&home_made.replace("(1), (2)", "(2), (3)")), "gap ahead");
 }
 
 fn flyway(rows: &str) -> String {

@@ -16,8 +16,8 @@ use crate::{
     },
     contract::{Classifier, Contract, Difference, differences, sql::schema_of},
     model::{
-        Attribute, Catalog, Consequence, Contents, Item, Object, PartKind, PolicyRole, Problem, Reference, Value,
-        identifier,
+        Attribute, Catalog, Consequence, Contents, Item, Object, ObjectKind, PartKind, PolicyRole, Problem, Reference,
+        Value, identifier,
         verdict::{Class, FindingKind, SideBySide},
     },
 };
@@ -60,10 +60,9 @@ fn check_objects(catalog: &Catalog, terms: &Terms, named: &[AuditedRole], result
         .chain(named.iter().map(|role| (role.profile.as_str(), role.name.as_str())))
         .chain(terms.successors.iter().flat_map(|successor| successor.bound_roles(&terms.bindings)))
         .collect();
-    let own = objects_by_profile(catalog, &contract.schemas, &players);
-    let elsewhere = Item::all(&contract.dependencies)
-        .filter_map(|(item, _)| Some((item, catalog.object(&schema_of(item.name)?, item.kind, item.name)?)));
-    let all = differences(contract.all_objects(), own.iter().map(|(item, object)| (*item, &**object)).chain(elsewhere));
+    let mut found = objects_by_profile(catalog, &contract.schemas, &players);
+    found.extend(objects_elsewhere(catalog, Item::all(&contract.dependencies).map(|(item, _)| item), &players));
+    let all = differences(contract.all_objects(), found.iter().map(|(item, object)| (*item, &**object)));
     let unread = unread.into_keys().map(|(kind, name)| (*kind, name.as_str())).collect();
     let tolerance = Tolerance { terms, all: &all, unread, is_partial: result.coverage == Coverage::Part };
 
@@ -76,7 +75,8 @@ fn check_objects(catalog: &Catalog, terms: &Terms, named: &[AuditedRole], result
         }
         extra_object = Some(difference.item).filter(|item| item.part.is_none() && difference.expected.is_none());
         let is_column = matches!(difference.item.part, Some((PartKind::Column, _)));
-        let rests_on_texts = !difference.objects.contains(&None) && !(is_column && difference.found.is_none());
+        let is_plain_from_names = difference.objects.contains(&None) || (is_column && difference.found.is_none());
+        let rests_on_texts = !is_plain_from_names;
         let consequence = match classifier.of(difference) {
             it if it.class() == Class::Breaking && rests_on_texts && tolerance.lacks_texts(difference.item) => {
                 Consequence::Untold
@@ -107,20 +107,39 @@ pub(crate) fn objects_by_profile<'a>(
     schemas: &'a BTreeSet<String>,
     players: &[(&str, &str)],
 ) -> Vec<(Item<'a>, Cow<'a, Object>)> {
-    let by_profile = |named: &String| {
+    catalog.objects(schemas).map(|(item, object)| (item, by_profile(Cow::Borrowed(object), players))).collect()
+}
+
+/// The same for those of these objects of other schemas that the catalog has. Of a table, only its row security counts.
+pub(crate) fn objects_elsewhere<'a>(
+    catalog: &'a Catalog,
+    wanted: impl Iterator<Item = Item<'a>>,
+    players: &[(&str, &str)],
+) -> Vec<(Item<'a>, Cow<'a, Object>)> {
+    let find = |item: Item<'a>| {
+        let object = catalog.object(&schema_of(item.name)?, item.kind, item.name)?;
+        let judged =
+            if item.kind == ObjectKind::Table { Cow::Owned(object.row_security()) } else { Cow::Borrowed(object) };
+        Some((item, by_profile(judged, players)))
+    };
+    wanted.filter_map(find).collect()
+}
+
+fn by_profile<'a>(mut object: Cow<'a, Object>, players: &[(&str, &str)]) -> Cow<'a, Object> {
+    if !object.parts.contains_key(&PartKind::Policy) {
+        return object;
+    }
+    let renamed = |named: &String| {
         let player = players.iter().find(|(_, role)| PolicyRole::Role(role).to_string() == *named);
         player.map_or_else(|| named.clone(), |(profile, _)| PolicyRole::Profile(profile).to_string())
     };
-    let mut all: Vec<_> = catalog.objects(schemas).map(|(item, object)| (item, Cow::Borrowed(object))).collect();
-    for (_, object) in all.iter_mut().filter(|(_, object)| object.parts.contains_key(&PartKind::Policy)) {
-        for policy in object.to_mut().parts.entry(PartKind::Policy).or_default().values_mut() {
-            if let Some(Value::List(roles)) = policy.get(Attribute::Roles) {
-                let roles: BTreeSet<String> = roles.iter().map(by_profile).collect();
-                policy.set(Attribute::Roles, Value::List(roles.into_iter().collect()));
-            }
+    for policy in object.to_mut().parts.entry(PartKind::Policy).or_default().values_mut() {
+        if let Some(Value::List(roles)) = policy.get(Attribute::Roles) {
+            let roles: BTreeSet<String> = roles.iter().map(renamed).collect();
+            policy.set(Attribute::Roles, Value::List(roles.into_iter().collect()));
         }
     }
-    all
+    object
 }
 
 fn problem(contract: &Contract, difference: &Difference, consequence: Consequence) -> Problem {

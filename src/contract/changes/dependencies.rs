@@ -1,6 +1,6 @@
 //! Changes to what format 2 records of partitions, owners, extensions and the encoding.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     change::{Change, Changed, Verb, compared, listed},
@@ -8,11 +8,11 @@ use super::{
 };
 use crate::{
     contract::{
-        classifier::of_new_trigger,
+        classifier::{of_lost_rule, of_new_trigger},
         dependencies::{OwnerRights, Partitions, is_older_version},
         model::Contract,
     },
-    model::{Consequence, Item, ObjectKind, SecurableKind},
+    model::{Action, Consequence, Item, ObjectKind, SecurableKind},
 };
 
 pub(super) fn changes(old: &Contract, new: &Contract) -> Vec<Change> {
@@ -44,15 +44,17 @@ fn partitions(old: &Contract, new: &Contract, table: &String) -> Option<Change> 
     let [was, is] = [old, new].map(|contract| contract.partitions.get(table));
     let mut consequences = Vec::new();
     if let Some(was) = was {
-        if is.is_none_or(|is| is.gaps > was.gaps) {
+        if is.is_none_or(|is| is.gaps && !was.gaps) {
             consequences.push(Consequence::NoPartition);
         }
-        if is.is_some_and(|is| is.default < was.default) {
+        if is.is_some_and(|is| was.default && !is.default) {
             consequences.push(Consequence::NoDefaultPartition);
         }
     }
-    let triggers = is.iter().flat_map(|is| &is.triggers);
-    consequences.extend(triggers.filter(|it| was.is_none_or(|was| !was.triggers.contains(it))).map(of_new_trigger));
+    let [old_triggers, triggers] = [old, new].map(|contract| contract.partition_triggers(table));
+    consequences.extend(triggers.difference(&old_triggers).map(|gained| of_new_trigger(gained)));
+    // Its partition may have gone with it, which the contracts cannot show.
+    consequences.extend(old_triggers.difference(&triggers).map(|lost| of_lost_rule(lost)));
     let consequence = Consequence::gravest(consequences).unwrap_or(Consequence::Children);
     let [was, is] = [was, is].map(|side| side.map(Partitions::to_string));
     Change::between(Changed::Partitions(table.clone()), was, is, |_, _| consequence)
@@ -63,7 +65,7 @@ fn owner(old: &Contract, new: &Contract, item: Item, was: &OwnerRights) -> Optio
     let is = new.owners.get(&item.kind)?.get(item.name)?;
     let is_kept = |table: &String| old.named(table).is_some() == new.named(table).is_some();
     let has_lost = |(kind, name, held): (&SecurableKind, &String, &BTreeSet<_>)| {
-        let is_implied = is.every_table && *kind != SecurableKind::Schema;
+        let is_implied = is.every_table && old.owns_schema_of(name);
         is_kept(name)
             && !is_implied
             && !is.privileges.get(kind).and_then(|it| it.get(name)).is_some_and(|it| it.is_superset(held))
@@ -71,10 +73,17 @@ fn owner(old: &Contract, new: &Contract, item: Item, was: &OwnerRights) -> Optio
     let mut privileges =
         was.privileges.iter().flat_map(|(kind, named)| named.iter().map(move |(name, held)| (kind, name, held)));
     let [old_policies, policies] = [was, is].map(|rights| rights.policies.iter().filter(|(table, _)| is_kept(table)));
-    let consequence = if was.every_table > is.every_table || privileges.any(has_lost) {
+    let mut tables = old.objects.get(&ObjectKind::Table).into_iter().flat_map(BTreeMap::keys).filter(|it| is_kept(it));
+    let is_not_wholly_held = |table: &String| {
+        let held = is.privileges.get(&SecurableKind::Table).and_then(|tables| tables.get(table));
+        held.is_none_or(|held| held.len() < Action::ON_ROWS.len())
+    };
+    let consequence = if privileges.any(has_lost) {
         Consequence::Revoked
     } else if old_policies.ne(policies) {
         Consequence::ChangesRows
+    } else if was.every_table && !is.every_table && tables.any(is_not_wholly_held) {
+        Consequence::OwnerMayLack
     } else {
         Consequence::SameResults
     };

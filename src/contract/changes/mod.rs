@@ -27,8 +27,13 @@ pub fn changes(old: &Contract, new: &Contract) -> Vec<Change> {
         changes.extend(dependencies::changes(old, new));
     }
     changes.extend(profiles::changes(old, new, both_have_dependencies));
-    let [old, new] = [old, new].map(|contract| settings(contract, both_have_dependencies));
-    changes.extend(compared(old, new, |_, _| Consequence::AuditOnly));
+    let [was, is] = [old, new].map(|contract| settings(contract, both_have_dependencies));
+    changes.extend(compared(was, is, |_, _| Consequence::AuditOnly));
+    if new.closes.contains(&old.id()) {
+        let item = Changed::Closes(old.id());
+        changes.retain(|change| change.item != item);
+        changes.extend(Change::between(item, None, Some(String::new()), |_, _| Consequence::Closed));
+    }
     changes
 }
 

@@ -5,17 +5,25 @@ use std::collections::BTreeSet;
 use super::change::{Change, Changed, described, listed};
 use crate::{
     contract::{
-        classifier::{Classifier, Need, needs_of, of_lost_rule},
+        classifier::{Classifier, Need, needs_of, of_lost_rule, of_new_trigger},
         difference::{Difference, differences},
-        model::Contract,
+        model::{Contract, Exactness},
         profile::Profile,
-        sql::{Rule, split_last, without_arguments},
+        sql::{Rule, schema_of, split_last, without_arguments},
     },
-    model::{Action, Attribute, Consequence, Definition, Item, OwnedItem, PartKind, SecurableKind, identifier},
+    model::{
+        Action, Attribute, Consequence, Definition, Item, ObjectKind, OwnedItem, PartKind, SecurableKind, identifier,
+    },
 };
 
 pub(super) fn changes(old: &Contract, new: &Contract, with_dependencies: bool) -> Vec<Change> {
-    let classifier = Classifier::new(old, new.all_objects(), with_dependencies);
+    // A compatible audit sees only the schemas that the old contract reads, and must not class anything worse than this.
+    let read = old.schemas_to_read();
+    let is_seen = |(item, _): &(Item, _)| {
+        old.is_exact(Exactness::Schema) || schema_of(item.name).is_some_and(|schema| read.contains(&schema))
+    };
+    let seen = Item::all(&new.objects).chain(Item::all(&new.dependencies).filter(is_seen));
+    let classifier = Classifier::new(old, seen, with_dependencies);
     let mut all = differences(Item::all(&old.objects), Item::all(&new.objects));
     if with_dependencies {
         all.extend(differences(Item::all(&old.dependencies), Item::all(&new.dependencies)));
@@ -82,9 +90,11 @@ fn is_not_granted(old: &Contract, new: &Contract, item: Item, part: &Definition)
             }
         }
     };
+    let needs = needs_of(kind, part, |name| new.object(ObjectKind::Domain, name));
     let kept = new.profiles.iter().filter(|(name, _)| old.profiles.is_empty() || old.profiles.contains_key(*name));
-    let mut writers = kept.flat_map(|(_, it)| it.with_switches()).filter(|it| it.may(Action::Insert, item.name));
-    writers.any(|writer| !needs_of(kind, part).iter().all(|need| may_use(writer, need)))
+    let lacks =
+        |it: &Profile| needs.iter().any(|(action, need)| !may_use(it, need) && new.lets(it, *action, item.name));
+    kept.flat_map(|(_, profile)| profile.with_switches()).any(lacks)
 }
 
 fn each_partition(old: &Contract, new: &Contract, with_triggers: bool) -> Vec<Change> {
@@ -98,8 +108,8 @@ fn each_partition(old: &Contract, new: &Contract, with_triggers: bool) -> Vec<Ch
             Some(Rule::Plain(_)) => Consequence::IndexMayRefuse,
             Some(Rule::Foreign(key)) if key.follows_deletes || key.follows_updates => Consequence::Cascades,
             Some(_) => Consequence::ConstrainsOldColumns,
-            // A trigger that is new to the table's partitions has a change of its own.
-            None => Consequence::AuditOnly,
+            None if old.partition_triggers(table).contains(rule) => Consequence::AuditOnly,
+            None => of_new_trigger(rule),
         });
         let consequence = Consequence::gravest(was.difference(&is).map(|rule| of_lost_rule(rule)).chain(gained))?;
         let [was, is] = [was, is].map(|rules| (!rules.is_empty()).then(|| listed(rules)));

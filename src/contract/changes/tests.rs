@@ -67,14 +67,16 @@ fn what_format_2_adds_is_classed_as_the_audit_classes_it() {
             Consequence::Redefined,
         ),
         ("[dependencies.function.'x.f()']", "", Consequence::AuditOnly),
-        ("[owners.function.'s.f()']\nevery_table = true", "[owners.function.'s.f()']", Consequence::Revoked),
+        ("[owners.function.'s.f()']\nevery_table = true", "[owners.function.'s.f()']", Consequence::OwnerMayLack),
+        ("[owners.view.'s.v']\nprivileges.table.'s.t' = ['SELECT']", "[owners.view.'s.v']", Consequence::Revoked),
+        ("", "closes = ['a@1']", Consequence::Closed),
         ("[partitions]\n's.t' = { default = true }", "[partitions]\n's.t' = {}", Consequence::NoDefaultPartition),
         ("[partitions]\n's.t' = {}", "", Consequence::NoPartition),
         ("[extensions]\nx = '1.10'", "[extensions]\nx = '1.9'", Consequence::OlderExtension),
         (&format!("{profile}search_path = ['s']"), profile, Consequence::NameLeadsElsewhere),
         (profile, &format!("{profile}unpublishable = ['s.t']"), Consequence::NoReplicaIdentity),
     ] {
-        let [old, new] = [old, new].map(|rest| of_format_2(&format!("{table}{rest}")));
+        let [old, new] = [old, new].map(|rest| of_format_2(&format!("{rest}\n{table}")));
         assert_eq!(Vec::from_iter(consequences(&old, &new).into_iter().map(|(_, it)| it)), [expected]);
     }
 }

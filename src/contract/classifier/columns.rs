@@ -13,7 +13,7 @@ use crate::{
 const MAX_DOMAIN_DEPTH: usize = 32;
 
 /// What comes of an insert that leaves a column out.
-pub(super) enum Filling {
+enum Filling {
     /// The column holds this.
     Holds(Known),
     /// Its default or expression may raise an error.
@@ -29,20 +29,51 @@ impl Classifier<'_> {
             ObjectKind::Type => Consequence::NewField,
             // The view's own difference says whether its query is still the same.
             ObjectKind::View | ObjectKind::MaterializedView => Consequence::Unused,
-            _ => match filling(column, sides.new, &self.new) {
+            _ => match filling(column, sides, &self.new) {
                 Filling::Fails(consequence) => consequence,
                 Filling::MayFail => Consequence::ExpressionMayFail,
                 Filling::Holds(_) if column.has(Attribute::NotNullUnvalidated) => Consequence::OldRowsMayFail,
+                // With no profile, nothing shows that the build may draw from its sequence.
+                Filling::Holds(_) if self.old.profiles.is_empty() && draws_from_a_sequence(column) => {
+                    Consequence::ExpressionMayFail
+                }
                 Filling::Holds(_) => Consequence::OptionalColumn,
             },
         }
     }
 }
 
-/// Whether an insert that leaves out this column of the table fails. `objects` has its domain and its sequence.
-pub fn must_be_filled(column: &Definition, table: &Object, objects: &Objects) -> bool {
+/// Whether an insert that leaves out this column fails. `objects` has its domain and its sequence.
+pub fn must_be_filled(column: &Definition, [old, new]: [&Object; 2], objects: &Objects) -> bool {
     let index = Item::all(objects).map(|(item, object)| ((item.kind, item.name), object)).collect();
-    matches!(filling(column, table, &index), Filling::Fails(Consequence::RequiredColumn))
+    matches!(
+        filling(column, Sides { kind: ObjectKind::Table, old, new }, &index),
+        Filling::Fails(Consequence::RequiredColumn)
+    )
+}
+
+/// The domain of a column, then that of the domain, and so on, as far as `find` knows them by name.
+pub(super) fn domains<'a>(column: &Definition, find: impl Fn(&str) -> Option<&'a Object>) -> Vec<&'a Object> {
+    let outermost = find(column.text(Attribute::Type));
+    std::iter::successors(outermost, |outer| find(outer.definition.text(Attribute::Type)))
+        .take(MAX_DOMAIN_DEPTH)
+        .collect()
+}
+
+/// Whether the build decides the column's value: the column is an old one, or is computed from such.
+pub(super) fn is_the_builds(sides: Sides, name: &str) -> bool {
+    let is_old = |name: &str| sides.old.part(PartKind::Column, name).is_some();
+    let computed = || sides.new.part(PartKind::Column, name).filter(|column| column.has(Attribute::Generated));
+    is_old(name) || computed().is_some_and(|it| Expression::of(it.text(Attribute::Sql)).names().into_iter().any(is_old))
+}
+
+/// What is known of the column with this name, in a row that the build inserts.
+pub(super) fn value_of(name: &str, sides: Sides, objects: &ObjectIndex) -> Option<Known> {
+    let column = sides.new.part(PartKind::Column, name)?;
+    match (!is_the_builds(sides, name)).then(|| filling(column, sides, objects)) {
+        Some(Filling::Holds(value)) => Some(value),
+        _ => Some(any_value(column)),
+    }
 }
 
 /// What is known of a column in a row that the build writes, if the build may give it any value.
@@ -51,10 +82,8 @@ pub(super) fn any_value(column: &Definition) -> Known {
     if is_required { Known::NotNull } else { Known::Anything }
 }
 
-pub(super) fn filling(column: &Definition, table: &Object, objects: &ObjectIndex) -> Filling {
-    let domain_of = |of: &Definition| objects.get(&(ObjectKind::Domain, of.text(Attribute::Type))).copied();
-    let domains: Vec<&Object> =
-        std::iter::successors(domain_of(column), |outer| domain_of(&outer.definition)).take(MAX_DOMAIN_DEPTH).collect();
+fn filling(column: &Definition, sides: Sides, objects: &ObjectIndex) -> Filling {
+    let domains = domains(column, |name| objects.get(&(ObjectKind::Domain, name)).copied());
     // The column's own rules come first, then those of its domain, and of that domain's.
     let layers = || std::iter::once(column).chain(domains.iter().map(|domain| &domain.definition));
     let innermost = layers().last().unwrap_or(column);
@@ -65,16 +94,22 @@ pub(super) fn filling(column: &Definition, table: &Object, objects: &ObjectIndex
     if innermost.has(Attribute::OfDomain) || calls.iter().any(|call| call.sequence.as_deref().is_some_and(is_unseen)) {
         return Filling::Fails(Consequence::Unseen);
     }
-    if calls.iter().any(Call::needs_a_setting) {
+    let is_required = layers().any(|layer| layer.has(Attribute::NotNull));
+    if calls.iter().any(|call| call.reads_a_setting() && (call.arguments == 1 || is_required)) {
         return Filling::Fails(Consequence::RequiredColumn);
     }
 
+    // A generated column cannot use another, but a file that was edited by hand could have it use itself.
+    let operand = |name: &str| match sides.new.part(PartKind::Column, name)? {
+        other if other.has(Attribute::Generated) || !column.has(Attribute::Generated) => None,
+        _ => value_of(name, sides, objects),
+    };
     let value = match expression {
         _ if column.has(Attribute::Identity) => Some(Known::Fresh),
         None => Some(Known::Null),
-        Some(expression) => expression
-            .evaluate(&|name| table.part(PartKind::Column, name).map(any_value))
-            .and_then(|value| TypeName::of(innermost.text(Attribute::Type))?.store(value)),
+        Some(expression) => {
+            expression.evaluate(&operand).and_then(|value| TypeName::of(innermost.text(Attribute::Type))?.store(value))
+        }
     };
     let Some(value) = value else { return Filling::MayFail };
     let accepts = |(_, check): (_, &Definition)| match Rule::of(check) {
@@ -83,14 +118,18 @@ pub(super) fn filling(column: &Definition, table: &Object, objects: &ObjectIndex
         }
         _ => false,
     };
-    let is_accepted = (value.is_not_null() || !layers().any(|layer| layer.has(Attribute::NotNull)))
+    let is_accepted = (value.is_not_null() || !is_required)
         && domains.iter().flat_map(|domain| domain.parts_of(PartKind::Constraint)).all(accepts);
     match value {
         _ if is_accepted => Filling::Holds(value),
         // What is computed from the build's own columns is refused for some rows, as by any rule on those.
-        _ if column.has(Attribute::Generated) => Filling::MayFail,
+        Known::Anything | Known::NotNull if column.has(Attribute::Generated) => Filling::MayFail,
         _ => Filling::Fails(Consequence::RequiredColumn),
     }
+}
+
+fn draws_from_a_sequence(column: &Definition) -> bool {
+    Expression::of(column.text(Attribute::Default)).calls().iter().any(|call| call.sequence.is_some())
 }
 
 pub(super) fn of_changed(old: &Definition, new: &Definition) -> Consequence {

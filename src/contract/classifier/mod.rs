@@ -63,7 +63,7 @@ impl<'a> Classifier<'a> {
             [Some(_), None] => return Consequence::MayBeInUse,
         };
         match (item.part, expected, found) {
-            (None, ..) => self.of_changed_object(sides),
+            (None, ..) => self.of_changed_object(item.name, sides),
             (Some((PartKind::Column, name)), None, Some(_)) => self.of_new_column(sides, name),
             (Some((PartKind::Column, _)), Some(old), Some(new)) => columns::of_changed(old, new),
             (Some((PartKind::Constraint | PartKind::Index, _)), ..) => self.of_rule(sides, expected, found),

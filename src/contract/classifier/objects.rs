@@ -2,8 +2,11 @@
 
 use super::{Classifier, Sides};
 use crate::{
-    contract::sql::{Known, appended_columns, argument_types, without_arguments, without_schema},
-    model::{Attribute, Consequence, Definition, Item, Object, ObjectKind, PartKind},
+    contract::{
+        profile::{Privileges, Profile},
+        sql::{Known, Rule, appended_columns, argument_types, is_primary_key, without_arguments, without_schema},
+    },
+    model::{Attribute, Consequence, Definition, Item, Object, ObjectKind, PartKind, SecurableKind},
 };
 
 impl Classifier<'_> {
@@ -55,13 +58,11 @@ impl Classifier<'_> {
         argument_types(routine).iter().any(|argument| is_new(argument.base()))
     }
 
-    pub(super) fn of_changed_object(&self, Sides { kind, old, new }: Sides) -> Consequence {
-        let (old, new) = (&old.definition, &new.definition);
+    pub(super) fn of_changed_object(&self, name: &str, sides: Sides) -> Consequence {
+        let (kind, old, new) = (sides.kind, &sides.old.definition, &sides.new.definition);
         let one = |attribute| match attribute {
             Attribute::Cache => Consequence::SameResults,
-            Attribute::ReplicaIdentity if new.text(attribute) == "full" || old.text(attribute) == "nothing" => {
-                Consequence::SameResults
-            }
+            Attribute::ReplicaIdentity if has_wider_identity(sides) => Consequence::SameResults,
             Attribute::Unpopulated if old.has(attribute) => Consequence::Finished,
             Attribute::InheritedBy => self.of_children(old, new),
             Attribute::Labels if keeps_in_order(old.list(attribute), new.list(attribute)) => Consequence::NewLabel,
@@ -69,10 +70,20 @@ impl Classifier<'_> {
             Attribute::NotNull => Consequence::Weakened,
             Attribute::RowSecurity | Attribute::ForceRowSecurity => Consequence::ChangesRows,
             Attribute::Sql if kind == ObjectKind::Statistics => Consequence::Slower,
+            Attribute::Sql if kind == ObjectKind::View && self.reads_by_column(name, old) => Consequence::Redefined,
             Attribute::Sql if matches!(kind, ObjectKind::View | ObjectKind::MaterializedView) => of_view(old, new),
             _ => Consequence::Redefined,
         };
         Consequence::gravest(self.old.unmet(old, new).map(one)).unwrap_or(Consequence::SameResults)
+    }
+
+    /// Whether the view may run with grants on only some columns. With one more column, every query of it could fail.
+    fn reads_by_column(&self, name: &str, view: &Definition) -> bool {
+        let is_by_column = |privileges: &Privileges| privileges.contains_key(&SecurableKind::Column);
+        let owner = self.old.owners.get(&ObjectKind::View).and_then(|views| views.get(name));
+        let mut profiles = self.old.profiles.values().flat_map(Profile::with_switches);
+        owner.is_some_and(|owner| is_by_column(&owner.privileges))
+            || (view.runs_as_invoker() && profiles.any(|profile| is_by_column(&profile.privileges)))
     }
 
     fn of_children(&self, old: &Definition, new: &Definition) -> Consequence {
@@ -84,6 +95,20 @@ impl Classifier<'_> {
             Consequence::Children
         }
     }
+}
+
+fn has_wider_identity(Sides { old, new, .. }: Sides) -> bool {
+    let keys = |table: &Object| {
+        let identity = table.definition.text(Attribute::ReplicaIdentity);
+        let mut rules = table.parts_of(PartKind::Constraint).chain(table.parts_of(PartKind::Index));
+        let key = rules.find(|(name, rule)| match identity.split_once(' ') {
+            Some((_, index)) => index == *name,
+            None => identity.is_empty() && is_primary_key(rule.text(Attribute::Sql)),
+        });
+        if let Some(Rule::Unique(index)) = key.and_then(|(_, key)| Rule::of(key)) { index.keys } else { Vec::new() }
+    };
+    let is_full = |table: &Object| table.definition.text(Attribute::ReplicaIdentity) == "full";
+    is_full(new) || (!is_full(old) && keys(old).iter().all(|key| keys(new).contains(key)))
 }
 
 fn keeps_in_order(old: &[String], new: &[String]) -> bool {

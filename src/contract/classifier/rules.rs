@@ -2,14 +2,14 @@
 
 use super::{
     Classifier, Sides,
-    columns::{Filling, any_value, filling, is_widened},
+    columns::{any_value, is_the_builds, is_widened, value_of},
 };
 use crate::{
     contract::{
         difference::{differing, finished, is_same},
         profile::Profile,
         sql::{
-            Expression, ForeignKey, Index, Known, MAX_INDEX_ENTRY, Rule, TypeName, is_after_trigger,
+            Expression, ForeignKey, Index, Known, MAX_INDEX_ENTRY, Rule, TypeName, is_after_trigger, is_primary_key,
             is_same_but_for_casts, once_validated,
         },
     },
@@ -80,6 +80,10 @@ impl Classifier<'_> {
             Rule::Plain(index) if table.has_room_for_every_row(index) => return Consequence::PlainIndex,
             Rule::Plain(_) => return Consequence::IndexMayRefuse,
             _ if rules(sides.old).any(|old| Rule::of(old).as_ref() == Some(&rule)) => return Consequence::Renamed,
+            // ON CONFLICT fails if any index that fits its columns is deferrable.
+            Rule::Unique(index) if index.is_deferrable && has_a_key_on(sides.old, &index.keys) => {
+                return Consequence::ChangesStatements;
+            }
             _ if sides.kind == ObjectKind::Domain => return Consequence::ConstrainsOldColumns,
             Rule::Check(condition) => {
                 let each = condition.conjuncts().into_iter().map(|conjunct| table.of_condition(&conjunct));
@@ -104,31 +108,16 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
-    /// Whether the build decides the column's value: the column is an old one, or is computed from such.
-    fn is_the_builds(&self, name: &str) -> bool {
-        self.sides.old.part(PartKind::Column, name).is_some()
-            || self.sides.new.part(PartKind::Column, name).is_some_and(|column| column.has(Attribute::Generated))
-    }
-
-    fn is_new(&self, name: &str) -> bool {
-        self.sides.new.part(PartKind::Column, name).is_some() && !self.is_the_builds(name)
-    }
-
     /// The expression's value in a row that the build inserts.
     fn value(&self, expression: &Expression) -> Option<Known> {
-        expression.evaluate(&|name| {
-            let column = self.sides.new.part(PartKind::Column, name)?;
-            match self.is_new(name).then(|| filling(column, self.sides.new, &self.classifier.new)) {
-                Some(Filling::Holds(value)) => Some(value),
-                _ => Some(any_value(column)),
-            }
-        })
+        expression.evaluate(&|name| value_of(name, self.sides, &self.classifier.new))
     }
 
     /// Whether the expressions use some column of the build's, and whether they use some new one.
     fn uses<'e>(&self, expressions: impl IntoIterator<Item = &'e Expression>) -> (bool, bool) {
         let names: Vec<&str> = expressions.into_iter().flat_map(Expression::names).collect();
-        (names.iter().any(|name| self.is_the_builds(name)), names.iter().any(|name| self.is_new(name)))
+        let columns = || names.iter().filter(|name| self.sides.new.part(PartKind::Column, name).is_some());
+        (columns().any(|name| is_the_builds(self.sides, name)), columns().any(|name| !is_the_builds(self.sides, name)))
     }
 
     /// A rule that also uses an old column may refuse the build's update of a row that a newer build has filled.
@@ -143,7 +132,8 @@ impl Table<'_> {
     }
 
     fn of_key(&self, rule: &Rule, index: &Index) -> Consequence {
-        let (uses_old, uses_new) = self.uses(index.keys.iter().chain(&index.predicate));
+        let ((has_old_keys, has_new_keys), (has_old_predicate, _)) =
+            (self.uses(&index.keys), self.uses(&index.predicate));
         let values: Option<Vec<Known>> = index.keys.iter().map(|key| self.value(key)).collect();
         let is_apart = |value: &Known| match value {
             Known::Null => !index.nulls_collide,
@@ -152,10 +142,10 @@ impl Table<'_> {
             _ => false,
         };
         match values {
-            _ if uses_old => Consequence::ConstrainsOldColumns,
-            _ if !uses_new => Consequence::RefusesOldRows,
+            _ if has_old_keys || (has_old_predicate && !has_new_keys) => Consequence::ConstrainsOldColumns,
             _ if self.leaves_out_new_rows(index) => Consequence::AcceptsNewColumns,
             Some(values) if !values.iter().any(is_apart) => Consequence::RefusesOldRows,
+            Some(_) if has_old_predicate => Consequence::ConstrainsOldColumns,
             Some(_) if self.has_room_for_every_row(index) => Consequence::AcceptsNewColumns,
             Some(_) => Consequence::IndexMayRefuse,
             None => Consequence::RefusesOldRows,
@@ -209,7 +199,13 @@ fn rules(table: &Object) -> impl Iterator<Item = &Definition> {
     table.parts_of(PartKind::Constraint).chain(table.parts_of(PartKind::Index)).map(|(_, rule)| rule)
 }
 
-/// Whether the table still enforces the rule in full, under another name or in another form.
+fn has_a_key_on(table: &Object, keys: &[Expression]) -> bool {
+    let is_on_them = |index: &Index| index.keys.len() == keys.len() && keys.iter().all(|key| index.keys.contains(key));
+    rules(table).filter_map(Rule::of).any(|rule| matches!(&rule, Rule::Unique(index) if is_on_them(index)))
+}
+
+/// Whether the table still enforces the rule in full, under another name or in another form. Only a primary key stands
+/// in for one, since a query that groups by it may select any column.
 fn is_kept_otherwise(lost: &Definition, table: &Object) -> bool {
     let rule = Rule::of(lost);
     let is_in_force = |other: &Definition| finished(other) == *other && !other.has(Attribute::TriggersDisabled);
@@ -217,7 +213,8 @@ fn is_kept_otherwise(lost: &Definition, table: &Object) -> bool {
         let column = condition.required_column().and_then(|name| table.part(PartKind::Column, name));
         column.is_some_and(|column| any_value(column) == Known::NotNull)
     };
-    rules(table).any(|other| is_in_force(other) && Rule::of(other) == rule)
+    let is_primary = |rule: &Definition| is_primary_key(rule.text(Attribute::Sql));
+    rules(table).any(|other| is_in_force(other) && Rule::of(other) == rule && is_primary(other) >= is_primary(lost))
         || matches!(&rule, Some(Rule::Check(condition)) if condition.conjuncts().iter().all(is_required))
 }
 

@@ -36,6 +36,10 @@ fn a_new_column_is_safe_if_the_old_builds_inserts_can_leave_it_out() {
         ("column.n = { type = 'integer', default = 's.f()' }", ExpressionMayFail),
         ("column.n = { type = 'integer', generated = 'stored', sql = '(1 / id)' }", ExpressionMayFail),
         ("column.n = { type = 'text', not_null = true }", RequiredColumn),
+        (
+            "column.n = { type = 'text' }\ncolumn.g = { type = 'text', not_null = true, generated = 'stored', sql = 'n' }",
+            RequiredColumn,
+        ),
         ("column.n = { type = 'text', default = \"current_setting('a.b'::text)\" }", RequiredColumn),
         (&domain("not_null = true"), RequiredColumn),
         (&domain("constraint.c = { sql = 'CHECK ((VALUE IS NOT NULL))' }"), RequiredColumn),
@@ -98,6 +102,13 @@ fn a_rule_may_be_finished_or_renamed_but_not_weakened() {
         (unique, "constraint.k = { sql = 'UNIQUE (id)' }", Renamed),
         (check, unvalidated, Weakened),
         (check, "", Weakened),
+        ("constraint.k = { sql = 'PRIMARY KEY (id)' }", unique, Weakened),
+        (unique, &format!("{unique}\nconstraint.k = {{ sql = 'UNIQUE (id) DEFERRABLE' }}"), ChangesStatements),
+        (
+            "",
+            "column.n = { type = 'integer', default = '0' }\nindex.i = { unique = true, sql = 'USING btree(n) WHERE (id > 0)' }",
+            RefusesOldRows,
+        ),
         (unique, &unique.replace("true,", "true, invalid = true,"), Weakened),
         (unique, &unique.replace("unique = true,", ""), Weakened),
     ]);
@@ -145,6 +156,19 @@ fn a_new_object_must_leave_old_statements_alone() {
         (function, &format!("{function}[objects.domain.'s.d']\n[objects.function.'s.f(s.d)']"), Overload),
         (function, &format!("{function}[objects.domain.'s.f']"), Overload),
         ("", "[objects.function.'s.lower(integer)']\noverloads_built_in = true", Overload),
+    ]);
+}
+
+#[test]
+fn a_replica_identity_may_be_widened() {
+    let keys =
+        "\nconstraint.k = { sql = 'PRIMARY KEY (id)' }\nindex.both = { unique = true, sql = 'USING btree(body, id)' }";
+    let identity = |identity: &str| format!("replica_identity = '{identity}'{keys}");
+    assert_each(&[
+        (keys, &identity("full"), SameResults),
+        (keys, &identity("index both"), SameResults),
+        (&identity("index both"), keys, Redefined),
+        (keys, &identity("nothing"), Redefined),
     ]);
 }
 

@@ -1,8 +1,8 @@
 //! Reads the shape of a constraint, an index or a trigger, which a contract stores as normalised SQL.
 
 use super::{
-    expression::{Expression, has, split},
-    syntax::{Node, parse, render},
+    expression::Expression,
+    syntax::{Node, has, parse, render, split},
 };
 use crate::model::{Attribute, Definition};
 
@@ -34,6 +34,8 @@ pub struct Index {
     pub predicate: Option<Expression>,
     /// Whether two nulls are a duplicate.
     pub nulls_collide: bool,
+    /// Whether it can be put off until the commit.
+    pub is_deferrable: bool,
     /// The keys as they are written, and what follows them.
     written: Vec<Node>,
 }
@@ -86,6 +88,7 @@ impl Rule {
 
 impl Index {
     fn of(nodes: &[Node]) -> Option<Self> {
+        let is_deferrable = has(nodes, "DEFERRABLE");
         let (nodes, predicate) = match nodes.iter().position(|node| node.is("WHERE")) {
             Some(at) => (&nodes[..at], Some(&nodes[at + 1..])),
             None => (nodes, None),
@@ -99,6 +102,7 @@ impl Index {
             // An exclusion constraint's DEFERRABLE comes after its predicate.
             predicate: predicate.map(|all| Expression(split(all, "DEFERRABLE").next().unwrap_or(all).to_vec())),
             nulls_collide: has(nodes, "DISTINCT"),
+            is_deferrable,
             written: nodes[start..].iter().filter(|node| !is_about_nulls(node)).cloned().collect(),
         })
     }
@@ -140,6 +144,11 @@ fn keys(list: &Node) -> Vec<Expression> {
 /// A constraint's definition as it will be once it is validated, or `None` if it already is.
 pub fn once_validated(sql: &str) -> Option<&str> {
     sql.strip_suffix(" NOT VALID")
+}
+
+/// Whether the constraint with this definition is a primary key.
+pub fn is_primary_key(sql: &str) -> bool {
+    parse(sql).is_some_and(|nodes| nodes.first().is_some_and(|first| first.is("PRIMARY")))
 }
 
 /// Whether the trigger with this definition fires only after the rows have been written.

@@ -6,62 +6,19 @@
 use std::collections::BTreeSet;
 
 use super::{
-    syntax::{Node, parse, render},
+    built_ins::{GENERATORS, apply, call, in_utc, is_scalar},
+    known::Known,
+    syntax::{Node, has, parse, render, split, visit},
     types::TypeName,
 };
 
 /// A double holds a whole number of this many digits exactly.
 const MAX_DIGITS: usize = 15;
 
-const CLOCKS: [&str; 4] = ["now", "transaction_timestamp", "statement_timestamp", "clock_timestamp"];
 const CLOCK_KEYWORDS: [&str; 3] = ["CURRENT_TIMESTAMP", "CURRENT_DATE", "LOCALTIMESTAMP"];
-/// These give another value at each call. Extensions have the last two, in whatever schema.
-const GENERATORS: [&str; 5] = ["nextval", "uuidv4", "uuidv7", "gen_random_uuid", "uuid_generate_v4"];
-const LENGTHS: [&str; 3] = ["length", "char_length", "character_length"];
-/// These give null for a null, and never raise an error.
-const TOTAL: [&str; 9] =
-    ["lower", "upper", "btrim", "ltrim", "rtrim", "md5", "octet_length", "cardinality", "jsonb_typeof"];
-/// These give null for a null, and may raise an error for anything else.
-const STRICT: [&str; 10] = [
-    "abs",
-    "array_length",
-    "date_trunc",
-    "jsonb_array_length",
-    "pg_column_size",
-    "regexp_like",
-    "round",
-    "strpos",
-    "substr",
-    "to_tsvector",
-];
-const COMPARISONS: [&str; 6] = ["=", "<>", "<", "<=", ">", ">="];
-/// The operators, besides comparisons, that take any values of their types.
-const TOTAL_OPERATORS: [&str; 6] = ["->", "->>", "@>", "<@", "&&", "?"];
-
 /// A deparsed expression.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Expression(pub(super) Vec<Node>);
-
-/// What is known of a value.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Known {
-    /// It is null.
-    Null,
-    /// It is this truth value.
-    Boolean(bool),
-    /// It is this number.
-    Number(f64),
-    /// It is this text, or this label of an enum.
-    Text(String),
-    /// It is the present time.
-    Now,
-    /// It is a value that no other row has.
-    Fresh,
-    /// It is some value.
-    NotNull,
-    /// It may be anything, null included.
-    Anything,
-}
 
 /// A call of a function.
 #[derive(Debug, PartialEq, Eq)]
@@ -152,60 +109,27 @@ impl Expression {
 impl Call {
     /// Whether it is of a built-in function that gives one value for each row.
     pub(super) fn is_scalar(&self) -> bool {
-        [&CLOCKS[..], &LENGTHS, &TOTAL, &STRICT].iter().any(|names| names.contains(&self.name.as_str()))
+        is_scalar(&self.name)
     }
 
-    /// Whether it fails in a session that has not made some setting first.
-    pub fn needs_a_setting(&self) -> bool {
-        self.name == "current_setting" && self.arguments == 1
+    /// Whether it reads a setting, which an older build does not make. With one argument it then fails, and with two it
+    /// gives null.
+    pub fn reads_a_setting(&self) -> bool {
+        self.name == "current_setting"
     }
-}
-
-impl Known {
-    /// Whether a CHECK with this result lets the row in.
-    pub fn passes_a_check(&self) -> bool {
-        matches!(self, Self::Null | Self::Boolean(true))
-    }
-
-    /// Whether it is sure not to be null.
-    pub fn is_not_null(&self) -> bool {
-        !matches!(self, Self::Null | Self::Anything)
-    }
-
-    /// The result of an operation on these that gives null only for a null.
-    fn derived_from<'a>(operands: impl IntoIterator<Item = &'a Self>) -> Self {
-        if operands.into_iter().all(Self::is_not_null) { Self::NotNull } else { Self::Anything }
-    }
-}
-
-/// Calls `look` with the nodes, and with those inside each of their brackets.
-pub(super) fn visit<'a>(nodes: &'a [Node], look: &mut impl FnMut(&'a [Node])) {
-    look(nodes);
-    for node in nodes {
-        if let Node::Round(inner) | Node::Square(inner) = node {
-            visit(inner, look);
-        }
-    }
-}
-
-pub(super) fn has(nodes: &[Node], token: &str) -> bool {
-    nodes.iter().any(|node| node.is(token))
-}
-
-pub(super) fn split<'a>(nodes: &'a [Node], token: &str) -> impl Iterator<Item = &'a [Node]> {
-    nodes.split(move |node| node.is(token))
 }
 
 fn evaluate(nodes: &[Node], row: Row) -> Option<Known> {
     let of = |nodes| evaluate(nodes, row);
     match nodes {
+        [case, branches @ .., end] if case.is("CASE") && end.is("END") => first_branch(branches, row),
         _ if has(nodes, "CASE") => None,
         _ if has(nodes, "OR") => connective(split(nodes, "OR"), true, row),
         _ if has(nodes, "AND") => connective(split(nodes, "AND"), false, row),
         [not, operand @ ..] if not.is("NOT") => Some(negated(of(operand)?)),
-        [operand @ .., is, null] if is.is("IS") && null.is("NULL") => Some(is_null(&of(operand)?)),
-        [operand @ .., is, not, null] if is.is("IS") && not.is("NOT") && null.is("NULL") => {
-            Some(negated(is_null(&of(operand)?)))
+        _ if has(nodes, "IS") => {
+            let (operand, test) = nodes.split_at(nodes.iter().position(|node| node.is("IS"))?);
+            passes(&of(operand)?, &test[1..], row)
         }
         [time, at, _time, _zone, zone @ ..] if at.is("AT") => in_utc(&of(zone)?, &of(std::slice::from_ref(time))?),
         [time @ .., at, _time, _zone, zone, cast, _text] if at.is("AT") && cast.is("::") => {
@@ -237,12 +161,40 @@ fn negated(value: Known) -> Known {
     if let Known::Boolean(value) = value { Known::Boolean(!value) } else { value }
 }
 
-fn is_null(value: &Known) -> Known {
-    if *value == Known::Anything { Known::NotNull } else { Known::Boolean(*value == Known::Null) }
+/// The result of whatever follows IS, which is never null.
+fn passes(value: &Known, test: &[Node], row: Row) -> Option<Known> {
+    let is_known = matches!(value, Known::Null | Known::Boolean(_));
+    Some(match test {
+        [not, test @ ..] if not.is("NOT") => negated(passes(value, test, row)?),
+        [null] if null.is("NULL") && *value != Known::Anything => Known::Boolean(*value == Known::Null),
+        [truth] if is_known && (truth.is("TRUE") || truth.is("FALSE")) => {
+            Known::Boolean(*value == Known::Boolean(truth.is("TRUE")))
+        }
+        [word] if word.is("NULL") || word.is("TRUE") || word.is("FALSE") => Known::NotNull,
+        [distinct, _from, other @ ..] if distinct.is("DISTINCT") => match (value, &evaluate(other, row)?) {
+            (Known::Anything, _) | (_, Known::Anything) => Known::NotNull,
+            (Known::Null, other) | (other, Known::Null) => Known::Boolean(*other != Known::Null),
+            (value, other) => apply(value, "<>", other)?,
+        },
+        _ => return None,
+    })
 }
 
-fn in_utc(zone: &Known, time: &Known) -> Option<Known> {
-    matches!((zone, time), (Known::Text(zone), Known::Now) if zone.eq_ignore_ascii_case("utc")).then_some(Known::Now)
+/// The value of a CASE whose conditions are all known, and which has no other CASE in it.
+fn first_branch(branches: &[Node], row: Row) -> Option<Known> {
+    let mut sides = split(branches, "ELSE");
+    let mut conditional = split(sides.next().filter(|_| !has(branches, "CASE"))?, "WHEN");
+    // A CASE that compares one operand has that before its first WHEN.
+    conditional.next().filter(|operand| operand.is_empty())?;
+    for branch in conditional {
+        let mut parts = split(branch, "THEN");
+        match evaluate(parts.next()?, row)? {
+            Known::Boolean(true) => return evaluate(parts.next()?, row),
+            Known::Boolean(false) | Known::Null => {}
+            _ => return None,
+        }
+    }
+    sides.next().map_or(Some(Known::Null), |otherwise| evaluate(otherwise, row))
 }
 
 fn operation(left: &Known, operator: &Node, right: &[Node], row: Row) -> Option<Known> {
@@ -262,36 +214,18 @@ fn operation(left: &Known, operator: &Node, right: &[Node], row: Row) -> Option<
     })
 }
 
-fn apply(left: &Known, operator: &str, right: &Known) -> Option<Known> {
-    use std::cmp::Ordering::{Equal, Greater, Less};
-    let order = match (left, right) {
-        // Joining arrays is the one built-in operator that can make something of a null.
-        _ if operator == "||" => return Some(Known::Anything),
-        (Known::Null, _) | (_, Known::Null) => return Some(Known::Null),
-        _ if TOTAL_OPERATORS.contains(&operator) => return Some(Known::Anything),
-        _ if !COMPARISONS.contains(&operator) => return None,
-        (Known::Number(left), Known::Number(right)) => left.partial_cmp(right),
-        (Known::Boolean(left), Known::Boolean(right)) => Some(left.cmp(right)),
-        // The order of texts depends on their collation.
-        (Known::Text(left), Known::Text(right)) if matches!(operator, "=" | "<>") => Some(left.cmp(right)),
-        _ => None,
-    };
-    Some(order.map_or(Known::derived_from([left, right]), |order| {
-        Known::Boolean(matches!(
-            (operator, order),
-            ("=" | "<=" | ">=", Equal) | ("<" | "<=" | "<>", Less) | (">" | ">=" | "<>", Greater)
-        ))
-    }))
-}
-
 fn cast(operand: &[Node], target: &[Node], row: Row) -> Option<Known> {
     let target = TypeName::of_nodes(target)?;
     match operand {
         // PostgreSQL checked a constant when the expression was stored.
         [Node::Text(text)] if target.is_number() => Some(number(text)),
         [Node::Text(text)] if target.compares_as_written(text) => Some(Known::Text(text.clone())),
+        [Node::Text(text)] if target.is_array && text == "{}" => Some(Known::EmptyArray),
+        [Node::Text(text)] if target.is(&["jsonb"]) => {
+            Some(serde_json::from_str(text).map_or(Known::NotNull, Known::Json))
+        }
         [Node::Text(_)] => Some(Known::NotNull),
-        [keyword, Node::Square(elements)] if keyword.is("ARRAY") && elements.is_empty() => Some(Known::NotNull),
+        [keyword, Node::Square(elements)] if keyword.is("ARRAY") && elements.is_empty() => Some(Known::EmptyArray),
         [null] if null.is("NULL") => Some(Known::Null),
         _ => target.cast(evaluate(operand, row)?),
     }
@@ -322,6 +256,9 @@ fn term(nodes: &[Node], row: Row) -> Option<Known> {
         [_schema, _dot, Node::Word(function), Node::Round(inner)] if inner.is_empty() => {
             GENERATORS.contains(&function.as_str()).then_some(Known::Fresh)
         }
+        [_schema, _dot, function, Node::Round(length)] if function.is("gen_random_bytes") => {
+            matches!(evaluate(length, row)?, Known::Number(12.0..=1024.0)).then_some(Known::Fresh)
+        }
         [column] => row(column.name()?),
         [_table, dot, column] if dot.is(".") => row(column.name()?),
         _ => None,
@@ -330,28 +267,6 @@ fn term(nodes: &[Node], row: Row) -> Option<Known> {
 
 fn arguments(list: &[Node], row: Row) -> Option<Vec<Known>> {
     split(list, ",").filter(|argument| !argument.is_empty()).map(|argument| evaluate(argument, row)).collect()
-}
-
-fn call(function: &str, arguments: &[Known]) -> Option<Known> {
-    let is_total = LENGTHS.contains(&function) || TOTAL.contains(&function);
-    match arguments {
-        _ if GENERATORS.contains(&function) => Some(Known::Fresh),
-        [] if CLOCKS.contains(&function) => Some(Known::Now),
-        [] if function == "random" => Some(Known::NotNull),
-        [zone, time] if function == "timezone" => in_utc(zone, time),
-        _ if function == "COALESCE" => Some(match arguments.iter().find(|argument| **argument != Known::Null) {
-            Some(Known::Anything) if arguments.iter().any(Known::is_not_null) => Known::NotNull,
-            first => first.cloned().unwrap_or(Known::Null),
-        }),
-        _ if arguments.contains(&Known::Null) => (is_total || STRICT.contains(&function)).then_some(Known::Null),
-        // The length of a char(n) leaves out the spaces at its end.
-        [Known::Text(text)] if LENGTHS.contains(&function) && text.is_ascii() && !text.ends_with(' ') => {
-            Some(number(&text.len().to_string()))
-        }
-        // The bound of a range is null if there is none.
-        [Known::NotNull] if matches!(function, "lower" | "upper") => Some(Known::Anything),
-        _ => is_total.then(|| Known::derived_from(arguments)),
-    }
 }
 
 #[cfg(test)]
@@ -391,7 +306,14 @@ mod tests {
             ("(old > 0)", Anything),
             ("(now() AT TIME ZONE 'utc'::text)", Now),
             ("(public.uuid_generate_v4())::text", Fresh),
-            ("'{}'::jsonb", NotNull),
+            ("(jsonb_typeof('{}'::jsonb) = 'object'::text)", Boolean(true)),
+            ("(cardinality('{}'::text[]) <= 10)", Boolean(true)),
+            ("(num_nonnulls(n, five) <= 1)", Boolean(true)),
+            ("((n > 0) IS TRUE)", Boolean(false)),
+            ("((n > 0) IS NOT FALSE)", Boolean(true)),
+            ("(n IS DISTINCT FROM 1)", Boolean(true)),
+            ("CASE WHEN (n > 0) THEN false WHEN (five = 5) THEN true ELSE false END", Boolean(true)),
+            ("encode(public.gen_random_bytes(16), 'hex'::text)", Fresh),
         ] {
             assert_eq!(value(sql), Some(expected), "{sql}");
         }
@@ -401,15 +323,13 @@ mod tests {
     fn nothing_is_known_of_what_may_raise_an_error_or_make_something_of_a_null() {
         for sql in [
             "(GREATEST (n, 0) > 0)",
-            "(num_nonnulls(n) = 1)",
             "(s.length(n) > 0)",
             "(n OPERATOR (s.=) 1)",
             "(1 / old)",
             "(old)::integer",
             "(n)::s.required",
-            "(n IS TRUE)",
-            "(n IS DISTINCT FROM 1)",
-            "CASE WHEN (n IS NULL) THEN false ELSE true END",
+            "CASE WHEN (old > 0) THEN (1 / five) ELSE 1 END",
+            "CASE five WHEN 5 THEN false ELSE true END",
             "current_setting('app.tenant'::text)",
             "",
         ] {

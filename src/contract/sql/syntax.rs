@@ -41,6 +41,24 @@ impl Node {
     }
 }
 
+/// Calls `look` with the nodes, and with those inside each of their brackets.
+pub(super) fn visit<'a>(nodes: &'a [Node], look: &mut impl FnMut(&'a [Node])) {
+    look(nodes);
+    for node in nodes {
+        if let Node::Round(inner) | Node::Square(inner) = node {
+            visit(inner, look);
+        }
+    }
+}
+
+pub(super) fn has(nodes: &[Node], token: &str) -> bool {
+    nodes.iter().any(|node| node.is(token))
+}
+
+pub(super) fn split<'a>(nodes: &'a [Node], token: &str) -> impl Iterator<Item = &'a [Node]> {
+    nodes.split(move |node| node.is(token))
+}
+
 fn is_operator(letter: char) -> bool {
     "+-*/<>=~!@#%^&|`?".contains(letter)
 }

@@ -1,8 +1,8 @@
 //! Reads the name of a type: which values it takes, and whether another takes them all.
 
 use super::{
-    expression::{Known, has, split},
-    syntax::{Node, parse, render},
+    known::Known,
+    syntax::{Node, has, parse, render, split},
 };
 
 /// PostgreSQL refuses an index entry of about this many bytes.
@@ -36,7 +36,7 @@ const FIXED_SIZE: usize = 24;
 pub struct TypeName {
     base: String,
     modifiers: Vec<i32>,
-    is_array: bool,
+    pub(super) is_array: bool,
     is_built_in: bool,
 }
 
@@ -67,7 +67,7 @@ impl TypeName {
         &self.base
     }
 
-    fn is(&self, names: &[&str]) -> bool {
+    pub(super) fn is(&self, names: &[&str]) -> bool {
         !self.is_array && names.contains(&self.base.as_str())
     }
 

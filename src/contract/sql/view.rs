@@ -1,8 +1,8 @@
 //! Reads the shape of a view's query.
 
 use super::{
-    expression::{Call, Expression, has, split, visit},
-    syntax::{Node, parse},
+    expression::{Call, Expression},
+    syntax::{Node, has, parse, split, visit},
 };
 
 const AGGREGATES: [&str; 7] = ["count", "sum", "avg", "min", "max", "bool_and", "bool_or"];

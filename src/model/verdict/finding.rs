@@ -174,7 +174,7 @@ finding_kinds! {
     ObjectMissing => "Restore it. If a migration dropped it, capture a new contract.",
     ObjectExtra => "Drop it. A table, view, routine or type may be moved to another schema instead. If a migration made it, capture a new contract.",
     ObjectChanged => "Change it back. If a migration changed it, capture a new contract.",
-    PartitionLacks => "Every partition had this at capture. Make it on this one too, in the transaction that creates the partition.",
+    PartitionLacks => "This partition, or every one, had this at capture. Make it again; for a new partition, in the transaction that creates it.",
     PartitionMissing => "Create the partition, or attach it again.",
     OwnerRightsChanged => "It runs as its owner. Give it back to its former owner, or give this one the same privileges and row security.",
     EncodingDiffers => "Restore the data into a database with the contract's encoding, or capture from one that has this.",

@@ -1,4 +1,5 @@
--- The objects that have the bare name of one in the schemas $1, in any other schema that a role's search_path may have.
+-- The objects that have the bare name of one in the schemas $1, or of a built-in routine, in any other schema that a role's
+-- search_path may have. An extension's own overloads of what is built in are left out.
 -- A path is kept as it was typed, so a schema counts if its name is anywhere in one. `$user` stands for any role's name.
 on_a_path AS MATERIALIZED (
   SELECT n.oid, n.nspname FROM pg_namespace n
@@ -20,4 +21,7 @@ namesake (name, schema, "of", of_schema, is_routine) AS (
            UNION ALL SELECT typnamespace FROM pg_type WHERE theirs.arguments IS NULL AND typname = theirs.name
            UNION ALL SELECT pronamespace FROM pg_proc WHERE theirs.arguments IS NOT NULL AND proname = theirs.name
            OFFSET 0) same (namespace),
-  LATERAL (SELECT nspname FROM pg_namespace WHERE oid = same.namespace AND oid <> p.oid AND nspname = ANY ($1::name[]) OFFSET 0) ours)
+  LATERAL (SELECT nspname FROM pg_namespace WHERE oid = same.namespace AND oid <> p.oid
+             AND (nspname = ANY ($1::name[]) OR (nspname = 'pg_catalog' AND theirs.arguments IS NOT NULL AND NOT EXISTS (
+                    SELECT FROM pg_depend WHERE classid = d.classid AND objid = d.objid AND deptype = 'e' OFFSET 0)))
+           OFFSET 0) ours)

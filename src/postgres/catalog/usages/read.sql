@@ -1,5 +1,6 @@
 -- Which object uses which, in the whole database, as pg_depend has it. PostgreSQL records nothing of what is built in,
--- nor of what a routine's body uses, unless that body is parsed (BEGIN ATOMIC or RETURN).
+-- nor of what a routine's body uses, unless that body is parsed (BEGIN ATOMIC or RETURN). So for a definer routine,
+-- every table whose name is a word of its body is listed too.
 WITH link AS MATERIALIZED (
   SELECT DISTINCT whole.*, d.refclassid AS used_catalog, d.refobjid AS used_oid
   FROM pg_depend d, LATERAL (
@@ -23,7 +24,12 @@ WITH link AS MATERIALIZED (
                      (SELECT attname FROM pg_attribute WHERE attrelid = d.objid AND attnum = d.objsubid AND d.objsubid > 0)
               WHERE d.classid IN ('pg_class'::regclass, 'pg_opclass'::regclass, 'pg_ts_config'::regclass, 'pg_ts_dict'::regclass)
   ) whole (catalog, oid, purpose, part_kind, part)
-  WHERE d.deptype = 'n' AND d.objid >= 16384 AND d.refobjid >= 16384 AND d.refclassid <> 'pg_namespace'::regclass),
+  WHERE d.deptype = 'n' AND d.objid >= 16384 AND d.refobjid >= 16384 AND d.refclassid <> 'pg_namespace'::regclass
+  UNION
+  SELECT 'pg_proc', p.oid, 'naming', NULL, NULL, c.tableoid, c.oid
+  FROM pg_proc p, regexp_split_to_table(p.prosrc, '[^[:alnum:]_$]+') word, pg_class c
+  WHERE p.oid >= 16384 AND p.prosecdef AND c.relname IN (word::name, lower(word)::name)
+    AND c.oid >= 16384 AND c.relkind IN ('r', 'p', 'f', 'v', 'm')),
 -- An array stands for its element, a row type for its table, a composite's relation for its type, and a partition for its root.
 resolved AS MATERIALIZED (
   SELECT e.catalog, e.oid, t.typtype,

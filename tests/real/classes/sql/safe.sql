@@ -56,6 +56,10 @@ ALTER TABLE @table ADD @new integer{|| DEFAULT 1}; ALTER TABLE @table ADD CHECK
     NOT VALID;
 ALTER TABLE @table ADD @new integer
     CHECK ({@new > 0 AND amount > 0|@new > 0 OR amount > 0|@new > 100 / amount|coalesce(@new, amount) > 0});
+ALTER TABLE @table ADD @new {jsonb DEFAULT '[]'|jsonb DEFAULT '1'}; ALTER TABLE @table
+    ADD CHECK ({jsonb_typeof(@new) = 'array'|jsonb_array_length(@new) < 2|@new IS DISTINCT FROM NULL}){| NOT VALID};
+ALTER TABLE @table ADD @new boolean{| DEFAULT false| DEFAULT true}; ALTER TABLE @table
+    ADD CHECK ({@new IS NOT TRUE|CASE WHEN @new THEN false ELSE true END|num_nonnulls(@new) < 1|NOT @new}){| NOT VALID};
 ALTER TABLE @plain ADD @new {integer|uuid DEFAULT gen_random_uuid()|bigint GENERATED ALWAYS AS IDENTITY} UNIQUE;
 ALTER TABLE @plain ADD @new integer; ALTER TABLE @plain ALTER @new SET DEFAULT {1|NULL}; CREATE UNIQUE INDEX @new ON @plain (@new);
 ALTER TABLE @plain ADD @new integer; CREATE UNIQUE INDEX @new ON @plain
