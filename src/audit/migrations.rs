@@ -239,13 +239,11 @@ pub(super) fn about(kind: FindingKind, id: &str) -> Problem {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{audit::testing::contract, model::Mark};
+    use crate::model::Mark;
 
     fn history(tool: &str, ids: &str) -> History {
         let rows: Vec<String> = ids.split(' ').map(|id| format!("{{ id = '{id}' }}")).collect();
-        contract(&format!("[history]\ntool = '{tool}'\ntable = 's.h'\nmigrations = [{}]", rows.join(",")))
-            .history
-            .unwrap()
+        toml::from_str(&format!("tool = '{tool}'\ntable = 's.h'\nmigrations = [{}]", rows.join(","))).unwrap()
     }
 
     /// An id that ends in `!` has failed.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     model::Contract,
     sql::{is_same_sql, once_validated},
+    tolerances::{Alternative, Alternatives, ItemLabel},
 };
 use crate::model::{Attribute, Definition, Item, Object, Value};
 
@@ -94,4 +95,27 @@ pub fn finished(definition: &Definition) -> Definition {
         finished.set(Attribute::Sql, Value::Text(validated.to_owned()));
     }
     finished
+}
+
+impl Alternatives {
+    /// Whether one of them allows `difference`. `all` is needed because a rename is two differences.
+    /// They may be differences from an older contract, to which the item's usual name is unknown.
+    pub fn allow(&self, difference: &Difference, all: &[Difference], from_older: bool) -> bool {
+        if self.is_empty() {
+            return false;
+        }
+        let label = ItemLabel::from(difference.item);
+        let is_found = |label: &ItemLabel, found: Option<&Definition>| {
+            all.iter().any(|other| is_same(other.found, found) && ItemLabel::from(other.item) == *label)
+        };
+        let is_unmentioned = |label: &ItemLabel| !all.iter().any(|other| ItemLabel::from(other.item) == *label);
+        self.0.iter().any(|Alternative { item, named, may_be }| match named {
+            None => *item == label && is_same(may_be.as_ref(), difference.found),
+            Some(named) => {
+                [item, named].contains(&&label)
+                    && (is_found(item, None) || (from_older && is_unmentioned(item)))
+                    && is_found(named, may_be.as_ref())
+            }
+        })
+    }
 }

@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::difference::{Difference, is_same};
 use crate::model::{Definition, Item};
 
 /// An older build that may run on this schema.
@@ -65,27 +64,6 @@ impl Alternatives {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
-    }
-
-    /// Whether one of them allows `difference`. `all` is needed because a rename is two differences.
-    /// They may be differences from an older contract, to which the item's usual name is unknown.
-    pub fn allow(&self, difference: &Difference, all: &[Difference], from_older: bool) -> bool {
-        if self.is_empty() {
-            return false;
-        }
-        let label = ItemLabel::from(difference.item);
-        let is_found = |label: &ItemLabel, found: Option<&Definition>| {
-            all.iter().any(|other| is_same(other.found, found) && ItemLabel::from(other.item) == *label)
-        };
-        let is_unmentioned = |label: &ItemLabel| !all.iter().any(|other| ItemLabel::from(other.item) == *label);
-        self.0.iter().any(|Alternative { item, named, may_be }| match named {
-            None => *item == label && is_same(may_be.as_ref(), difference.found),
-            Some(named) => {
-                [item, named].contains(&&label)
-                    && (is_found(item, None) || (from_older && is_unmentioned(item)))
-                    && is_found(named, may_be.as_ref())
-            }
-        })
     }
 
     /// Whether one of them concerns the object or part with this qualified name, whatever its kind.

@@ -1,6 +1,6 @@
 //! Columns that are new or changed, and what a new one holds when the build leaves it out.
 
-use super::{Classifier, ObjectIndex, Sides};
+use super::states::{Classifier, ObjectIndex, Sides};
 use crate::{
     contract::{
         difference::differing,

@@ -7,51 +7,21 @@ mod columns;
 mod objects;
 mod privileges;
 mod rules;
+mod states;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    cell::OnceCell,
-    collections::{HashMap, HashSet},
-};
-
+use self::states::Sides;
 pub use self::{
     columns::must_be_filled,
     privileges::{Need, needs_of, of_extra_privilege},
     rules::{of_lost_rule, of_new_trigger},
+    states::Classifier,
 };
-use super::{difference::Difference, model::Contract};
+use super::difference::Difference;
 use crate::model::{Attribute, Consequence, Definition, Item, Object, ObjectKind, PartKind, PolicyRole};
 
-/// Objects by kind and qualified name.
-type ObjectIndex<'a> = HashMap<(ObjectKind, &'a str), &'a Object>;
-
-/// Classes the differences between one contract and one newer state of its objects.
-pub struct Classifier<'a> {
-    old: &'a Contract,
-    /// The newer state of every schema that the contract reads. A new column's domain or sequence is looked up here.
-    new: ObjectIndex<'a>,
-    /// Whether both sides record the policies that apply to the owners of views and definer routines.
-    knows_owners: bool,
-    /// The bare names of the old routines and operators.
-    routine_names: OnceCell<HashSet<String>>,
-}
-
-/// A table or other object that both sides have.
-#[derive(Clone, Copy)]
-struct Sides<'a> {
-    kind: ObjectKind,
-    old: &'a Object,
-    new: &'a Object,
-}
-
-impl<'a> Classifier<'a> {
-    /// `knows_owners` is false if either side is of format 1.
-    pub fn new(old: &'a Contract, new: impl IntoIterator<Item = (Item<'a>, &'a Object)>, knows_owners: bool) -> Self {
-        let new = new.into_iter().map(|(item, object)| ((item.kind, item.name), object)).collect();
-        Self { old, new, knows_owners, routine_names: OnceCell::new() }
-    }
-
+impl Classifier<'_> {
     /// The consequence of one difference. That of a new object covers all that is on it.
     pub fn of(&self, difference: &Difference) -> Consequence {
         let Difference { item, expected, found, objects } = *difference;

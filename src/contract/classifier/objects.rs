@@ -1,6 +1,6 @@
 //! Whole objects that are new or changed.
 
-use super::{Classifier, Sides};
+use super::states::{Classifier, Sides};
 use crate::{
     contract::{
         profile::{Privileges, Profile},

@@ -1,8 +1,8 @@
 //! Constraints, indexes and triggers that are new, changed or gone.
 
 use super::{
-    Classifier, Sides,
     columns::{any_value, is_the_builds, is_widened, value_of},
+    states::{Classifier, Sides},
 };
 use crate::{
     contract::{
