@@ -31,7 +31,7 @@ impl Tolerance<'_> {
     /// Whether the item is as this contract has it, is on its way there, or is one of its alternatives.
     fn fits(&self, difference: &Difference, contract: &Contract, is_newer: bool) -> bool {
         let Difference { item, expected, found, .. } = *difference;
-        let wanted = contract.definition(item);
+        let wanted = if is_newer { contract.definition(item) } else { expected };
         if self.is_as(contract, item, wanted, found) || contract.alternatives.allow(difference, self.all, is_newer) {
             return true;
         }

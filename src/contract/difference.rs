@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+use strum::VariantArray;
+
 use super::{
     model::Contract,
     sql::{is_same_sql, once_validated},
     tolerances::{Alternative, Alternatives, ItemLabel},
 };
-use crate::model::{Attribute, Definition, Item, Object, Value};
+use crate::model::{Attribute, Definition, Item, Object, PartKind, Value};
 
 /// An item that is missing, extra or changed.
 #[derive(Debug, Clone, Copy)]
@@ -36,11 +39,8 @@ pub fn differences<'a>(
     }
 
     let mut differences = Vec::new();
-    for ((kind, name), sides) in pairs.into_iter().filter(|(_, [expected, found])| expected != found) {
-        let parts = sides.into_iter().flatten().filter(|_| sides[1].is_some()).flat_map(|object| &object.parts);
-        let parts: BTreeSet<_> =
-            parts.flat_map(|(kind, named)| named.keys().map(|part| Some((*kind, part.as_str())))).collect();
-        for part in [None].into_iter().chain(parts) {
+    for ((kind, name), sides) in pairs {
+        for part in [None].into_iter().chain(unequal_parts(sides).into_iter().map(Some)) {
             let [expected, found] =
                 sides.map(|side| part.map_or(Some(&side?.definition), |(kind, part)| side?.part(kind, part)));
             if !is_same(expected, found) {
@@ -49,6 +49,21 @@ pub fn differences<'a>(
         }
     }
     differences
+}
+
+/// The parts that the sides do not have letter for letter, in order. There are none if the object is missing.
+fn unequal_parts([expected, found]: [Option<&Object>; 2]) -> BTreeSet<(PartKind, &str)> {
+    let mut unequal = BTreeSet::new();
+    let Some(found) = found else { return unequal };
+    for &kind in PartKind::VARIANTS {
+        let expected = expected.into_iter().flat_map(|object| object.parts_of(kind));
+        for pair in expected.merge_join_by(found.parts_of(kind), |(one, _), (other, _)| one.cmp(other)) {
+            if pair.as_ref().both().is_none_or(|((_, one), (_, other))| one != other) {
+                unequal.insert((kind, pair.into_left().0.as_str()));
+            }
+        }
+    }
+    unequal
 }
 
 /// Whether two definitions, either of which may be absent, mean the same.
