@@ -15,7 +15,9 @@ pub fn run(bench: &Bench) {
     // The roles are cluster-wide, so no other part can share this server.
     let database = Rc::new(Database::build(Shape::tables(bench.size(1000)), ""));
     let roles: Vec<String> = (0..bench.size(1000)).map(|number| format!("replica_{number}")).collect();
-    database.server.sql(&String::from_iter(roles.iter().map(|role| format!("CREATE ROLE {role} LOGIN IN ROLE app;"))));
+    // The group has the schema on its path by being its namesake, which its members are not.
+    let create = |role| format!("CREATE ROLE {role} LOGIN IN ROLE app; ALTER ROLE {role} SET search_path = app;");
+    database.server.sql(&String::from_iter(roles.iter().map(create)));
     let grant = |database: &Rc<Database>, number| {
         let table = schema::table(number);
         database.change(&format!("GRANT DELETE ON {table} TO app"), format!("REVOKE DELETE ON {table} FROM app"))
