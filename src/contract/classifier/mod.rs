@@ -35,6 +35,9 @@ impl Classifier<'_> {
         match (item.part, expected, found) {
             (None, ..) => self.of_changed_object(item.name, sides),
             (Some((PartKind::Column, name)), None, Some(_)) => self.of_new_column(sides, name),
+            (Some((PartKind::Column, _)), Some(old), Some(new)) if self.leads_to_another_overload(old, new) => {
+                Consequence::Overload
+            }
             (Some((PartKind::Column, _)), Some(old), Some(new)) => columns::of_changed(old, new),
             (Some((PartKind::Constraint | PartKind::Index, _)), ..) => self.of_rule(sides, expected, found),
             (Some((PartKind::Trigger | PartKind::Rule, _)), None, Some(new)) => of_new_trigger(new),

@@ -4,7 +4,9 @@ use super::states::{Classifier, Sides};
 use crate::{
     contract::{
         profile::{Privileges, Profile},
-        sql::{Known, Rule, appended_columns, argument_types, is_primary_key, without_arguments, without_schema},
+        sql::{
+            Known, Rule, TypeName, appended_columns, argument_types, is_primary_key, without_arguments, without_schema,
+        },
     },
     model::{Attribute, Consequence, Definition, Item, Object, ObjectKind, PartKind, SecurableKind},
 };
@@ -45,6 +47,22 @@ impl Classifier<'_> {
         let old_names =
             || self.old.all_objects().filter_map(|(old, _)| without_schema(without_arguments(old.name)?)).collect();
         without_schema(name).is_some_and(|name| self.routine_names.get_or_init(old_names).contains(&name))
+    }
+
+    /// Whether a call with this column may now reach another routine. Of the types that count as wider, only text and
+    /// varchar are two to PostgreSQL, and it prefers text unless some overload takes varchar.
+    pub(super) fn leads_to_another_overload(&self, old: &Definition, new: &Definition) -> bool {
+        let [was, is] = [old, new].map(|column| TypeName::of(column.text(Attribute::Type)));
+        let bare_name = |item: Item| without_schema(without_arguments(item.name)?);
+        let takes_varchar = |item: Item| argument_types(item.name).iter().any(|it| it.base() == "character varying");
+        let has_a_rival = |(item, object): (Item, &Object)| {
+            item.kind == ObjectKind::Operator
+                || object.definition.has(Attribute::OverloadsBuiltIn)
+                || self.old.all_objects().any(|(other, _)| other != item && bare_name(other) == bare_name(item))
+        };
+        let overloads_varchar = || self.old.all_objects().filter(|(item, _)| takes_varchar(*item)).any(has_a_rival);
+        was.zip(is).is_some_and(|(was, is)| is.is_wider_than(&was) && is.base() != was.base())
+            && *self.overloads_varchar.get_or_init(overloads_varchar)
     }
 
     /// A domain does not count, since the values of the type under it fit it too.

@@ -22,6 +22,8 @@ pub struct Classifier<'a> {
     pub(super) knows_owners: bool,
     /// The bare names of the old routines and operators.
     pub(super) routine_names: OnceCell<HashSet<String>>,
+    /// Whether some old routine that takes varchar shares its name with another.
+    pub(super) overloads_varchar: OnceCell<bool>,
 }
 
 /// A table or other object that both sides have.
@@ -36,6 +38,6 @@ impl<'a> Classifier<'a> {
     /// `knows_owners` is false if either side is of format 1.
     pub fn new(old: &'a Contract, new: impl IntoIterator<Item = (Item<'a>, &'a Object)>, knows_owners: bool) -> Self {
         let new = new.into_iter().map(|(item, object)| ((item.kind, item.name), object)).collect();
-        Self { old, new, knows_owners, routine_names: OnceCell::new() }
+        Self { old, new, knows_owners, routine_names: OnceCell::new(), overloads_varchar: OnceCell::new() }
     }
 }

@@ -160,6 +160,23 @@ fn a_new_object_must_leave_old_statements_alone() {
 }
 
 #[test]
+fn a_column_that_becomes_text_may_lead_a_call_to_another_overload() {
+    let takes_varchar = "[objects.function.'s.f(character varying)']\n";
+    let both = &format!("{takes_varchar}[objects.function.'s.f(text)']");
+    for (routines, wider, expected) in [
+        (both.as_str(), "text", Overload),
+        (both, "character varying(20)", Wider),
+        (takes_varchar, "text", Wider),
+        ("[objects.function.'s.f(integer)']\n[objects.function.'s.f(text)']", "text", Wider),
+        ("[objects.function.'s.lower(character varying)']\noverloads_built_in = true", "text", Overload),
+    ] {
+        let [old, new] =
+            ["character varying(10)", wider].map(|it| format!("column.c = {{ type = '{it}' }}\n{routines}"));
+        assert_eq!(consequence(&old, &new), expected, "{new}");
+    }
+}
+
+#[test]
 fn a_replica_identity_may_be_widened() {
     let keys =
         "\nconstraint.k = { sql = 'PRIMARY KEY (id)' }\nindex.both = { unique = true, sql = 'USING btree(body, id)' }";

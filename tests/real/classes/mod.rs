@@ -28,7 +28,7 @@ const STEPS_PER_SCHEMA: u64 = 20;
 const EXAMPLES: usize = 3;
 
 /// The changes and the statements that the classes assume never meet, each by the words that it has.
-const ASSUMED_APART: [(&str, &[&str]); 8] = [
+const ASSUMED_APART: [(&str, &[&str]); 9] = [
     ("UNIQUE", &["ON CONFLICT DO NOTHING"]),
     ("EXCLUDE", &["ON CONFLICT DO NOTHING"]),
     ("REFERENCES", &["TRUNCATE", "CASCADE"]),
@@ -38,6 +38,8 @@ const ASSUMED_APART: [(&str, &[&str]); 8] = [
     // These write to the range of the partition that goes, and to that of the one that has its own constraints.
     ("events_2", &["INSERT INTO events", "VALUES (15,"]),
     ("events_2", &["UPDATE events SET id = 15"]),
+    // The sequence gives this row an id in that range.
+    ("events_2", &["INSERT INTO events (amount"]),
     ("PARTITION OF events (", &["INSERT INTO events", "VALUES (5000,"]),
 ];
 
