@@ -53,7 +53,7 @@ pub(crate) struct Effective {
     pub(crate) holdings: BTreeMap<(Target, Action), Holding>,
     pub(super) on_partitions: Vec<PartitionGrant>,
     /// What it owns, each with the role through which it does.
-    pub(super) owned: BTreeMap<Property, Oid>,
+    pub(crate) owned: BTreeMap<Property, Oid>,
     /// The grantees through which it may connect.
     pub(super) connects_as: BTreeSet<Oid>,
 }

@@ -18,7 +18,7 @@ pub struct Terms {
     pub closers: Vec<Arc<Contract>>,
     /// Which role plays each profile here.
     pub bindings: RoleBindings,
-    /// Whether readygate's own login must be neither owner nor superuser, as it must for `serve`.
+    /// Whether readygate's own login is judged too, as it is for `serve`.
     pub unprivileged_login: bool,
 }
 
@@ -30,6 +30,18 @@ impl Terms {
             successors: Vec::new(),
             closers: Vec::new(),
             bindings: RoleBindings::new(),
+            unprivileged_login: false,
+        }
+    }
+
+    /// The terms of a contract that is loaded beside `all`, any of which may serve it or close it. `digest` is its own.
+    pub fn among(contract: &Arc<Contract>, digest: &str, all: &[Arc<Contract>], bindings: &RoleBindings) -> Self {
+        let id = contract.id();
+        Self {
+            contract: contract.clone(),
+            successors: all.iter().filter(|other| other.is_successor_of(&id, digest)).cloned().collect(),
+            closers: all.iter().filter(|other| other.closes.contains(&id)).cloned().collect(),
+            bindings: bindings.clone(),
             unprivileged_login: false,
         }
     }

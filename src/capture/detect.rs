@@ -12,7 +12,8 @@ use crate::{
     model::{Catalog, HistorySource, HistoryTool, ObjectKind, PartKind, Scope, Snapshot, TableName, Usage},
 };
 
-const CAPABILITY_TABLE: &str = "schema_capabilities";
+/// The name of the table that holds capability rows.
+pub const CAPABILITY_TABLE: &str = "schema_capabilities";
 const CAPABILITY_COLUMNS: [&str; 4] = ["contract_name", "contract_version", "migration_id", "capabilities"];
 
 /// The schemas in which to look: the contracted ones, and those where a tool may keep its table apart.

@@ -6,7 +6,7 @@ use strum::VariantArray;
 
 use super::{
     dependencies::Dependencies,
-    fitness::{CaptureError, readable, require_ready, unclear},
+    fitness::{CaptureError, readable, require_plain_roles, require_ready, unclear},
     owners::owners,
     patterns::unmatched,
     profiles::Recorder,
@@ -49,6 +49,7 @@ pub fn capture(
     contract.profiles = request.roles.iter().map(profile).collect();
     contract.owners = owners(lookup, &contract, &dependencies);
 
+    require_plain_roles(catalog, &contract)?;
     let mut notes = require_ready(snapshot, &contract)?;
     notes.extend(unmatched(catalog, &contract, usages));
     Ok((contract, notes))

@@ -10,8 +10,7 @@ use super::{
     sql::{canonical_name, split_last, with_input_mode},
 };
 use crate::model::{
-    Action, Attribute, HistoryTool, Object, ObjectKind, Privilege, SecurableKind, TableName, Target, identifier,
-    literal,
+    Action, Attribute, HistoryTool, Object, ObjectKind, Privilege, SecurableKind, Target, identifier, literal,
 };
 
 /// SQL that makes each profile's role, and the auditor, if they are missing, and sets their grants.
@@ -71,25 +70,41 @@ pub fn grants_sql(contract: &Contract, bindings: &RoleBindings, auditor: Option<
 
     if let Some(auditor) = auditor {
         lines.push("\n-- All that readygate's own login needs.".to_owned());
-        let history = contract.history.iter().map(|history| &history.table);
-        let tables: Vec<_> = history.chain(contract.capability.iter().map(|capability| &capability.table)).collect();
-        for schema in tables.iter().map(|table| &table.schema).collect::<BTreeSet<_>>() {
-            lines.push(format!("GRANT USAGE ON SCHEMA {} TO {};", identifier(schema), identifier(auditor)));
-        }
-        lines.extend(tables.iter().map(|table| format!("GRANT SELECT ON TABLE {table} TO {};", identifier(auditor))));
+        lines.extend(let_read_ledgers(contract, auditor));
         if roles.iter().all(|(_, role)| *role != auditor) {
             lines.push("-- readygate learns from its own session whether the server is read-only, so its login must not set that.".to_owned());
             lines.push(reset_read_only(auditor));
-            if !tables.is_empty() {
-                lines.push(
-                    "-- Row security could hide a migration. A policy for this login would be a change of schema."
-                        .to_owned(),
-                );
-                lines.push(bypass_row_security(&tables, auditor));
-            }
+            lines.extend(bypass_row_security(contract, auditor));
         }
     }
-    script(&format!("The roles of {}.", contract.id()), &lines)
+    // A line break in a name would end the comment.
+    let reset: BTreeSet<String> = roles.iter().map(|(_, role)| format!("{role:?}")).collect();
+    let title = if reset.is_empty() {
+        format!("{} has no profile, so this resets no role.", contract.id())
+    } else {
+        format!(
+            "This RESETS {}: whatever a role holds beyond its profile in {} is revoked.\n\
+             -- To make readygate's own login and change nothing else, use --auditor-only.",
+            Vec::from_iter(reset).join(" and "),
+            contract.id()
+        )
+    };
+    script(&title, &lines)
+}
+
+/// SQL that makes readygate's own login if it is missing, and lets it read the ledgers. It takes nothing from anyone.
+pub fn auditor_sql(contract: &Contract, auditor: &str) -> String {
+    let mut lines = vec![login(auditor)];
+    lines.extend(let_read_ledgers(contract, auditor));
+    lines.extend(bypass_row_security(contract, auditor));
+    script(&format!("A login that can watch the database for {}. No other role is changed.", contract.id()), &lines)
+}
+
+fn let_read_ledgers(contract: &Contract, role: &str) -> Vec<String> {
+    let schemas: BTreeSet<String> = contract.ledgers().map(|table| identifier(&table.schema)).collect();
+    let usage = schemas.iter().map(|schema| format!("GRANT USAGE ON SCHEMA {schema} TO {};", identifier(role)));
+    let select = contract.ledgers().map(|table| format!("GRANT SELECT ON TABLE {table} TO {};", identifier(role)));
+    usage.chain(select).collect()
 }
 
 /// The statement that takes a privilege from a grantee, which must be quoted. For a grantable privilege it takes only
@@ -204,15 +219,22 @@ fn reset_read_only(role: &str) -> String {
 }
 
 /// The attribute is given only if a table needs it, and the login can read no other table of the application's.
-fn bypass_row_security(tables: &[&TableName], role: &str) -> String {
-    let tables: Vec<String> = tables.iter().map(|table| format!("{}::regclass", literal(&table.to_string()))).collect();
+fn bypass_row_security(contract: &Contract, role: &str) -> Option<String> {
+    let tables: Vec<String> =
+        contract.ledgers().map(|table| format!("{}::regclass", literal(&table.to_string()))).collect();
+    if tables.is_empty() {
+        return None;
+    }
     let is_hidden = format!(
         "EXISTS (SELECT FROM pg_catalog.pg_class, pg_catalog.pg_roles WHERE pg_class.oid IN ({})\n  \
          AND relrowsecurity AND rolname = {} AND NOT rolbypassrls)",
         tables.join(", "),
         literal(role)
     );
-    only_if(&is_hidden, &or_ask(&format!("ALTER ROLE {} BYPASSRLS", identifier(role)), "WARNING"))
+    Some(format!(
+        "-- Row security could hide a migration. A policy for this login would be a change of schema.\n{}",
+        only_if(&is_hidden, &or_ask(&format!("ALTER ROLE {} BYPASSRLS", identifier(role)), "WARNING"))
+    ))
 }
 
 /// A statement that an owner may have no right to run. At this level of message, it then says what to ask for.

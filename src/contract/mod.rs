@@ -24,7 +24,7 @@ pub use changes::{Change, Changed, Verb, changes};
 pub use classifier::{Classifier, Need, must_be_filled, needs_of, of_extra_privilege, of_lost_rule, of_new_trigger};
 pub use dependencies::{OwnerRights, Owners, Partitions, is_older_version};
 pub use difference::{Difference, differences, differing, finished, is_same};
-pub use grants::{bootstrap_sql, grant_sql, grants_sql, revoke_sql};
+pub use grants::{auditor_sql, bootstrap_sql, grant_sql, grants_sql, revoke_sql};
 pub use history::{Capability, History, Migration};
 pub use label::Label;
 pub use model::{Contract, Exactness, FORMAT, Majors, NEWEST_IN_FORMAT_1, RoleBindings, SUPPORTED_MAJORS, scope_of};

@@ -14,12 +14,13 @@ use super::{
     dependencies::{OwnerRights, Owners, Partitions},
     history::{Capability, History},
     label::Label,
-    profile::Profile,
+    profile::{Exception, Profile},
     sql::{Rule, schema_of, split_last},
     tolerances::{Alternatives, Served},
 };
 use crate::model::{
-    Action, Attribute, Definition, Item, Object, ObjectKind, Objects, Scope, SecurableKind, verdict::ContractSummary,
+    Action, Attribute, Definition, HistoryTool, Item, Object, ObjectKind, Objects, Scope, SecurableKind, TableName,
+    verdict::ContractSummary,
 };
 
 /// The format version that this release writes. It also reads every earlier one.
@@ -179,6 +180,18 @@ impl Contract {
         let of_some = self.partitions.get(table).into_iter().flat_map(|it| it.triggers.values()).flatten();
         let of_each = self.each_partition.get(table).into_iter().flatten().filter(|it| Rule::of(it).is_none());
         of_some.chain(of_each).collect()
+    }
+
+    /// The tables whose rows it judges: the history and the capability.
+    pub fn ledgers(&self) -> impl Iterator<Item = &TableName> {
+        let history = self.history.iter().map(|history| &history.table);
+        history.chain(self.capability.iter().map(|capability| &capability.table))
+    }
+
+    /// Whether the application must not be an owner: some profile does not allow that, or it is QingLong, which never does.
+    pub fn forbids_ownership(&self) -> bool {
+        self.profiles.values().any(|profile| !profile.exceptions.contains(&Exception::Ownership))
+            || self.history.as_ref().is_some_and(|history| history.tool == HistoryTool::Qinglong)
     }
 
     /// Whether this qualified name is in one of the schemas that it owns.

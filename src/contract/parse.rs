@@ -1,11 +1,12 @@
 //! Reads a contract's text.
 
-use std::str::FromStr;
+use std::{collections::BTreeSet, str::FromStr};
 
 use serde::Deserialize;
 
 use super::{
     history::History,
+    label::Label,
     model::{Contract, FORMAT},
     profile::Profile,
 };
@@ -57,7 +58,29 @@ pub(super) fn limit_sections(text: &str) -> Result<(), ParseError> {
     Ok(())
 }
 
+/// The last section of a format 2 file. A file that was cut off could otherwise be valid, and judge less than it should.
+/// It only repeats what the rest says, so it is no part of the digest.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct End {
+    profiles: BTreeSet<Label>,
+}
+
 impl Contract {
+    /// What its last section shows to be wrong, in words.
+    fn end_fault(&self, end: Option<End>) -> Option<String> {
+        match end {
+            None if self.has_dependencies() => Some("the file has been cut short: it has no `[end]`".to_owned()),
+            None => None,
+            Some(_) if !self.has_dependencies() => Some("`[end]` needs format 2".to_owned()),
+            Some(End { profiles }) => {
+                let present = self.profiles.keys().cloned().collect();
+                let name = profiles.symmetric_difference(&present).next()?;
+                Some(format!("the profile {name} must be both in `[profiles]` and in the list of `[end]`"))
+            }
+        }
+    }
+
     /// What it has or lacks that its format forbids, in words.
     fn format_fault(&self) -> Option<String> {
         if self.has_dependencies() {
@@ -96,7 +119,7 @@ impl FromStr for Contract {
         let fault = |offset: usize, message: &str| ParseError::at(text, offset, message);
         let located = |error: toml::de::Error| ParseError::of(text, &error);
         limit_sections(text)?;
-        let document = toml::de::DeTable::parse(text).map_err(located)?;
+        let mut document = toml::de::DeTable::parse(text).map_err(located)?;
         let place = |key: &str| document.get_ref().get(key).map_or(0, |value| value.span().start);
         let [format_at, schemas_at, majors_at, history_at] = ["format", "schemas", "postgresql", "history"].map(place);
 
@@ -108,6 +131,10 @@ impl FromStr for Contract {
                 &format!("this readygate reads formats 1 to {FORMAT}, not {format}; upgrade it"),
             ));
         }
+        let end = document.get_mut().remove("end");
+        let end_at = end.as_ref().map_or(text.trim_end().len(), |end| end.span().start);
+        let end =
+            end.map(|end| End::deserialize(toml::de::ValueDeserializer::from(end))).transpose().map_err(located)?;
         let mut contract = Self::deserialize(toml::de::Deserializer::from(document)).map_err(located)?;
         if contract.schemas.is_empty() {
             return Err(fault(schemas_at, "a contract needs at least one schema"));
@@ -120,6 +147,9 @@ impl FromStr for Contract {
         }
         if let Some(message) = contract.format_fault() {
             return Err(fault(format_at, &message));
+        }
+        if let Some(message) = contract.end_fault(end) {
+            return Err(fault(end_at, &message));
         }
         contract.dependencies.retain(|_, named| !named.is_empty());
         contract.owners.retain(|_, named| !named.is_empty());

@@ -144,7 +144,9 @@ fn dependencies() -> impl Strategy<Value = Contract> {
 /// The contract `a@1` of the schema `s`, with no exact check, and this TOML after its first lines.
 pub(super) fn of_format_2(rest: &str) -> Contract {
     let head = "format = 2\nname = 'a'\nversion = '1'\npostgresql = { min = 16 }\nschemas = ['s']\nexact = []";
-    format!("{head}\n{rest}").parse().unwrap()
+    let sections: toml::Table = rest.parse().unwrap();
+    let profiles = Vec::from_iter(sections.get("profiles").into_iter().flat_map(|it| it.as_table().unwrap().keys()));
+    format!("{head}\n{rest}\n[end]\nprofiles = {profiles:?}").parse().unwrap()
 }
 
 fn contract() -> impl Strategy<Value = Contract> {
@@ -214,6 +216,18 @@ proptest! {
             prop_assert_eq!(changed.digest() == contract.digest(), changed == contract);
         }
     }
+}
+
+#[test]
+fn a_file_of_format_2_that_is_cut_off_anywhere_or_has_lost_a_profile_is_refused() {
+    let whole = of_format_2("[objects.table.'s.t']\n[profiles.runtime]\nrole = 'app'").to_string();
+    for length in 0..whole.trim_end().len() {
+        assert!(whole[..length].parse::<Contract>().is_err(), "{}", &whole[..length]);
+    }
+    let fault = |text: &str| text.parse::<Contract>().unwrap_err().message;
+    let (before_profiles, end) = (&whole[..whole.find("[profiles").unwrap()], &whole[whole.find("[end]").unwrap()..]);
+    assert!(fault(before_profiles).contains("cut short"));
+    assert!(fault(&format!("{before_profiles}{end}")).contains("the profile runtime must be"));
 }
 
 /// Replicas pin digests, so these must be the same in every release.

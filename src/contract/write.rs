@@ -54,6 +54,10 @@ impl Display for Contract {
                 write_profile(out, &format!("{key}.switches_to"), switch)?;
             }
         }
+        if self.has_dependencies() {
+            writeln!(out, "\n# A file without this section has been cut short, and is refused.\n[end]")?;
+            writeln!(out, "profiles = {}", list(self.profiles.keys()))?;
+        }
         Ok(())
     }
 }

@@ -31,21 +31,22 @@ impl PartialEq for LoadedContract {
 impl Eq for LoadedContract {}
 
 impl Contracts {
-    /// Finds out which of the contracts serve or close which. `bindings` says which role plays each profile here.
+    /// The contracts of a server, whose own login must not be privileged. `bindings` says which role plays each profile.
     pub fn new(contracts: impl IntoIterator<Item = Contract>, bindings: &RoleBindings) -> Self {
-        let all: BTreeMap<String, Arc<Contract>> = contracts.into_iter().map(|it| (it.id(), Arc::new(it))).collect();
-        let load = |(id, contract): (&String, &Arc<Contract>)| {
+        Self::load(contracts, bindings, true)
+    }
+
+    /// The same for a process that answers no callers, and so may use any login.
+    pub fn for_any_login(contracts: impl IntoIterator<Item = Contract>, bindings: &RoleBindings) -> Self {
+        Self::load(contracts, bindings, false)
+    }
+
+    fn load(contracts: impl IntoIterator<Item = Contract>, bindings: &RoleBindings, unprivileged_login: bool) -> Self {
+        let all: Vec<Arc<Contract>> = contracts.into_iter().map(Arc::new).collect();
+        let load = |contract: &Arc<Contract>| {
             let summary = contract.summary();
-            let successors = all.values().filter(|other| other.is_successor_of(id, &summary.digest)).cloned().collect();
-            let closers = all.values().filter(|other| other.closes.contains(id)).cloned().collect();
-            let terms = Terms {
-                contract: contract.clone(),
-                successors,
-                closers,
-                bindings: bindings.clone(),
-                unprivileged_login: true,
-            };
-            (id.clone(), LoadedContract { summary: summary.into(), terms: terms.into() })
+            let terms = Terms { unprivileged_login, ..Terms::among(contract, &summary.digest, &all, bindings) };
+            (contract.id(), LoadedContract { summary: summary.into(), terms: terms.into() })
         };
         Self(Arc::new(all.iter().map(load).collect()))
     }

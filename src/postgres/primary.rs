@@ -27,6 +27,23 @@ pub enum NoPrimary {
     Unsupported(u32),
 }
 
+impl NoPrimary {
+    /// What is wrong with each host, if none is a primary.
+    pub fn by_host(&self) -> Vec<String> {
+        let Self::None(hosts) = self else { return Vec::new() };
+        let in_words = |(host, why): &(HostName, NotPrimary)| match why {
+            NotPrimary::Standby => format!("{host} is a standby"),
+            NotPrimary::Unreadable(error) => format!("{host}: {error}"),
+        };
+        hosts.iter().map(in_words).collect()
+    }
+
+    /// Its message, followed by what is wrong with each host.
+    pub fn in_full(&self) -> String {
+        [vec![self.to_string()], self.by_host()].concat().join("; ")
+    }
+}
+
 /// Why one host is not the primary.
 #[derive(Debug)]
 pub enum NotPrimary {

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::{
     cases::ZOO,
-    lab::{Finished, Postgres, Shop, readygate},
+    lab::{ControlCore, Finished, Gate, Postgres, Shop, readygate},
 };
 
 /// A contract's text without the versions of its extensions, of which each major ships its own.
@@ -58,8 +58,8 @@ fn a_database_that_would_fail_its_own_contract_is_refused_and_the_old_file_kept(
     let shop = Shop::new();
     let before = shop.contract_text();
     for (change, role, message) in [
-        ("", "shop_owner", "role owns: table shop.orders for shop_owner"),
-        ("", "postgres", "SUPERUSER for postgres"),
+        ("", "shop_owner", "shop_owner owns schema shop and 18 more"),
+        ("", "postgres", "postgres is a superuser"),
         ("", "nobody", "role missing: role nobody"),
         ("", "bystander", "NOLOGIN"),
         ("GRANT CREATE ON SCHEMA shop TO PUBLIC", "shop_app", "REVOKE CREATE ON SCHEMA shop FROM PUBLIC"),
@@ -103,4 +103,76 @@ fn writing_through_a_link_keeps_the_link() {
     shop.capture(&format!("--history none --output {}", link.display())).succeeded();
     assert!(fs::symlink_metadata(&link).unwrap().is_symlink());
     assert!(!shop.contract_text().contains("[history]"));
+}
+
+#[test]
+fn a_bare_capture_picks_everything_and_its_next_command_gives_the_first_verdict() {
+    let mut server = Postgres::new();
+    server.admin("CREATE ROLE keeper LOGIN; CREATE DATABASE zoo OWNER keeper");
+    server.database = "zoo";
+    server.sql("CREATE SCHEMA private; CREATE TABLE private.t (); CREATE SCHEMA tools; CREATE EXTENSION pg_buffercache SCHEMA tools;
+                GRANT USAGE ON SCHEMA tools TO keeper");
+    let folder = tempfile::tempdir().unwrap();
+    let run = |command: &str| Finished::of(readygate(command).current_dir(&folder));
+    let capture = |more: &str| run(&format!("capture --database-url {} {more}", server.url("keeper")));
+    capture("").says(1, "run the migrations first");
+
+    let schema = "CREATE TABLE alembic_version (version_num text); INSERT INTO alembic_version VALUES ('a1');
+                  CREATE SCHEMA cages; CREATE TABLE cages.lion (name text)";
+    server.try_sql("keeper", "zoo", schema).succeeded();
+    let first = capture("");
+    for picked in
+        ["captured zoo@1", "schemas     cages, public\n", "alembic in public.alembic_version", "no role is judged"]
+    {
+        first.says(0, picked);
+    }
+    let next = first.stderr.lines().last().unwrap().trim().strip_prefix("readygate ").unwrap();
+    run(&next.replace("URL", &server.url("keeper"))).says(0, "zoo@1 is ready");
+
+    // A release's contract is written over only when it is named.
+    let released = fs::read_to_string(folder.path().join("zoo-1.toml")).unwrap();
+    server.sql("ALTER TABLE cages.lion ADD age int");
+    capture("").says(0, "zoo-2.toml");
+    assert_eq!(fs::read_to_string(folder.path().join("zoo-1.toml")).unwrap(), released);
+    capture("--name ark --schema cages --output contracts/").says(0, "contracts/ark-1.toml");
+    capture("--output contracts/ark-1.toml").says(0, "captured ark@1").says(0, "schemas     cages\n");
+
+    server.stop("fast");
+    capture("").says(1, "host unreachable");
+}
+
+#[test]
+fn a_bare_capture_takes_its_name_from_the_capability_row() {
+    let core = ControlCore::at(2);
+    let captured =
+        Finished::of(readygate(&format!("capture --database-url {} --output -", core.server.url("ql3_migration"))));
+    captured.says(0, "captured control-core@1").says(0, "[capability]");
+}
+
+#[test]
+fn an_owner_is_refused_in_three_lines_that_have_the_flag_and_may_then_log_in_to_serve() {
+    let shop = Shop::new();
+    for (role, advice) in [("postgres", "Leave --role out"), ("shop_owner", "--allow runtime=ownership")] {
+        let refused = shop.capture(&format!("--role runtime={role} --output -"));
+        assert_eq!(refused.says(1, advice).stderr.lines().count(), 3, "{}", refused.stderr);
+    }
+
+    // The shop has QingLong's ledger, under which no owner may log in.
+    let serve = |login: &str| {
+        let arguments = format!("--database-url {} --contract {}", shop.server.url(login), shop.contract);
+        Gate::serve("shop@2", &arguments).check()
+    };
+    for (flags, login, is_allowed) in [
+        ("--history none --role runtime=shop_owner --allow runtime=ownership", "shop_owner", true),
+        ("--history none", "shop_owner", true),
+        ("--history none", "postgres", false),
+        ("--history none --role runtime=shop_app", "shop_owner", false),
+        ("", "shop_owner", false),
+    ] {
+        fs::remove_file(&shop.contract).unwrap();
+        shop.capture(&format!("{flags} --output {}", shop.contract)).succeeded();
+        let expected = if is_allowed { vec![] } else { vec![format!("auditor_privileged role {login}")] };
+        let checked = serve(login);
+        assert_eq!((checked.findings(), checked.status == 0), (expected, is_allowed), "{flags} as {login}");
+    }
 }

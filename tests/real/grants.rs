@@ -51,7 +51,8 @@ fn a_role_with_an_awkward_name_is_made_under_exactly_that_name() {
 #[test]
 fn sql_in_a_contract_is_refused_and_not_printed() {
     let shop = Shop::new();
-    fs::write(&shop.contract, shop.contract_text() + "table.\"shop.orders TO PUBLIC; --\" = [\"SELECT\"]\n").unwrap();
+    let injected = "table.\"shop.orders TO PUBLIC; --\" = [\"SELECT\"]\n[end]";
+    fs::write(&shop.contract, shop.contract_text().replace("[end]", injected)).unwrap();
     assert_eq!(
         Finished::of(readygate(&format!("grants --contract {}", shop.contract))).says(2, "is not an SQL name").stdout,
         ""
@@ -83,4 +84,26 @@ fn the_sql_refuses_to_strip_an_owner() {
         Finished::of(readygate(&format!("grants --contract {} --role runtime=shop_owner", shop.contract))).succeeded();
     shop.server.try_sql("postgres", "shop", &sql).says(3, "shop_owner is an owner");
     shop.server.try_sql("shop_owner", "shop", "DELETE FROM shop.schema_migrations").succeeded();
+}
+
+#[test]
+fn setting_up_only_the_auditor_takes_nothing_from_anyone_and_the_full_script_says_whom_it_resets() {
+    let shop = Shop::new();
+    shop.server.sql("GRANT ALL ON ALL TABLES IN SCHEMA shop TO shop_app");
+    let dump = || {
+        let dump = shop.server.tool("pg_dumpall", &format!("--schema-only --dbname {}", shop.server.url("postgres")));
+        // These two lines hold a random key.
+        dump.lines().filter(|line| !line.contains("restrict ")).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let grants = |more: &str| Finished::of(readygate(&format!("grants --contract {} {more}", shop.contract)));
+    let before = dump();
+    let sql = grants("--auditor watcher --auditor-only").succeeded();
+    assert!(sql.lines().count() < 25, "{sql}");
+    shop.server.sql(&sql);
+    assert_eq!(Vec::from_iter(dump().into_iter().filter(|line| !line.contains("watcher"))), before);
+    let check = format!("check --json --database-url {} --contract {}", shop.server.url("watcher"), shop.contract);
+    assert_eq!(Finished::of(readygate(&check)).code(), "runtime_role_invalid", "it has read the history");
+
+    grants("--auditor-only").says(2, "needs --auditor");
+    assert!(grants("").succeeded().starts_with("-- This RESETS \"shop_app\":"));
 }

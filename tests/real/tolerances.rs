@@ -56,7 +56,7 @@ fn ownership_and_bypassrls_must_be_named_and_a_superuser_never_passes() {
     shop.server
         .sql("REASSIGN OWNED BY shop_owner TO shop_app; GRANT shop_app TO shop_owner; ALTER ROLE shop_app BYPASSRLS");
     capture_over(&shop, &["--allow", "runtime=ownership"]).says(1, "BYPASSRLS for shop_app");
-    capture_over(&shop, &["--allow", "runtime=bypassrls"]).says(1, "role owns");
+    capture_over(&shop, &["--allow", "runtime=bypassrls"]).says(1, "shop_app owns");
     capture_over(&shop, &["--allow", "runtime=ownership,runtime=bypassrls"]).succeeded();
     capture_over(&shop, &[]).succeeded();
     assert!(shop.contract_text().contains(r#"exceptions = ["ownership", "bypassrls"]"#));

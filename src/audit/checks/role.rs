@@ -51,7 +51,9 @@ impl RoleChecker {
         let (catalog, contract) = (lookup.catalog, &terms.contract);
         let is_privileged = |login: &&Role| {
             let reach = Reach::of(login, &catalog.authority);
-            reach.is_superuser() || !Effective::of(&reach, &contract.schemas, &Ignored::default()).owned.is_empty()
+            let is_owner = || !Effective::of(&reach, &contract.schemas, &Ignored::default()).owned.is_empty();
+            // Where the application itself may be the owner, its credentials in one more process add little risk.
+            reach.is_superuser() || (contract.forbids_ownership() && is_owner())
         };
         let login = catalog.authority.roles.named(&contents.login).filter(|_| terms.unprivileged_login);
         let problem = |login: &Role| Problem::new(FindingKind::AuditorPrivileged, Reference::Role(login.name.clone()));

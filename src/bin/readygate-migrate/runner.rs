@@ -6,8 +6,8 @@ use anyhow::{Context, anyhow, bail};
 use readygate::{
     audit::audit_history,
     contract::{History, Majors},
-    model::{HostName, Rows, Server, identifier, verdict::Finding},
-    postgres::{Address, NoPrimary, NotPrimary, Session, read_error, read_history},
+    model::{Rows, Server, identifier, verdict::Finding},
+    postgres::{Address, NoPrimary, Session, read_error, read_history},
 };
 use tokio_postgres::{Error, Row, error::SqlState, types::Type};
 
@@ -33,7 +33,7 @@ impl Runner {
     pub async fn connect(addresses: &[Address], history: History, majors: Majors) -> anyhow::Result<Self> {
         let (session, Server { major, .. }) =
             Session::on_the_primary(addresses).await.map_err(|error| match error {
-                NoPrimary::None(hosts) => anyhow!(hosts.iter().map(in_words).collect::<Vec<_>>().join("\n")),
+                NoPrimary::None(_) => anyhow!(error.by_host().join("\n")),
                 other => other.into(),
             })?;
         let majors = majors.supported();
@@ -134,12 +134,5 @@ fn explained(error: Error) -> anyhow::Error {
     match error.as_db_error() {
         Some(refusal) => anyhow!("{} (SQLSTATE {})", refusal.message(), refusal.code().code()),
         None => anyhow!(read_error(&error)),
-    }
-}
-
-fn in_words((host, why): &(HostName, NotPrimary)) -> String {
-    match why {
-        NotPrimary::Standby => format!("{host} is a standby"),
-        NotPrimary::Unreadable(error) => format!("{host}: {error}"),
     }
 }

@@ -4,7 +4,7 @@ use std::{io::Write, process::ExitCode};
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use readygate::contract::{bootstrap_sql, grants_sql};
+use readygate::contract::{auditor_sql, bootstrap_sql, grants_sql};
 
 use crate::{arguments::RoleFlags, contracts};
 
@@ -18,6 +18,9 @@ pub struct Grants {
     /// Also set up this role as readygate's own login
     #[arg(long, env = "READYGATE_AUDITOR", value_name = "ROLE")]
     auditor: Option<String>,
+    /// Set up only that login, and take nothing from any role. This is all that watching needs
+    #[arg(long, env = "READYGATE_AUDITOR_ONLY", value_parser = clap::builder::FalseyValueParser::new())]
+    auditor_only: bool,
     /// Before there is a contract: a role that reads and writes the rows of --schema
     #[arg(long, env = "READYGATE_BOOTSTRAP", value_parser = clap::builder::FalseyValueParser::new())]
     bootstrap: bool,
@@ -28,6 +31,7 @@ pub struct Grants {
 
 impl Grants {
     pub fn run(self) -> anyhow::Result<ExitCode> {
+        ensure!(self.auditor.is_some() || !self.auditor_only, "--auditor-only needs --auditor ROLE");
         let sql = if self.bootstrap {
             let roles = self.roles.by_profile()?;
             ensure!(!roles.is_empty() && !self.schemas.is_empty(), "--bootstrap needs --schema and --role");
@@ -35,7 +39,10 @@ impl Grants {
             bootstrap_sql(&self.schemas, &roles.values().map(String::as_str).collect::<Vec<_>>())
         } else {
             let contract = contracts::load(self.contract.as_ref().context("give --contract, or --bootstrap")?)?;
-            grants_sql(&contract, &self.roles.bindings([&contract])?, self.auditor.as_deref())
+            match self.auditor.as_deref() {
+                Some(auditor) if self.auditor_only => auditor_sql(&contract, auditor),
+                auditor => grants_sql(&contract, &self.roles.bindings([&contract])?, auditor),
+            }
         };
         std::io::stdout().write_all(sql.as_bytes())?;
         Ok(ExitCode::SUCCESS)

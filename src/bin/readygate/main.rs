@@ -30,11 +30,10 @@ use tokio::runtime::Builder;
     version,
     after_help = "\
 Examples:
-  readygate capture --database-url $URL --name shop --version 2 --schema shop \\
-      --role runtime=shop_app --output shop.toml
-  readygate explain --database-url $URL --contract shop.toml
-  readygate serve   --database-url $URL --contract shop.toml
-  readygate watch   --server 127.0.0.1:7432 --contract shop@2
+  readygate capture --database-url $URL
+  readygate explain --database-url $URL --contract shop-1.toml
+  readygate run     --database-url $URL --contract shop-1.toml -- ./worker
+  readygate serve   --database-url $URL --contract shop-1.toml
 
 Exit status: 0 ready or done, 1 not ready, 2 bad usage or unreadable input."
 )]
@@ -48,7 +47,8 @@ enum Command {
     /// Write a contract from a database that is as it should be
     #[command(after_help = "\
 Examples:
-  readygate capture --database-url postgresql://shop_owner@localhost/shop \\
+  readygate capture --database-url postgresql://shop_owner@localhost/shop
+  readygate capture --database-url $URL \\
       --name shop --version 2 --schema shop --role runtime=shop_app --output shop.toml
   readygate capture --database-url $URL --name shop --version 3 --schema shop \\
       --role runtime=shop_app --serves contracts/shop-2.toml --output contracts/shop-3.toml")]
@@ -104,10 +104,11 @@ Examples:
 The exit status is 0 if they are the same but for their names, and 1 if they differ by as much as --fail-on says.")]
     Diff(diff::Diff),
 
-    /// Print the SQL that gives each role exactly its profile; run nothing
+    /// Print the SQL that makes readygate's login, or resets each role to its profile; run nothing
     #[command(after_help = "\
 Examples:
-  readygate grants --contract shop.toml --auditor auditor | psql -v ON_ERROR_STOP=1 $OWNER_URL
+  readygate grants --contract shop.toml --auditor readygate --auditor-only | psql -v ON_ERROR_STOP=1 $ADMIN_URL
+  readygate grants --contract shop.toml | psql -v ON_ERROR_STOP=1 $ADMIN_URL
   readygate grants --bootstrap --schema shop --role runtime=shop_app")]
     Grants(grants::Grants),
 

@@ -127,7 +127,7 @@ finding_kinds! {
     SecretUnreadable => "A password, certificate or key file for the database cannot be used. Put it back: it is read again at each login.",
     NameNotResolved => "The host's name could not be looked up. Check its spelling, and DNS.",
     OutOfDescriptors => "readygate has run out of file descriptors. Raise its limit on open files.",
-    AuditorGrantMissing => "readygate's login may not read it. `readygate grants --auditor ROLE --contract FILE` prints the grants.",
+    AuditorGrantMissing => "readygate's login may not read it. `readygate grants --auditor ROLE --auditor-only --contract FILE` prints the grants.",
     LockHeld => "Another session holds or awaits an exclusive lock. Let it finish, or end it.",
     CatalogChanging => "The schema changed each time that it was read. Wait for the DDL to finish.",
     QueryFailed => "PostgreSQL refused one of readygate's queries. See PostgreSQL's log for the cause.",
@@ -193,7 +193,7 @@ finding_kinds! {
     WriteUnpublishable => "Give the table a primary key or a replica identity that covers the publication's filter and columns, or take it out of the publication.",
     PrivilegeExtra => "Revoke it. If it is meant, capture a new contract.",
     PrivilegeMissing => "Grant it: `readygate grants` prints the SQL.",
-    AuditorPrivileged => "`serve` must not log in as an owner or superuser. `readygate grants --auditor ROLE --contract FILE` prints SQL that makes a login for it, which takes the right to create roles.",
+    AuditorPrivileged => "`serve` must not log in as a superuser, nor as an owner where the contract forbids the application that. `readygate grants --auditor ROLE --auditor-only --contract FILE` prints SQL that makes a login for it, which takes the right to create roles.",
 }
 
 impl Serialize for FindingKind {

@@ -31,6 +31,11 @@ pub struct Address {
 }
 
 impl Address {
+    /// The name of the database.
+    pub fn database(&self) -> &str {
+        self.config.get_dbname().unwrap_or_default()
+    }
+
     /// This address, for sessions whose settings are taken for the server's.
     pub(in crate::postgres) fn for_observing(mut self) -> Self {
         if let Some(options) = self.config.get_options() {

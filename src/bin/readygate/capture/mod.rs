@@ -1,11 +1,12 @@
 //! `readygate capture`.
 
+mod defaults;
+mod file;
+mod report;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, Permissions},
-    io::{self, Write},
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::ExitCode,
 };
 
@@ -16,33 +17,32 @@ use readygate::{
         CaptureError, CaptureRequest, HistoryChoice, add_alternatives, can_match, capture, capture_scope, inherit,
         search_scope,
     },
-    contract::{Change, Contract, Exactness, Exception, Label, Profile, Served, changes, sql::table_name},
-    model::{
-        Item, TableName,
-        verdict::{Check, Class, FindingKind},
-    },
+    contract::{Change, Contract, Exactness, Exception, Label, Served, changes, sql::table_name},
+    model::{TableName, verdict::Class},
     monitor::OneShot,
     postgres::{Address, Primary, addresses},
 };
 use strum::VariantArray;
 
+use self::file::{Output, replaced};
 use crate::{
     arguments::{DatabaseFlags, RoleFlags},
-    contracts, render, text_file,
+    contracts, render,
 };
 
 #[derive(Args)]
 pub struct Capture {
     #[command(flatten)]
     database: DatabaseFlags,
-    /// The application's name, and that of its capability row if it has one
+    /// The application's name, and that of its capability row if it has one. The default is the file's, else that row's, else
+    /// the database's
     #[arg(long, env = "READYGATE_NAME")]
-    name: Label,
-    /// The version of the build that expects this schema
+    name: Option<Label>,
+    /// The version of the build that expects this schema. The default is the file's, else the next number in the folder
     #[arg(long, env = "READYGATE_VERSION")]
-    version: Label,
-    /// A schema that the contract owns outright; may be repeated
-    #[arg(long = "schema", env = "READYGATE_SCHEMA", value_name = "SCHEMA", value_delimiter = ',', required = true)]
+    version: Option<Label>,
+    /// A schema that the contract owns outright; may be repeated. The default is the file's, else all that have tables
+    #[arg(long = "schema", env = "READYGATE_SCHEMA", value_name = "SCHEMA", value_delimiter = ',')]
     schemas: Vec<String>,
     #[command(flatten)]
     roles: RoleFlags,
@@ -77,9 +77,10 @@ pub struct Capture {
     /// The contract of an older build that cannot bear this release's migrations; may be repeated
     #[arg(long, env = "READYGATE_CLOSES", value_name = "OLD_CONTRACT", value_delimiter = ',')]
     closes: Vec<String>,
-    /// The file to write, or - for standard output. What was reviewed in it is kept
-    #[arg(long, env = "READYGATE_OUTPUT", value_name = "FILE")]
-    output: PathBuf,
+    /// The file to write, whose reviewed parts are kept; a folder, for NAME-VERSION.toml in it; or - for standard output.
+    /// The default is the current folder
+    #[arg(long, env = "READYGATE_OUTPUT", value_name = "PATH")]
+    output: Option<PathBuf>,
 }
 
 fn exception(text: &str) -> anyhow::Result<(Label, Exception)> {
@@ -104,20 +105,34 @@ impl Capture {
         let load =
             |names: &[String]| names.iter().map(|name| contracts::load(name)).collect::<anyhow::Result<Vec<_>>>();
         let (served, closed) = (load(&self.serves)?, load(&self.closes)?);
-        let replaced = replaced(&self.output)?;
-        let earlier = replaced.as_ref().or(served.last()).filter(|earlier| earlier.name == self.name);
-        if let Some(other) = replaced.as_ref().filter(|replaced| replaced.name != self.name) {
+        let (output, database) = (Output::of(self.output.as_deref()), self.database.addresses()?);
+        let in_named_file = match &output {
+            Output::File(file) => replaced(file)?,
+            Output::Folder(_) => None,
+        };
+        let (name, schemas) =
+            match self.name_and_schemas(in_named_file.as_ref().or(served.last()).or(closed.last()), &database).await {
+                Ok(picked) => picked,
+                Err(error) => return refuse("", &error, &BTreeSet::new()),
+            };
+        let version = match self.version.as_ref().or(in_named_file.as_ref().map(|contract| &contract.version)) {
+            Some(version) => version.clone(),
+            None => output.next_version(&name)?,
+        };
+        let replaced = if in_named_file.is_some() { in_named_file } else { replaced(&output.file(&name, &version))? };
+        let earlier = replaced.as_ref().or(served.last()).filter(|earlier| earlier.name == name);
+        if let Some(other) = replaced.as_ref().filter(|replaced| replaced.name != name) {
             eprintln!("readygate: the file holds {}, so nothing that was reviewed in it is kept", other.id());
         }
-        let mut request = self.request()?;
+        let mut request = self.request(name, version, schemas)?;
         if let Some(earlier) = earlier {
             request.inherit(earlier);
         }
         let others = self.also.iter().map(|url| addresses(url, None)).collect::<Result<Vec<_>, _>>()?;
 
-        let (mut contract, notes) = match read(&self.database.addresses()?, &others, &request, earlier).await {
+        let (mut contract, notes) = match read(&database, &others, &request, earlier).await {
             Ok(captured) => captured,
-            Err(refusal) => return refuse(refusal),
+            Err((which, error)) => return refuse(&which, &error, &request.schemas),
         };
         add_closed(&mut contract, &closed, &served)?;
         let Some(serves) = self.prove_served(&served, &contract)? else { return Ok(ExitCode::FAILURE) };
@@ -130,14 +145,32 @@ impl Capture {
                 eprintln!("readygate: it no longer serves any older build; pass --serves again if it should");
             }
         }
-        write(&self.output, &contract.to_string())
-            .with_context(|| format!("cannot write {}", self.output.display()))?;
-        report(&contract);
+        let file = output.write(&contract)?;
+        report::summary(&contract);
         notes.iter().for_each(|note| render::note(note));
+        report::next_step(&file);
         Ok(ExitCode::SUCCESS)
     }
 
-    fn request(&self) -> anyhow::Result<CaptureRequest> {
+    /// Each comes from its flag, else from an earlier contract, else from the database.
+    async fn name_and_schemas(
+        &self,
+        earlier: Option<&Contract>,
+        database: &[Address],
+    ) -> Result<(Label, BTreeSet<String>), CaptureError> {
+        let schemas = match earlier {
+            _ if !self.schemas.is_empty() => self.schemas.iter().cloned().collect(),
+            Some(earlier) => earlier.schemas.clone(),
+            None => defaults::schemas(database).await?,
+        };
+        let name = match self.name.as_ref().or(earlier.map(|earlier| &earlier.name)) {
+            Some(name) => name.clone(),
+            None => defaults::name(database, &schemas).await?,
+        };
+        Ok((name, schemas))
+    }
+
+    fn request(&self, name: Label, version: Label, schemas: BTreeSet<String>) -> anyhow::Result<CaptureRequest> {
         let roles = self.roles.by_profile()?;
         let mut exceptions = BTreeMap::<Label, BTreeSet<Exception>>::new();
         for (profile, exception) in &self.exceptions {
@@ -150,9 +183,9 @@ impl Capture {
         }
         let revisions = self.revisions.iter().flat_map(|list| list.split_whitespace()).map(str::to_owned);
         Ok(CaptureRequest {
-            name: self.name.clone(),
-            version: self.version.clone(),
-            schemas: self.schemas.iter().cloned().collect(),
+            name,
+            version,
+            schemas,
             ignore: self.ignore.iter().cloned().collect(),
             history: self.history.clone(),
             history_table: self.history_table.clone(),
@@ -192,6 +225,11 @@ impl Capture {
     }
 }
 
+fn refuse(which: &str, error: &CaptureError, schemas: &BTreeSet<String>) -> anyhow::Result<ExitCode> {
+    report::refusal(which, error, schemas)?;
+    Ok(ExitCode::FAILURE)
+}
+
 /// Records the builds that the contract closes. One that it now serves is no longer closed, whatever it inherited.
 fn add_closed(contract: &mut Contract, closed: &[Contract], served: &[Contract]) -> anyhow::Result<()> {
     contract.closes.retain(|id| served.iter().all(|old| old.id() != *id));
@@ -207,14 +245,6 @@ fn add_closed(contract: &mut Contract, closed: &[Contract], served: &[Contract])
         contract.closes.insert(id);
     }
     Ok(())
-}
-
-/// The contract that is about to be written over. Anything else there is an error, so that no review is lost.
-fn replaced(output: &Path) -> anyhow::Result<Option<Contract>> {
-    let has_content = output != Path::new("-") && output.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
-    has_content
-        .then(|| text_file::read(output, str::parse).context("mend or remove the file that is to be replaced"))
-        .transpose()
 }
 
 /// The contract, and notes on it. A refusal says which database it is about.
@@ -246,67 +276,4 @@ async fn read(
         );
     }
     Ok((contract, notes))
-}
-
-fn refuse((which, error): (String, CaptureError)) -> anyhow::Result<ExitCode> {
-    eprintln!("readygate: {which}{error}");
-    if let CaptureError::Unfit(checks) = error {
-        checks.iter().try_for_each(|report| render::check(&mut anstream::stderr(), report))?;
-        // A privilege may come through PUBLIC, which a new role would have too.
-        let of_role = checks.iter().filter(|report| report.gate == Check::Role);
-        if of_role.flat_map(|report| &report.findings).any(|finding| finding.kind != FindingKind::PrivilegeExtra) {
-            eprintln!("\nTo make a proper role: readygate grants --bootstrap --schema SCHEMA --role runtime=NEW_ROLE");
-            eprintln!("If the application truly needs it: --allow PROFILE=ownership or --allow PROFILE=bypassrls");
-        }
-    }
-    Ok(ExitCode::FAILURE)
-}
-
-/// A file is replaced whole or not at all, since a server may be reading it.
-fn write(output: &Path, text: &str) -> io::Result<()> {
-    if output == Path::new("-") {
-        return io::stdout().write_all(text.as_bytes());
-    }
-    let existing = fs::metadata(output).ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return fs::write(output, text);
-    }
-    let output = if existing.is_some() { output.canonicalize()? } else { std::path::absolute(output)? };
-    let permissions = existing.map_or(Permissions::from_mode(0o666), |existing| existing.permissions());
-    let mut draft =
-        tempfile::Builder::new().permissions(permissions).tempfile_in(output.parent().unwrap_or(&output))?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    draft.persist(output).map(drop).map_err(|failure| failure.error)
-}
-
-fn role_of(profile: &Profile) -> String {
-    let switches: Vec<&str> = profile.switches_to.iter().map(|switch| switch.role.as_str()).collect();
-    if switches.is_empty() { profile.role.clone() } else { format!("{} (as {})", profile.role, switches.join(" or ")) }
-}
-
-fn report(contract: &Contract) {
-    let or_none = |found: Option<String>| found.unwrap_or_else(|| "none".to_owned());
-    let history = contract
-        .history
-        .as_ref()
-        .map(|history| format!("{} in {}, {} applied", history.tool, history.table, history.required().count()));
-    let capability = contract
-        .capability
-        .as_ref()
-        .map(|capability| format!("version {} in {}", capability.version, capability.table));
-    let profiles: Vec<String> =
-        contract.profiles.iter().map(|(name, profile)| format!("{name} from {}", role_of(profile))).collect();
-    let exact: Vec<String> = contract.exact.iter().flatten().map(ToString::to_string).collect();
-    let elsewhere = Item::all(&contract.dependencies).count();
-    eprintln!("captured {}", contract.id());
-    eprintln!("  objects     {}, which use {elsewhere} in other schemas", Item::all(&contract.objects).count());
-    eprintln!("  history     {}", or_none(history));
-    eprintln!("  capability  {}", or_none(capability));
-    eprintln!("  profiles    {}", or_none((!profiles.is_empty()).then(|| profiles.join(", "))));
-    eprintln!(
-        "  exact       {}",
-        if exact.is_empty() { "none: only a breaking change closes".to_owned() } else { exact.join(", ") }
-    );
-    eprintln!("  digest      {}", contract.digest());
 }
