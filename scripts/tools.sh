@@ -76,16 +76,32 @@ use_client_runtimes() {
     use_runtime python python=3.13 python3 -c 'import ensurepip, sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))'
 }
 
-# Django and the applications that the tests migrate. Call use_client_runtimes first, for its Python.
-use_applications() {
-    local folder=$tools/applications requirements=tests/applications/requirements.txt
+# pip_install FOLDER REQUIREMENTS: makes a virtual environment, unless it was already made from the same requirements.
+pip_install() {
+    local folder=$tools/$1 requirements=$2
     if ! cmp -s "$requirements" "$folder/.installed" || [ ! -x "$folder/bin/python" ]; then
         echo "Installing $requirements into $folder" >&2
         { python3 -m venv --clear "$folder" && "$folder/bin/pip" install --quiet --requirement "$requirements"; } >&2 ||
             fail "could not install $requirements"
         cp "$requirements" "$folder/.installed"
     fi
-    export READYGATE_TEST_APPLICATIONS=$folder/bin
+}
+
+# Django and the applications that the tests migrate. Call use_client_runtimes first, for its Python.
+use_applications() {
+    pip_install applications tests/applications/requirements.txt
+    export READYGATE_TEST_APPLICATIONS=$tools/applications/bin
+}
+
+# Two releases each of JupyterHub and Synapse. Call use_client_runtimes first, for its Python.
+use_releases() {
+    local application age
+    for application in jupyterhub synapse; do
+        for age in old new; do
+            pip_install "releases/$application-$age" "tests/releases/$application/$age.txt"
+        done
+    done
+    export READYGATE_TEST_RELEASES=$tools/releases
 }
 
 use_peers() {
