@@ -19,6 +19,8 @@ pub mod model;
 pub mod monitor;
 #[cfg(feature = "server")]
 pub mod postgres;
+#[cfg(feature = "server")]
+pub mod rehearsal;
 #[cfg(feature = "client")]
 pub mod secrets;
 #[cfg(feature = "server")]
@@ -29,7 +31,7 @@ mod wire;
 /// What readygate may say: codes, findings, epochs and explanations. As on the wire, a check is called a gate here.
 pub mod verdict {
     pub use crate::model::verdict::{
-        AcceptedTimeline, Cause, Check as Gate, CheckReport as GateReport, Code, ContractSummary, Epoch, Explanation,
-        Finding, FindingKind, MAX_FINDINGS, Outcome, SideBySide, Subject, Transition, Verdict,
+        AcceptedTimeline, Audience, Cause, Check as Gate, CheckReport as GateReport, Code, ContractSummary, Epoch,
+        Explanation, Finding, FindingKind, MAX_FINDINGS, Outcome, SideBySide, Subject, Transition, Verdict,
     };
 }

@@ -7,6 +7,7 @@ use std::{
 
 use super::{
     access::{Lookup, SecurableIndex},
+    behind::is_only_behind,
     checks::{
         capability, history,
         role::{Indexed, RoleChecker},
@@ -20,7 +21,7 @@ use crate::{
     contract::{Exactness, Waiver},
     model::{
         Contents, PolicyRole,
-        verdict::{Check, Finding},
+        verdict::{Check, Finding, Outcome},
     },
 };
 
@@ -52,6 +53,8 @@ pub struct ContentsAudit {
     pub(super) rulings: Vec<Arc<Ruling>>,
     /// The waivers that were probably meant to excuse something here, and do not.
     pub(super) unmatched_waivers: Vec<Finding>,
+    /// Whether some check failed, and only because the build's migrations have yet to run.
+    pub(super) is_only_behind: bool,
 }
 
 impl ContentsAuditor {
@@ -123,6 +126,11 @@ impl ContentsAuditor {
                 cache.roles.get_or_insert_with(|| RoleChecker::new(contents, lookup, terms, passes_new_objects));
             add(&ruled(Check::Role, checker.check(Indexed { contents, lookup, direct }, question)));
         }
-        ContentsAudit { unmatched_waivers: unmatched_waivers(&self.waivers, &rulings), rulings }
+        let has_failed = rulings.iter().any(|ruling| ruling.report.outcome == Outcome::Failed);
+        ContentsAudit {
+            unmatched_waivers: unmatched_waivers(&self.waivers, &rulings),
+            is_only_behind: has_failed && is_only_behind(contents, terms, &rulings),
+            rulings,
+        }
     }
 }

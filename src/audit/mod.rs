@@ -5,6 +5,7 @@
 //! checks of the hosts, and makes the verdict.
 
 mod access;
+mod behind;
 mod checks;
 mod contents;
 mod effective;

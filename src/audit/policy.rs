@@ -66,6 +66,8 @@ pub(super) struct Ruling {
     pub(super) drift: Vec<Finding>,
     /// All of those differences.
     pub(super) all_drift: Drift,
+    /// Whether it has failed for something that no migration would mend.
+    pub(super) outlasts_migrations: bool,
     /// The places of the waivers that excused something.
     used_waivers: Vec<usize>,
 }
@@ -99,6 +101,7 @@ pub(super) fn rule(check: Check, result: CheckResult, strictness: Strictness, wa
         }
     }
     trouble.extend(sorted(waived));
+    let outlasts_migrations = standing.iter().any(|finding| outlasts_migrations(&finding.kind));
 
     let (outcome, mut findings) = match coverage {
         _ if !standing.is_empty() => (Outcome::Failed, sorted(standing)),
@@ -111,7 +114,15 @@ pub(super) fn rule(check: Check, result: CheckResult, strictness: Strictness, wa
     let all_drift = drift.iter().map(counted).sum();
     cut(&mut drift, MAX_EXPLAINED);
     let report = CheckReport { gate: check, outcome, summary, findings, findings_omitted };
-    Arc::new(Ruling { report, trouble, drift, all_drift, used_waivers })
+    Arc::new(Ruling { report, trouble, drift, all_drift, outlasts_migrations, used_waivers })
+}
+
+/// These are faults of the server or of a role, which are set up apart from the application's migrations.
+fn outlasts_migrations(kind: &FindingKind) -> bool {
+    use FindingKind::*;
+    let of_server = [EncodingDiffers, ExtensionFilesMissing, AuditorPrivileged];
+    let of_role = [ProfileUnknown, RoleMissing, RoleCannotLogIn, RoleAttribute, RoleOwns, RoleSetting];
+    of_server.contains(kind) || of_role.contains(kind)
 }
 
 fn counted(finding: &Finding) -> Drift {

@@ -16,7 +16,7 @@ use crate::{
     contract::{Contract, Exactness},
     model::{
         Problem, Snapshot,
-        verdict::{Check, CheckReport, Class, Code, Explanation, Finding, MAX_FINDINGS, Transition, Verdict},
+        verdict::{Check, CheckReport, Class, Code, Explanation, Finding, MAX_FINDINGS, Outcome, Transition, Verdict},
     },
 };
 
@@ -71,7 +71,11 @@ impl Audit {
             rulings.extend(of_contents.iter().flat_map(|audit| &audit.rulings).cloned());
         }
 
+        let mut of_hosts = rulings.iter().take(Check::History as usize);
         let facts = Verdict {
+            behind: primary.is_some()
+                && of_contents.is_some_and(|audit| audit.is_only_behind)
+                && of_hosts.all(|ruling| ruling.report.outcome == Outcome::Passed),
             roles: question.roles.iter().map(|role| role.name.clone()).filter(|name| !name.is_empty()).collect(),
             database: answered.map(|(_, server)| server.database.clone()).unwrap_or_default(),
             server_major: answered.map_or(0, |(_, server)| server.major),
@@ -146,7 +150,7 @@ impl Audit {
         }
         let warnings = self.trouble.iter().chain(gravest_drift(&self.rulings, MAX_EXPLAINED)).cloned().collect();
         let not_audited = self.contract.as_deref().map(not_audited).unwrap_or_default();
-        Explanation { verdict, gates, warnings, not_audited, transitions }
+        Explanation { verdict, gates, warnings, not_audited, transitions, audience: None }
     }
 }
 

@@ -60,11 +60,26 @@ impl Gate {
         let context = tracing::Span::current().context();
         let shared = Shared::new(&subject.contract, context.clone());
         let links = link::follow_all(shared.clone(), servers, link::Request::new(subject, &context));
+        Ok(Self::start(shared, links))
+    }
+
+    /// A gate with no server, whose verdicts come from the future that `feeder` makes.
+    #[cfg(feature = "server")]
+    #[doc(hidden)]
+    pub fn fed_by<F>(contract: &str, feeder: impl FnOnce(super::feed::Feed) -> F) -> Self
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let shared = Shared::new(contract, tracing::Span::current().context());
+        Self::start(shared.clone(), feeder(super::feed::Feed(shared)))
+    }
+
+    fn start(shared: Arc<Shared>, listen: impl Future<Output: Send> + Send + 'static) -> Self {
         let timer = end_leases(shared.clone());
         let task = AbortOnDropHandle::new(tokio::spawn(async {
-            tokio::join!(links, timer);
+            tokio::join!(listen, timer);
         }));
-        Ok(Self { _owner: Arc::new(Owner { shared: shared.clone(), _task: task }), shared })
+        Self { _owner: Arc::new(Owner { shared: shared.clone(), _task: task }), shared }
     }
 
     /// Whether it is open now, checked against the clock, with no I/O.

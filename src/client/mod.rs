@@ -21,6 +21,8 @@ mod activation;
 mod clock;
 mod credentials;
 mod error;
+#[cfg(feature = "server")]
+mod feed;
 mod gate;
 mod layer;
 mod link;
@@ -31,6 +33,9 @@ mod state;
 pub use activation::{Activation, WrongConnection};
 pub use credentials::Credentials;
 pub use error::GateError;
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub use feed::Feed;
 pub use gate::Gate;
 pub use layer::{GateLayer, Gated};
 pub use remote::{Remote, RemoteError};

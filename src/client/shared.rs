@@ -100,9 +100,10 @@ impl Shared {
     }
 
     fn publish(&self, inner: &mut Inner, verdict: Verdict) {
-        let Verdict { code, findings, warnings, drift, epoch, .. } = &inner.announced;
-        let news = (&verdict.code, &verdict.findings, &verdict.warnings, &verdict.drift, &verdict.epoch);
-        if (code, findings, warnings, drift, epoch) != news {
+        let Verdict { code, findings, behind, warnings, drift, epoch, .. } = &inner.announced;
+        let news =
+            (&verdict.code, &verdict.findings, &verdict.behind, &verdict.warnings, &verdict.drift, &verdict.epoch);
+        if (code, findings, behind, warnings, drift, epoch) != news {
             let _ = self.transitions.send(verdict.clone());
         }
         inner.announced = verdict;

@@ -2,7 +2,7 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use tokio::{sync::watch, task::JoinSet};
+use tokio::{sync::watch, task::JoinSet, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -10,12 +10,12 @@ use super::{
     inquiry::Task,
     meters::Meters,
     overview::Overview,
-    registry::{Registry, SubscribeError},
+    registry::{Interest, Registry, Seat, SubscribeError},
     run::run,
     status::Status,
 };
 use crate::{
-    model::verdict::Subject,
+    model::verdict::{Audience, Subject},
     postgres::{Address, PostgresHost},
 };
 
@@ -27,22 +27,25 @@ pub struct Monitor {
 }
 
 /// One caller's view of a subject.
-pub struct Subscription(watch::Receiver<Option<Status>>);
+pub struct Subscription {
+    statuses: watch::Receiver<Option<Status>>,
+    _seat: Option<Seat>,
+}
 
 impl Subscription {
     /// Reads the newest status, first waiting for the first observation to end.
     pub async fn read<T>(&mut self, read: impl FnOnce(&Status) -> T) -> Result<T, SubscribeError> {
         // `wait_for` would first prepare to wait, on a lock that every subscriber shares.
-        if let Some(status) = &*self.0.borrow_and_update() {
+        if let Some(status) = &*self.statuses.borrow_and_update() {
             return Ok(read(status));
         }
-        let status = self.0.wait_for(Option::is_some).await.map_err(|_| SubscribeError::Stopped)?;
+        let status = self.statuses.wait_for(Option::is_some).await.map_err(|_| SubscribeError::Stopped)?;
         status.as_ref().map(read).ok_or(SubscribeError::Stopped)
     }
 
     /// Resolves when there is news that should not wait for a heartbeat.
     pub async fn changed(&mut self) -> Result<(), SubscribeError> {
-        self.0.changed().await.map_err(|_| SubscribeError::Stopped)
+        self.statuses.changed().await.map_err(|_| SubscribeError::Stopped)
     }
 }
 
@@ -94,8 +97,14 @@ impl Monitor {
     }
 
     /// Follows a subject. This causes no query.
-    pub fn subscribe(&self, subject: Subject) -> Result<Subscription, SubscribeError> {
-        self.registry.subscribe(subject).map(Subscription)
+    pub fn subscribe(&self, subject: Subject, interest: Interest) -> Result<Subscription, SubscribeError> {
+        let (statuses, seat) = self.registry.admit(subject, interest)?;
+        Ok(Subscription { statuses, _seat: seat })
+    }
+
+    /// Who relies on this contract.
+    pub fn audience(&self, contract: &str) -> Audience {
+        self.registry.audience(contract, Instant::now())
     }
 }
 

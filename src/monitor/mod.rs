@@ -33,6 +33,6 @@ pub use keeper::Lease;
 pub use meters::{Labels, Meters, labels};
 pub use once::OneShot;
 pub use overview::{HostSummary, Overview, SubjectSummary};
-pub use registry::{MAX_SUBJECTS, SubscribeError};
+pub use registry::{Interest, MAX_SUBJECTS, SubscribeError};
 pub use status::Status;
 pub use trace::{TracedTransition, span_attributes};

@@ -16,6 +16,8 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Polls every host when asked to.
 pub struct OneShot {
+    addresses: Vec<Address>,
+    scope: Arc<Scope>,
     observers: Vec<Observer<PostgresHost>>,
     observations: Observations,
 }
@@ -23,9 +25,17 @@ pub struct OneShot {
 impl OneShot {
     /// It connects at the first poll.
     pub fn new(addresses: &[Address], scope: Scope) -> Self {
-        let scope = Arc::new(scope);
-        let observer = |address: &Address| Observer::new(PostgresHost::new(address.clone()), scope.clone());
-        Self { observers: addresses.iter().map(observer).collect(), observations: Observations::new(addresses.len()) }
+        let observations = Observations::new(addresses.len());
+        let mut once = Self { addresses: addresses.to_vec(), scope: scope.into(), observers: Vec::new(), observations };
+        once.forget_readings();
+        once
+    }
+
+    /// Has the next poll read everything afresh, since a cache may lag by up to a lease. What only memory can tell, such
+    /// as the order of Alembic's heads, is kept.
+    pub fn forget_readings(&mut self) {
+        let observer = |address: &Address| Observer::new(PostgresHost::new(address.clone()), self.scope.clone());
+        self.observers = self.addresses.iter().map(observer).collect();
     }
 
     /// Polls every host once.

@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
@@ -17,7 +17,7 @@ use super::{
     overview::{HostSummary, Overview, SubjectSummary},
     status::Status,
 };
-use crate::model::verdict::Subject;
+use crate::model::verdict::{Audience, Subject};
 
 /// Most distinct subjects that callers may have audited at once.
 pub const MAX_SUBJECTS: usize = 1024;
@@ -42,6 +42,20 @@ pub enum SubscribeError {
     Stopped,
 }
 
+/// Why a caller asks about a subject.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Interest {
+    /// A replica follows it on a stream.
+    Stream,
+    /// A replica, or its load balancer, wants the verdict now.
+    Poll,
+    /// An operator looks at it, and no gate rests on the answer.
+    Look,
+}
+
+/// Counts a stream among its subject's audience, for as long as it is held.
+pub(super) type Seat = Arc<()>;
+
 /// A `watch` holds only the newest value, so a slow reader skips ahead and holds nobody back.
 pub(super) type Publisher = watch::Sender<Option<Status>>;
 
@@ -59,6 +73,19 @@ struct Entry {
     publisher: Publisher,
     /// When it was last asked about, or seen to have subscribers.
     wanted: Instant,
+    polled: Option<Instant>,
+    /// Each stream holds a clone. The publisher's own count includes the callers that only ask once.
+    seat: Seat,
+}
+
+impl Entry {
+    fn admit(&mut self, interest: Interest, now: Instant) -> (watch::Receiver<Option<Status>>, Option<Seat>) {
+        self.wanted = now;
+        if interest == Interest::Poll {
+            self.polled = Some(now);
+        }
+        (self.publisher.subscribe(), (interest == Interest::Stream).then(|| self.seat.clone()))
+    }
 }
 
 impl Registry {
@@ -69,14 +96,22 @@ impl Registry {
     }
 
     pub(super) fn subscribe(&self, subject: Subject) -> Result<watch::Receiver<Option<Status>>, SubscribeError> {
+        self.admit(subject, Interest::Look).map(|(statuses, _)| statuses)
+    }
+
+    /// Follows a subject for a caller, and notes the caller in its audience.
+    pub(super) fn admit(
+        &self,
+        subject: Subject,
+        interest: Interest,
+    ) -> Result<(watch::Receiver<Option<Status>>, Option<Seat>), SubscribeError> {
         let optional = [&subject.role, &subject.profile, &subject.digest];
         if optional.into_iter().flatten().chain([&subject.contract]).any(|name| name.len() > MAX_NAME_BYTES) {
             return Err(SubscribeError::TooLong);
         }
         let (mut subjects, now) = (self.subjects(), Instant::now());
         if let Some(entry) = subjects.get_mut(&subject) {
-            entry.wanted = now;
-            return Ok(entry.publisher.subscribe());
+            return Ok(entry.admit(interest, now));
         }
         let contracts = self.in_force.borrow().clone();
         let limit = MAX_SUBJECTS + contracts.iter().count();
@@ -86,13 +121,24 @@ impl Registry {
         if subjects.len() >= limit && !contracts.is_default(&subject) {
             return Err(SubscribeError::TooMany);
         }
-        let (publisher, statuses) = watch::channel(None);
-        self.newcomers.try_send((subject.clone(), publisher.clone())).map_err(|error| match error {
+        let mut entry = Entry { publisher: Publisher::new(None), wanted: now, polled: None, seat: Seat::default() };
+        let admitted = entry.admit(interest, now);
+        self.newcomers.try_send((subject.clone(), entry.publisher.clone())).map_err(|error| match error {
             mpsc::error::TrySendError::Full(_) => SubscribeError::TooMany,
             mpsc::error::TrySendError::Closed(_) => SubscribeError::Stopped,
         })?;
-        subjects.insert(subject, Entry { publisher, wanted: now });
-        Ok(statuses)
+        subjects.insert(subject, entry);
+        Ok(admitted)
+    }
+
+    /// Who relies on this contract, under any role, profile or digest.
+    pub(super) fn audience(&self, contract: &str, now: Instant) -> Audience {
+        let mut audience = Audience::default();
+        for (_, entry) in self.subjects().iter().filter(|(subject, _)| subject.contract == contract) {
+            audience.subscribers += u32::try_from(Arc::strong_count(&entry.seat) - 1).unwrap_or_default();
+            audience.polled |= entry.polled.is_some_and(|polled| now < polled + KEPT_UNASKED);
+        }
+        audience
     }
 
     /// Puts these contracts in force. Each is audited with its recorded roles, whether or not anyone asks.
@@ -149,6 +195,21 @@ impl Registry {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn an_audience_has_the_open_streams_of_every_role_and_recent_polls_but_no_onlookers() {
+        let (registry, _newcomers) = Registry::new(Contracts::default());
+        let admit = |subject, interest| registry.admit(subject, interest).unwrap();
+        let audience = || registry.audience("a@1", Instant::now());
+        let _others = [admit(Subject::new("a@1"), Interest::Look), admit(Subject::new("a@2"), Interest::Stream)];
+        assert!(audience().is_empty());
+        let streams = [Subject::new("a@1"), Subject::new("a@1").role("app")].map(|it| admit(it, Interest::Stream));
+        admit(Subject::new("a@1").role("web"), Interest::Poll);
+        assert_eq!(audience(), Audience { subscribers: 2, polled: true });
+        drop(streams);
+        tokio::time::advance(KEPT_UNASKED).await;
+        assert!(audience().is_empty());
+    }
 
     #[tokio::test(start_paused = true)]
     async fn a_subject_is_forgotten_once_nobody_has_followed_or_asked_about_it_for_a_while() {

@@ -14,7 +14,10 @@ mod text;
 mod transaction;
 
 pub use catalog::{Moment, Origin, Seen, Work};
-pub use connect::{Address, STEP_DEADLINE, Session, UrlError, addresses, read_error};
+pub use connect::{
+    Address, NO_PASSFILE, STEP_DEADLINE, Session, Stream, UrlError, addresses, libpq_variable_names, open_stream,
+    read_error,
+};
 pub use journal::Query;
 pub use poll::{Database, HostAccess, HostReport, Observer, Position, Positions, PostgresHost, Probe, read_history};
 pub use primary::{NoPrimary, NotPrimary};

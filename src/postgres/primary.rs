@@ -56,7 +56,7 @@ pub enum NotPrimary {
 impl Session {
     /// Logs in to every host at once, and keeps the session on the primary. A host that does not answer is passed
     /// over, as the old primary must be after a failover.
-    pub async fn on_the_primary(addresses: &[Address]) -> Result<(Self, Server), NoPrimary> {
+    pub async fn on_the_primary(addresses: &[Address]) -> Result<(Self, Server, &Address), NoPrimary> {
         let ask = async |address| {
             let session = Self::open(address).await?;
             let (server, _) = read_only(&session, PROBE, describe(&session)).await?;
@@ -67,14 +67,16 @@ impl Session {
             let name = address.name.clone();
             match answer {
                 Ok((_, server)) if server.in_recovery => others.push((name, NotPrimary::Standby)),
-                Ok((session, server)) => answered.push((name, session, server)),
+                Ok((session, server)) => answered.push((address, session, server)),
                 Err(error) => others.push((name, NotPrimary::Unreadable(error))),
             }
         }
         match <[_; 1]>::try_from(distinct_primaries(answered, |(.., server)| server)) {
-            Ok([(_, session, server)]) => Ok((session, server)),
+            Ok([(address, session, server)]) => Ok((session, server, address)),
             Err(none) if none.is_empty() => Err(NoPrimary::None(others)),
-            Err(several) => Err(NoPrimary::Several(several.into_iter().map(|(name, ..)| name).collect())),
+            Err(several) => {
+                Err(NoPrimary::Several(several.into_iter().map(|(address, ..)| address.name.clone()).collect()))
+            }
         }
     }
 }

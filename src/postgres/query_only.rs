@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     contract::SUPPORTED_MAJORS,
-    model::{Authority, ReadError, Usage},
+    model::{Authority, ReadError, Server, Usage},
 };
 
 /// Runs queries, and offers nothing else: no connection, no transaction, and none of the driver's types.
@@ -24,7 +24,8 @@ pub trait QueryOnly {
 
 /// The primary, for queries alone. Every statement runs in a READ ONLY transaction.
 pub struct Primary {
-    login: String,
+    address: Address,
+    server: Server,
     session: Session,
 }
 
@@ -34,9 +35,9 @@ const QUERY: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SET LOCAL q
 impl Primary {
     /// Logs in to the one primary among the addresses.
     pub async fn among(addresses: &[Address]) -> Result<Self, NoPrimary> {
-        let (session, server) = Session::on_the_primary(addresses).await?;
+        let (session, server, address) = Session::on_the_primary(addresses).await?;
         if SUPPORTED_MAJORS.contains(&server.major) {
-            Ok(Self { login: server.login, session })
+            Ok(Self { address: address.clone(), server, session })
         } else {
             Err(NoPrimary::Unsupported(server.major))
         }
@@ -44,7 +45,17 @@ impl Primary {
 
     /// The role that logged in, whichever it may since have become.
     pub fn login(&self) -> &str {
-        &self.login
+        &self.server.login
+    }
+
+    /// Which of the addresses it is.
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// What it was at the login.
+    pub fn server(&self) -> &Server {
+        &self.server
     }
 
     /// Who may do what in these schemas, as this very session sees it.

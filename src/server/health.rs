@@ -12,7 +12,7 @@ use tonic::{Request, Response, Status};
 use super::{state::ServerState, updates::updates};
 use crate::{
     model::verdict::Subject,
-    monitor::{self, SubscribeError, Subscription},
+    monitor::{self, Interest, SubscribeError, Subscription},
     wire::{
         health::{
             HealthCheckRequest, HealthCheckResponse, HealthListRequest, HealthListResponse,
@@ -31,7 +31,7 @@ enum Named {
 }
 
 impl ServerState {
-    fn named(&self, name: &str) -> Result<Named, Status> {
+    fn named(&self, name: &str, interest: Interest) -> Result<Named, Status> {
         if PROCESS_NAMES.contains(&name) {
             return Ok(Named::Fixed(ServingStatus::Serving));
         }
@@ -41,15 +41,15 @@ impl ServerState {
         let subject = name
             .split_once('/')
             .map_or_else(|| Subject::new(name), |(contract, role)| Subject::new(contract).role(role));
-        match self.subscribe(subject) {
+        match self.subscribe(subject, interest) {
             Ok(subscription) => Ok(Named::Verdict(subscription)),
             Err(SubscribeError::TooLong) => Ok(Named::Fixed(ServingStatus::ServiceUnknown)),
             Err(error) => Err(error.into()),
         }
     }
 
-    async fn health_of(&self, name: &str) -> Result<ServingStatus, Status> {
-        Ok(match self.named(name)? {
+    async fn health_of(&self, name: &str, interest: Interest) -> Result<ServingStatus, Status> {
+        Ok(match self.named(name, interest)? {
             Named::Fixed(status) => status,
             Named::Verdict(mut subscription) => subscription.read(|status| serving(status, Instant::now())).await?,
         })
@@ -73,7 +73,7 @@ impl Health for ServerState {
     type WatchStream = BoxStream<'static, Result<HealthCheckResponse, Status>>;
 
     async fn check(&self, request: Request<HealthCheckRequest>) -> Result<Response<HealthCheckResponse>, Status> {
-        match self.health_of(&request.get_ref().service).await? {
+        match self.health_of(&request.get_ref().service, Interest::Poll).await? {
             ServingStatus::ServiceUnknown => Err(Status::not_found("no such service or contract")),
             status => Ok(Response::new(reply(status))),
         }
@@ -82,14 +82,14 @@ impl Health for ServerState {
     async fn list(&self, _: Request<HealthListRequest>) -> Result<Response<HealthListResponse>, Status> {
         let mut statuses = HashMap::new();
         for name in self.monitor.contracts().iter().map(String::as_str).chain(PROCESS_NAMES).collect::<Vec<_>>() {
-            statuses.insert(name.to_owned(), reply(self.health_of(name).await?));
+            statuses.insert(name.to_owned(), reply(self.health_of(name, Interest::Look).await?));
         }
         Ok(Response::new(HealthListResponse { statuses }))
     }
 
     async fn watch(&self, request: Request<HealthCheckRequest>) -> Result<Response<Self::WatchStream>, Status> {
         let (place, mut sent) = (self.quotas.streams.take()?, None);
-        Ok(Response::new(match self.named(&request.get_ref().service)? {
+        Ok(Response::new(match self.named(&request.get_ref().service, Interest::Stream)? {
             Named::Fixed(status) => {
                 let stopped = self.stopping.clone().cancelled_owned().map(|()| {
                     drop(place);

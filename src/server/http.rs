@@ -23,6 +23,7 @@ use super::{
 };
 use crate::{
     model::verdict::{Code, Subject},
+    monitor::Interest,
     monitor::SubscribeError,
 };
 
@@ -74,7 +75,7 @@ struct Asked {
 
 async fn readyz(State(state): State<Arc<ServerState>>, Path(Asked { contract, role }): Path<Asked>) -> Response {
     let code = async {
-        let mut subscription = state.subscribe(Subject { role, ..Subject::new(contract) })?;
+        let mut subscription = state.subscribe(Subject { role, ..Subject::new(contract) }, Interest::Poll)?;
         subscription.read(|status| status.verdict_at(Instant::now()).code.clone()).await
     };
     match code.await {

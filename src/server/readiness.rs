@@ -8,8 +8,8 @@ use tonic::{Request, Response, Status};
 
 use super::{broadcasts::Broadcasts, state::ServerState, updates::updates};
 use crate::{
-    model::verdict::{ContractSummary, Subject},
-    monitor::{self, Subscription},
+    model::verdict::{ContractSummary, Explanation, Subject},
+    monitor::{self, Interest, Subscription},
     wire::v1::{self, readiness_server::Readiness},
 };
 
@@ -18,7 +18,7 @@ impl Readiness for ServerState {
     type WatchStream = BoxStream<'static, Result<v1::WatchResponse, Status>>;
 
     async fn check(&self, request: Request<v1::CheckRequest>) -> Result<Response<v1::CheckResponse>, Status> {
-        let mut subscription = subscribe_named(self, request.into_inner().into())?;
+        let mut subscription = subscribe_named(self, request.into_inner().into(), Interest::Poll)?;
         let reply = subscription.read(|status| v1::CheckResponse {
             verdict: Some((&*status.verdict_at(Instant::now())).into()),
             contract: status.contract.as_deref().map(Into::into),
@@ -37,7 +37,7 @@ impl Readiness for ServerState {
             described: None,
         };
         let place = self.quotas.streams.take()?;
-        let subscription = subscribe_named(self, request.into_inner().into())?;
+        let subscription = subscribe_named(self, request.into_inner().into(), Interest::Stream)?;
         let replies =
             updates(subscription, self.monitor.heartbeat(), place, move |status, now| watcher.reply(status, now));
         Ok(Response::new(replies.boxed()))
@@ -48,19 +48,21 @@ impl Readiness for ServerState {
         let contracts = if asked.contract.is_empty() { self.monitor.contracts() } else { vec![asked.contract.clone()] };
         let mut explanations = Vec::new();
         for contract in contracts {
-            let mut subscription = self.subscribe(Subject { contract, ..asked.clone() })?;
-            explanations.push(subscription.read(|status| (&status.explain_at(Instant::now())).into()).await?);
+            let audience = Some(self.monitor.audience(&contract));
+            let mut subscription = self.subscribe(Subject { contract, ..asked.clone() }, Interest::Look)?;
+            let explanation = subscription.read(|status| status.explain_at(Instant::now())).await?;
+            explanations.push((&Explanation { audience, ..explanation }).into());
         }
         Ok(Response::new(v1::ExplainResponse { explanations }))
     }
 }
 
-fn subscribe_named(state: &ServerState, subject: Subject) -> Result<Subscription, Status> {
+fn subscribe_named(state: &ServerState, subject: Subject, interest: Interest) -> Result<Subscription, Status> {
     if subject.contract.is_empty() {
         let loaded = state.monitor.contracts().join(", ");
         return Err(Status::invalid_argument(format!("name a contract; this server has {loaded}")));
     }
-    Ok(state.subscribe(subject)?)
+    Ok(state.subscribe(subject, interest)?)
 }
 
 /// What one `Watch` stream asked for, and what it has been told.

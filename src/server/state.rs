@@ -6,7 +6,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use super::{access::Access, broadcasts::Broadcasts, limits::Quotas, requests::Requests};
 use crate::{
     model::verdict::Subject,
-    monitor::{Monitor, SubscribeError, Subscription},
+    monitor::{Interest, Monitor, SubscribeError, Subscription},
 };
 
 pub(super) struct ServerState {
@@ -24,8 +24,8 @@ pub(super) struct ServerState {
 }
 
 impl ServerState {
-    pub(super) fn subscribe(&self, subject: Subject) -> Result<Subscription, SubscribeError> {
-        self.monitor.subscribe(subject).inspect_err(|error| {
+    pub(super) fn subscribe(&self, subject: Subject, interest: Interest) -> Result<Subscription, SubscribeError> {
+        self.monitor.subscribe(subject, interest).inspect_err(|error| {
             if matches!(error, SubscribeError::TooMany) {
                 self.quotas.subjects_refused.inc();
             }

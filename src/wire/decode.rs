@@ -2,7 +2,7 @@
 
 use super::v1;
 use crate::model::verdict::{
-    AcceptedTimeline, Cause, CheckReport, Code, ContractSummary, Drift, Epoch, Explanation, Finding, Outcome,
+    AcceptedTimeline, Audience, Cause, CheckReport, Code, ContractSummary, Drift, Epoch, Explanation, Finding, Outcome,
     Transition, Verdict,
 };
 
@@ -25,6 +25,7 @@ impl From<Option<v1::Verdict>> for Verdict {
             roles: verdict.roles,
             findings: all(verdict.findings),
             findings_omitted: verdict.findings_omitted,
+            behind: verdict.behind,
             warnings: all(verdict.warnings),
             drift: verdict
                 .drift
@@ -82,6 +83,7 @@ impl From<v1::Explanation> for Explanation {
             warnings: all(explanation.warnings),
             not_audited: explanation.not_audited,
             transitions: all(explanation.transitions),
+            audience: explanation.audience.map(|v1::Audience { subscribers, polled }| Audience { subscribers, polled }),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use super::v1;
 use crate::model::verdict::{
-    AcceptedTimeline, CheckReport, ContractSummary, Drift, Epoch, Explanation, Finding, Outcome, Transition, Verdict,
+    AcceptedTimeline, Audience, CheckReport, ContractSummary, Drift, Epoch, Explanation, Finding, Outcome, Transition,
+    Verdict,
 };
 
 fn all<'a, T: 'a, U: From<&'a T>>(items: &'a [T]) -> Vec<U> {
@@ -18,6 +19,7 @@ impl From<&Verdict> for v1::Verdict {
             code: verdict.code_text().to_owned(),
             findings: all(&verdict.findings),
             findings_omitted: verdict.findings_omitted,
+            behind: verdict.behind,
             database: verdict.database.clone(),
             epoch: verdict.epoch.as_ref().map(Into::into),
             revision: verdict.revision,
@@ -78,6 +80,7 @@ impl From<&Explanation> for v1::Explanation {
             warnings: all(&explanation.warnings),
             not_audited: explanation.not_audited.clone(),
             transitions: all(&explanation.transitions),
+            audience: explanation.audience.map(|Audience { subscribers, polled }| v1::Audience { subscribers, polled }),
         }
     }
 }

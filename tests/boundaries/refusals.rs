@@ -178,6 +178,14 @@ fn an_include_that_cannot_be_followed_is_unreviewed() {
 }
 
 #[test]
+fn serve_cannot_reach_what_writes_a_rehearsals_copy() {
+    for source in ["use readygate::rehearsal::Rehearsal;", "use crate::rehearse::Supervised;"] {
+        let details = Checkout::new().with(SERVE, source).finds(&[(Leak, SERVE)]);
+        assert!(details.contains("the authority rehearsal"), "{details}");
+    }
+}
+
+#[test]
 fn serve_cannot_reach_the_inventory_by_any_chain() {
     for source in ["use readygate::inventory::open;", "use crate::inventory::Inventory;"] {
         Checkout::new().with(SERVE, source).allowing("inventory", SERVE).finds(&[(Leak, SERVE)]);

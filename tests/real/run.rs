@@ -4,7 +4,7 @@ use std::{fs, process::Command};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::lab::{Finished, Gate, Running, Shop, code_of, eventually, free_port, readygate};
+use crate::lab::{Finished, Gate, Running, Shop, code_of, eventually, free_port, has_ended, readygate};
 
 const DRIFT: &str = "CREATE TABLE shop.stranger ()";
 const REPAIR: &str = "DROP TABLE shop.stranger";
@@ -14,11 +14,6 @@ fn run(gate: &Gate, flags: &str, script: &str) -> Running {
         readygate(&format!("run --server {} --contract shop@2 --role shop_app {flags} -- sh -c", gate.grpc))
             .arg(script),
     )
-}
-
-/// An orphan that nobody reaps has ended too.
-fn has_ended(pid: &str) -> bool {
-    fs::read_to_string(format!("/proc/{pid}/status")).map_or(true, |status| status.contains("State:\tZ"))
 }
 
 #[test]

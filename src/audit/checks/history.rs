@@ -51,7 +51,12 @@ pub(in crate::audit) fn check(ledgers: &Ledgers, terms: &Terms) -> CheckResult {
     CheckResult::new(format!("{}, {}", history.tool, count(history.required().count(), noun)), problems)
 }
 
-fn check_rows(history: &History, rows: &[HistoryRow], seen: &[String], terms: &Terms) -> Vec<Problem> {
+pub(in crate::audit) fn check_rows(
+    history: &History,
+    rows: &[HistoryRow],
+    seen: &[String],
+    terms: &Terms,
+) -> Vec<Problem> {
     let newer: Vec<&History> = terms.successors.iter().filter_map(|newer| in_same_table(history, newer)).collect();
     let expected = Expected::new(history, &newer, seen);
     let (mut problems, pending) = expected.compare(rows);

@@ -31,7 +31,7 @@ pub struct Runner {
 impl Runner {
     /// Connects to the one primary among the addresses.
     pub async fn connect(addresses: &[Address], history: History, majors: Majors) -> anyhow::Result<Self> {
-        let (session, Server { major, .. }) =
+        let (session, Server { major, .. }, _) =
             Session::on_the_primary(addresses).await.map_err(|error| match error {
                 NoPrimary::None(_) => anyhow!(error.by_host().join("\n")),
                 other => other.into(),

@@ -131,7 +131,7 @@ impl From<CredentialFiles> for Credentials {
 #[derive(Args)]
 pub struct SubscriptionFlags {
     /// A readygate server, or a name for several; may be repeated
-    #[arg(long = "server", env = "READYGATE_SERVER", value_name = "HOST:PORT", value_delimiter = ',', required = true)]
+    #[arg(long = "server", env = "READYGATE_SERVER", value_name = "HOST:PORT", value_delimiter = ',')]
     servers: Vec<String>,
     /// NAME@VERSION
     #[arg(long, env = "READYGATE_CONTRACT")]
@@ -146,8 +146,16 @@ pub struct SubscriptionFlags {
 }
 
 impl SubscriptionFlags {
+    pub fn has_servers(&self) -> bool {
+        !self.servers.is_empty()
+    }
+
+    pub fn subject(&self) -> Subject {
+        self.narrowing.subject(&self.contract, self.role.as_deref())
+    }
+
     pub fn gate(&self) -> anyhow::Result<Gate> {
-        let subject = self.narrowing.subject(&self.contract, self.role.as_deref());
-        Ok(Gate::with_credentials(&self.servers, subject, &self.credentials.clone().into())?)
+        ensure!(self.has_servers(), "--server is required");
+        Ok(Gate::with_credentials(&self.servers, self.subject(), &self.credentials.clone().into())?)
     }
 }

@@ -164,5 +164,12 @@ fn unanswered(remote: &Remote, why: FindingKind, subject: &Subject) -> Verdict {
 }
 
 fn unexplained(verdict: Verdict) -> Explanation {
-    Explanation { verdict, gates: Vec::new(), warnings: Vec::new(), not_audited: Vec::new(), transitions: Vec::new() }
+    Explanation {
+        verdict,
+        gates: Vec::new(),
+        warnings: Vec::new(),
+        not_audited: Vec::new(),
+        transitions: Vec::new(),
+        audience: None,
+    }
 }

@@ -9,9 +9,12 @@ mod diff;
 mod follow;
 mod grants;
 mod inventory;
+mod monitoring;
+mod rehearse;
 mod render;
 mod run;
 mod serve;
+mod supervision;
 mod telemetry;
 mod text_file;
 mod watch;
@@ -78,6 +81,7 @@ Examples:
     /// Run a command while the gate is open: stop it when the gate closes, and start it afresh
     #[command(after_help = "\
 Examples:
+  readygate run --database-url $URL --contract shop-2.toml --dry-run -- ./worker
   readygate run --server 127.0.0.1:7432 --contract shop@2 --role shop_app -- ./worker --queue mail
 
 The exit status is the command's, once it ends by itself or on a signal.")]
@@ -85,7 +89,21 @@ The exit status is the command's, once it ends by itself or on a signal.")]
 
     /// Does the work of `run`, out of reach of the terminal
     #[command(hide = true)]
-    RunSupervisor(run::Supervisor),
+    RunSupervisor(run::Supervised),
+
+    /// Run a migration on a copy of production's schema, and say which builds each of its commits would close
+    #[command(after_help = "\
+Examples:
+  readygate rehearse --from $OWNER_URL --into $SCRATCH_URL --contract contracts/ \\
+      --next contracts/shop-3.toml -- python manage.py migrate
+
+The command must take its database from DATABASE_URL or the PG variables. One that has a database in its own settings
+would migrate that one. The exit status is 0 if the rehearsal passes, 1 if it fails, and 2 if it could not be held.")]
+    Rehearse(rehearse::Rehearse),
+
+    /// Does the work of `rehearse`, out of reach of the terminal
+    #[command(hide = true)]
+    RehearseSupervisor(rehearse::Supervised),
 
     /// Watch a database, and answer over gRPC and HTTP
     #[command(after_help = "\
@@ -158,8 +176,10 @@ fn run() -> anyhow::Result<ExitCode> {
             Command::Check(check) => check.run(check::Detail::Verdict, typed).await,
             Command::Explain(check) => check.run(check::Detail::Checks, typed).await,
             Command::Watch(watch) => watch.run().await,
-            Command::Run(_) => run::run().await,
-            Command::RunSupervisor(supervisor) => supervisor.run().await,
+            Command::Run(_) => supervision::start_supervisor("run-supervisor").await,
+            Command::RunSupervisor(supervised) => supervised.run(typed).await,
+            Command::Rehearse(_) => supervision::start_supervisor("rehearse-supervisor").await,
+            Command::RehearseSupervisor(supervised) => supervised.run().await,
             Command::Serve(serve) => serve.run().await,
             Command::Diff(diff) => diff.run(),
             Command::Grants(grants) => grants.run(),

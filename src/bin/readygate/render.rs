@@ -12,13 +12,13 @@ use jiff::{SignedDuration, Timestamp};
 use readygate::{
     audit::can_be_waived,
     contract::{Change, FindingName, Overrides, Verb, Waiver},
-    model::verdict::{CheckReport, Class, Explanation, Finding, Outcome, Verdict},
+    model::verdict::{Audience, CheckReport, Class, Explanation, Finding, Outcome, Verdict},
 };
 
-const GOOD: Style = AnsiColor::Green.on_default().bold();
-const BAD: Style = AnsiColor::Red.on_default().bold();
-const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
-const QUIET: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+pub const QUIET: Style = Style::new().dimmed();
 
 /// Text from a database or a server, which must not be able to forge a line or drive the terminal.
 pub struct Plain<'a>(pub &'a str);
@@ -44,6 +44,9 @@ pub fn explanation(out: &mut impl Write, explanation: &Explanation) -> Result<()
         return verdict(out, &explanation.verdict);
     }
     headline(out, &explanation.verdict)?;
+    if let Some(audience) = explanation.audience {
+        writeln!(out, "{QUIET}Relied on by {}{QUIET:#}", replicas(audience))?;
+    }
     writeln!(out)?;
     explanation.gates.iter().try_for_each(|report| check(out, report))?;
     match (explanation.verdict.is_ready(), explanation.gates.iter().all(|check| check.outcome == Outcome::Passed)) {
@@ -73,6 +76,16 @@ pub fn explanation(out: &mut impl Write, explanation: &Explanation) -> Result<()
         writeln!(out, "\n{QUIET}Not audited{QUIET:#}")?;
     }
     explanation.not_audited.iter().try_for_each(|limit| writeln!(out, "  {QUIET}{}{QUIET:#}", Plain(limit)))
+}
+
+/// Who relies on a contract, in a few words.
+pub fn replicas(Audience { subscribers, polled }: Audience) -> String {
+    match (subscribers, polled) {
+        (0, true) => "callers that poll".to_owned(),
+        (0, false) => "no replica".to_owned(),
+        (1, _) => "1 replica".to_owned(),
+        (many, _) => format!("{many} replicas"),
+    }
 }
 
 /// Prints the waivers that would open the gate for a day, if a few are enough.

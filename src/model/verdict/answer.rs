@@ -88,6 +88,9 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
     /// How many more it found.
     pub findings_omitted: u32,
+    /// Whether all that is wrong is that the build's migrations have yet to run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub behind: bool,
     /// At most [`MAX_FINDINGS`] findings that do not close the gate: trouble, which has no class, and then drift.
     pub warnings: Vec<Finding>,
     /// How much drift there is in all.
@@ -120,6 +123,7 @@ impl Verdict {
             roles: Vec::new(),
             findings,
             findings_omitted: 0,
+            behind: false,
             warnings: Vec::new(),
             drift: Drift::default(),
             database: String::new(),

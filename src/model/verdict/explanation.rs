@@ -19,6 +19,25 @@ pub struct Explanation {
     pub not_audited: Vec<String>,
     /// Recent changes, oldest first.
     pub transitions: Vec<Transition>,
+    /// Who relies on the contract. Only a server can say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audience: Option<Audience>,
+}
+
+/// The callers of one server that rely on one contract, under any role.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Audience {
+    /// How many streams follow it.
+    pub subscribers: u32,
+    /// Whether it has lately been asked for with no stream, as by `/readyz`. Such callers cannot be counted.
+    pub polled: bool,
+}
+
+impl Audience {
+    /// Whether nobody relies on it.
+    pub fn is_empty(self) -> bool {
+        self == Self::default()
+    }
 }
 
 /// The result of one check.

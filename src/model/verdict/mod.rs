@@ -9,5 +9,5 @@ mod finding;
 pub use answer::{AcceptedTimeline, Cause, ContractSummary, Epoch, MAX_FINDINGS, Subject, Verdict};
 pub use class::{Class, Drift};
 pub use code::{Check, Code};
-pub use explanation::{CheckReport, Explanation, Outcome, Transition};
+pub use explanation::{Audience, CheckReport, Explanation, Outcome, Transition};
 pub use finding::{Finding, FindingKind, SideBySide};

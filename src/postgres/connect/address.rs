@@ -1,6 +1,6 @@
 //! One host of a database URL, with all that it takes to log in there.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
 
 use tokio::{
     sync::{Mutex, watch},
@@ -22,6 +22,8 @@ pub struct Address {
     pub(super) password: Arc<Password>,
     /// There is no TLS for a socket, or with `sslmode=disable`.
     pub(super) tls: Option<Arc<TlsSettings>>,
+    /// The URL's other settings, by the names of libpq's variables.
+    pub(super) shared: Arc<BTreeMap<&'static str, String>>,
     /// Held while the files are read, so that a hung mount costs one thread and not one for each login.
     pub(super) reading_files: Arc<Mutex<()>>,
     /// Those of the name's addresses that have lately not answered, and when.
@@ -34,6 +36,18 @@ impl Address {
     /// The name of the database.
     pub fn database(&self) -> &str {
         self.config.get_dbname().unwrap_or_default()
+    }
+
+    /// The role that logs in.
+    pub fn user(&self) -> &str {
+        self.config.get_user().unwrap_or_default()
+    }
+
+    /// The same database, for another login.
+    pub fn for_login(&self, user: &str, password: Option<String>) -> Self {
+        let mut other = Self { password: Arc::new(password.map_or(Password::None, Password::Given)), ..self.clone() };
+        other.config.user(user);
+        other
     }
 
     /// This address, for sessions whose settings are taken for the server's.

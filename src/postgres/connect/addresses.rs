@@ -10,6 +10,7 @@ use tokio_postgres::{
 use super::{
     address::Address,
     endpoint::Endpoint,
+    libpq::shared_variables,
     passfile::PassfileKey,
     password::Password,
     tls::TlsSettings,
@@ -84,6 +85,7 @@ fn address(
         password: Arc::new(Password::of(settings, password_file, wanted)),
         tls: TlsSettings::of(settings, &endpoint)?.map(Arc::new),
         endpoint,
+        shared: shared_variables(settings).into(),
         reading_files: Arc::default(),
         silent: Arc::default(),
         resolved: Default::default(),

@@ -8,6 +8,7 @@ DATABASES = {
         "HOST": url.hostname,
         "PORT": url.port,
         "USER": url.username,
+        "PASSWORD": url.password,
         "NAME": url.path.removeprefix("/"),
     }
 }

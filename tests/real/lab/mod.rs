@@ -9,6 +9,7 @@ mod pgbouncer;
 mod postgres;
 mod process;
 mod proxy;
+mod reader;
 mod shop;
 
 use std::{
@@ -26,8 +27,9 @@ pub use gate::Gate;
 pub use patroni::{Etcd, Patroni};
 pub use pgbouncer::PgBouncer;
 pub use postgres::Postgres;
-pub use process::{Finished, Running, code_of, is_unset, migrate, readygate};
+pub use process::{Finished, Running, code_of, has_ended, is_unset, migrate, readygate};
 pub use proxy::{Flow, Proxy, Tripwire};
+pub use reader::{Guide, Reader};
 pub use shop::{ControlCore, Shop};
 
 /// How long anything may take before a test gives up. No test passes by being quick.

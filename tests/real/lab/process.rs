@@ -188,6 +188,11 @@ impl Drop for Running {
     }
 }
 
+/// An orphan that nobody reaps has ended too.
+pub fn has_ended(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/status")).map_or(true, |status| status.contains("State:\tZ"))
+}
+
 fn each_line(output: impl Read + Send + 'static, take: impl FnMut(String) + Send + 'static) {
     thread::spawn(move || BufReader::new(output).lines().map_while(Result::ok).for_each(take));
 }

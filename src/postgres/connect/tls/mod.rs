@@ -12,7 +12,7 @@ use rustls::{
     sign::{CertifiedKey, SingleCertAndKey},
     version::{TLS12, TLS13},
 };
-use strum::EnumString;
+use strum::{EnumString, IntoStaticStr};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use self::{
@@ -29,7 +29,7 @@ use crate::secrets::{self, SecretError};
 pub(super) use self::failure::tls_error;
 
 /// `sslmode`, weakest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub(super) enum Mode {
     Disable,
@@ -109,6 +109,11 @@ impl TlsSettings {
             key: file("sslkey", ".postgresql/postgresql.key"),
             base: base_config(settings)?,
         }))
+    }
+
+    /// Whether it checks certificates against the system's authorities.
+    pub(super) fn trusts_the_system(&self) -> bool {
+        self.system.is_some()
     }
 
     /// Reads the files. This may block.

@@ -3,9 +3,9 @@
 use self::Takes::*;
 use super::error::UrlError;
 
-pub(super) struct Keyword {
-    pub(super) name: &'static str,
-    pub(super) variable: Option<&'static str>,
+pub(in crate::postgres::connect) struct Keyword {
+    pub(in crate::postgres::connect) name: &'static str,
+    pub(in crate::postgres::connect) variable: Option<&'static str>,
     takes: Takes,
 }
 
@@ -89,7 +89,7 @@ const fn keyword(name: &'static str, variable: &'static str, takes: Takes) -> Ke
 }
 
 impl Keyword {
-    pub(super) fn all() -> &'static [Self] {
+    pub(in crate::postgres::connect) fn all() -> &'static [Self] {
         KEYWORDS
     }
 

@@ -9,4 +9,4 @@ mod syntax;
 
 pub use error::UrlError;
 
-pub(super) use self::{environment::Environment, error::wrong, settings::Settings};
+pub(super) use self::{environment::Environment, error::wrong, keywords::Keyword, settings::Settings};

@@ -76,7 +76,7 @@ class Lease(_message.Message):
     def __init__(self, request_micros: _Optional[int] = ..., began_micros: _Optional[int] = ..., ends_micros: _Optional[int] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("ready", "code", "findings", "findings_omitted", "database", "epoch", "revision", "closings", "contract", "roles", "server_major", "warnings", "accepted_timeline", "trace_id", "span_id", "drift")
+    __slots__ = ("ready", "code", "findings", "findings_omitted", "database", "epoch", "revision", "closings", "contract", "roles", "server_major", "warnings", "accepted_timeline", "trace_id", "span_id", "drift", "behind")
     READY_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
@@ -93,6 +93,7 @@ class Verdict(_message.Message):
     TRACE_ID_FIELD_NUMBER: _ClassVar[int]
     SPAN_ID_FIELD_NUMBER: _ClassVar[int]
     DRIFT_FIELD_NUMBER: _ClassVar[int]
+    BEHIND_FIELD_NUMBER: _ClassVar[int]
     ready: bool
     code: str
     findings: _containers.RepeatedCompositeFieldContainer[Finding]
@@ -109,7 +110,8 @@ class Verdict(_message.Message):
     trace_id: str
     span_id: str
     drift: Drift
-    def __init__(self, ready: bool = ..., code: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., findings_omitted: _Optional[int] = ..., database: _Optional[str] = ..., epoch: _Optional[_Union[Epoch, _Mapping]] = ..., revision: _Optional[int] = ..., closings: _Optional[int] = ..., contract: _Optional[str] = ..., roles: _Optional[_Iterable[str]] = ..., server_major: _Optional[int] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., accepted_timeline: _Optional[_Union[AcceptedTimeline, _Mapping]] = ..., trace_id: _Optional[str] = ..., span_id: _Optional[str] = ..., drift: _Optional[_Union[Drift, _Mapping]] = ...) -> None: ...
+    behind: bool
+    def __init__(self, ready: bool = ..., code: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., findings_omitted: _Optional[int] = ..., database: _Optional[str] = ..., epoch: _Optional[_Union[Epoch, _Mapping]] = ..., revision: _Optional[int] = ..., closings: _Optional[int] = ..., contract: _Optional[str] = ..., roles: _Optional[_Iterable[str]] = ..., server_major: _Optional[int] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., accepted_timeline: _Optional[_Union[AcceptedTimeline, _Mapping]] = ..., trace_id: _Optional[str] = ..., span_id: _Optional[str] = ..., drift: _Optional[_Union[Drift, _Mapping]] = ..., behind: bool = ...) -> None: ...
 
 class Drift(_message.Message):
     __slots__ = ("safe", "risky", "digest")
@@ -187,18 +189,28 @@ class ExplainResponse(_message.Message):
     def __init__(self, explanations: _Optional[_Iterable[_Union[Explanation, _Mapping]]] = ...) -> None: ...
 
 class Explanation(_message.Message):
-    __slots__ = ("verdict", "gates", "warnings", "not_audited", "transitions")
+    __slots__ = ("verdict", "gates", "warnings", "not_audited", "transitions", "audience")
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     GATES_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     NOT_AUDITED_FIELD_NUMBER: _ClassVar[int]
     TRANSITIONS_FIELD_NUMBER: _ClassVar[int]
+    AUDIENCE_FIELD_NUMBER: _ClassVar[int]
     verdict: Verdict
     gates: _containers.RepeatedCompositeFieldContainer[Gate]
     warnings: _containers.RepeatedCompositeFieldContainer[Finding]
     not_audited: _containers.RepeatedScalarFieldContainer[str]
     transitions: _containers.RepeatedCompositeFieldContainer[Transition]
-    def __init__(self, verdict: _Optional[_Union[Verdict, _Mapping]] = ..., gates: _Optional[_Iterable[_Union[Gate, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., not_audited: _Optional[_Iterable[str]] = ..., transitions: _Optional[_Iterable[_Union[Transition, _Mapping]]] = ...) -> None: ...
+    audience: Audience
+    def __init__(self, verdict: _Optional[_Union[Verdict, _Mapping]] = ..., gates: _Optional[_Iterable[_Union[Gate, _Mapping]]] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., not_audited: _Optional[_Iterable[str]] = ..., transitions: _Optional[_Iterable[_Union[Transition, _Mapping]]] = ..., audience: _Optional[_Union[Audience, _Mapping]] = ...) -> None: ...
+
+class Audience(_message.Message):
+    __slots__ = ("subscribers", "polled")
+    SUBSCRIBERS_FIELD_NUMBER: _ClassVar[int]
+    POLLED_FIELD_NUMBER: _ClassVar[int]
+    subscribers: int
+    polled: bool
+    def __init__(self, subscribers: _Optional[int] = ..., polled: bool = ...) -> None: ...
 
 class Gate(_message.Message):
     __slots__ = ("name", "outcome", "summary", "findings", "findings_omitted")

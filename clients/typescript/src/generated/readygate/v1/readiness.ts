@@ -81,6 +81,7 @@ export interface Verdict {
   traceId: string;
   spanId: string;
   drift: Drift | undefined;
+  behind: boolean;
 }
 
 export interface Drift {
@@ -134,6 +135,12 @@ export interface Explanation {
   warnings: Finding[];
   notAudited: string[];
   transitions: Transition[];
+  audience: Audience | undefined;
+}
+
+export interface Audience {
+  subscribers: number;
+  polled: boolean;
 }
 
 export interface Gate {
@@ -606,6 +613,7 @@ function createBaseVerdict(): Verdict {
     traceId: "",
     spanId: "",
     drift: undefined,
+    behind: false,
   };
 }
 
@@ -658,6 +666,9 @@ export const Verdict: MessageFns<Verdict> = {
     }
     if (message.drift !== undefined) {
       Drift.encode(message.drift, writer.uint32(130).fork()).join();
+    }
+    if (message.behind !== false) {
+      writer.uint32(136).bool(message.behind);
     }
     return writer;
   },
@@ -803,6 +814,14 @@ export const Verdict: MessageFns<Verdict> = {
             message.drift = Drift.decode(reader, reader.uint32());
             continue;
           }
+          case 17: {
+            if (tag !== 136) {
+              break;
+            }
+
+            message.behind = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -838,6 +857,7 @@ export const Verdict: MessageFns<Verdict> = {
     message.traceId = object.traceId ?? "";
     message.spanId = object.spanId ?? "";
     message.drift = (object.drift !== undefined && object.drift !== null) ? Drift.fromPartial(object.drift) : undefined;
+    message.behind = object.behind ?? false;
     return message;
   },
 };
@@ -1432,7 +1452,7 @@ export const ExplainResponse: MessageFns<ExplainResponse> = {
 };
 
 function createBaseExplanation(): Explanation {
-  return { verdict: undefined, gates: [], warnings: [], notAudited: [], transitions: [] };
+  return { verdict: undefined, gates: [], warnings: [], notAudited: [], transitions: [], audience: undefined };
 }
 
 export const Explanation: MessageFns<Explanation> = {
@@ -1451,6 +1471,9 @@ export const Explanation: MessageFns<Explanation> = {
     }
     for (const v of message.transitions) {
       Transition.encode(v!, writer.uint32(42).fork()).join();
+    }
+    if (message.audience !== undefined) {
+      Audience.encode(message.audience, writer.uint32(50).fork()).join();
     }
     return writer;
   },
@@ -1508,6 +1531,14 @@ export const Explanation: MessageFns<Explanation> = {
             message.transitions.push(Transition.decode(reader, reader.uint32()));
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.audience = Audience.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1532,6 +1563,76 @@ export const Explanation: MessageFns<Explanation> = {
     message.warnings = object.warnings?.map((e) => Finding.fromPartial(e)) || [];
     message.notAudited = object.notAudited?.map((e) => e) || [];
     message.transitions = object.transitions?.map((e) => Transition.fromPartial(e)) || [];
+    message.audience = (object.audience !== undefined && object.audience !== null)
+      ? Audience.fromPartial(object.audience)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseAudience(): Audience {
+  return { subscribers: 0, polled: false };
+}
+
+export const Audience: MessageFns<Audience> = {
+  encode(message: Audience, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.subscribers !== 0) {
+      writer.uint32(8).uint32(message.subscribers);
+    }
+    if (message.polled !== false) {
+      writer.uint32(16).bool(message.polled);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Audience {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseAudience();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.subscribers = reader.uint32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.polled = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Audience>): Audience {
+    return Audience.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Audience>): Audience {
+    const message = createBaseAudience();
+    message.subscribers = object.subscribers ?? 0;
+    message.polled = object.polled ?? false;
     return message;
   },
 };

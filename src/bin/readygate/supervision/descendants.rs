@@ -19,7 +19,7 @@ use tokio::time::sleep;
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Every descendant of this process but those that it had before. It must start no other child meanwhile.
-pub(super) struct Descendants {
+pub struct Descendants {
     child: Pid,
     child_status: Option<ExitStatus>,
     /// Inherited across `exec`, as when a shell pipes this process's output through `tee`.
@@ -32,7 +32,7 @@ struct Process {
 }
 
 impl Descendants {
-    pub(super) fn of(command: &mut Command) -> anyhow::Result<Self> {
+    pub fn of(command: &mut Command) -> anyhow::Result<Self> {
         // The /proc of another PID namespace would have the wrong processes signalled.
         let is_ours = fs::read_link("/proc/self").is_ok_and(|id| id == Path::new(&std::process::id().to_string()));
         ensure!(is_ours, "/proc is not mounted for this process");
@@ -42,17 +42,17 @@ impl Descendants {
         Ok(Self { child: Pid::from_child(&command.spawn()?), child_status: None, bystanders })
     }
 
-    pub(super) fn child(&self) -> Pid {
+    pub fn child(&self) -> Pid {
         self.child
     }
 
     /// How the child ended, once it has been reaped.
-    pub(super) fn child_status(&self) -> Option<ExitStatus> {
+    pub fn child_status(&self) -> Option<ExitStatus> {
         self.child_status
     }
 
     /// Collects those that have ended. True if this process has no child left.
-    pub(super) fn reap(&mut self) -> bool {
+    pub fn reap(&mut self) -> bool {
         loop {
             match wait(WaitOptions::NOHANG) {
                 Ok(Some((id, status))) if id == self.child => {
@@ -65,7 +65,7 @@ impl Descendants {
     }
 
     /// Sends SIGTERM to each, once. If they cannot be listed, [`Self::kill`] will say so.
-    pub(super) fn terminate(&self) {
+    pub fn terminate(&self) {
         let (in_group, elsewhere): (Vec<Process>, Vec<Process>) = list(&self.bystanders)
             .unwrap_or_default()
             .into_iter()
@@ -79,15 +79,26 @@ impl Descendants {
         }
     }
 
+    /// Resolves when the child has ended, whatever it has left behind.
+    pub async fn child_ended(&mut self) -> ExitStatus {
+        loop {
+            self.reap();
+            if let Some(status) = self.child_status {
+                return status;
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+    }
+
     /// Resolves when none is left.
-    pub(super) async fn gone(&mut self) {
+    pub async fn gone(&mut self) {
         while !self.reap() {
             sleep(POLL_INTERVAL).await;
         }
     }
 
     /// Sends SIGKILL until none is left, since one may fork just before it is hit.
-    pub(super) async fn kill(&mut self) -> anyhow::Result<()> {
+    pub async fn kill(&mut self) -> anyhow::Result<()> {
         while !self.reap() {
             let all = list(&self.bystanders).context("cannot list the command's processes")?;
             if all.is_empty() && !self.bystanders.is_empty() {
@@ -134,9 +145,14 @@ fn parse(stat: &[u8]) -> Option<(i32, Process)> {
 }
 
 /// The exit status of a process, as a shell reports it.
-pub(super) fn exit_code(status: ExitStatus) -> ExitCode {
+pub fn shell_status(status: ExitStatus) -> u8 {
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
+    code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
+}
+
+/// The same, for this process to end with.
+pub fn exit_code(status: ExitStatus) -> ExitCode {
+    shell_status(status).into()
 }
 
 #[cfg(test)]
