@@ -74,12 +74,12 @@ fn with_no_server_it_gates_through_drift_a_restart_and_a_frozen_database() {
     assert!(!running.stderr().contains("not ready"), "{}", running.stderr());
 
     let (server, signal) = (&app.server, |signal| app.server.signal_all(signal));
-    let faults: [(&dyn Fn(), &dyn Fn()); 3] = [
-        (&|| app.sql(BREAKAGE), &|| app.sql(REPAIR)),
-        (&|| server.stop("fast"), &|| server.start()),
-        (&|| signal(Signal::STOP), &|| signal(Signal::CONT)),
+    let faults: [[&dyn Fn(); 2]; 3] = [
+        [&|| app.sql(BREAKAGE), &|| app.sql(REPAIR)],
+        [&|| server.stop("fast"), &|| server.start()],
+        [&|| signal(Signal::STOP), &|| signal(Signal::CONT)],
     ];
-    for (fault, recovery) in faults {
+    for [fault, recovery] in faults {
         fault();
         assert_eq!(running.line(), "stopped");
         recovery();
