@@ -23,7 +23,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         server_name: std::env::var("READYGATE_SERVER_NAME").ok(),
         token_file: file("READYGATE_TOKEN_FILE"),
     };
-    let gate = Gate::with_credentials(servers, Subject::new(contract).role(role), &credentials)?;
+    let subject = Subject::new(contract).role(role);
+    let gate = Gate::with_credentials(
+        servers,
+        Subject { target: std::env::var("READYGATE_TARGET").ok(), ..subject },
+        &credentials,
+    )?;
     runtime.spawn(report_activations(gate.clone()));
     for line in stdin().lines() {
         println!("{}", answer(&gate, &line?)?);

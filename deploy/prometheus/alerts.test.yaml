@@ -407,3 +407,26 @@ tests:
             exp_annotations:
               summary: "Callers keep being turned away: credentials."
               runbook: docs/operations.md#limits
+
+  - name: each target is judged by itself, though they share a contract and have a primary each
+    interval: 1m
+    input_series:
+      - { series: 'readygate_ready{job="readygate",instance="a",target="eu",contract="shop@2"}', values: 0x60 }
+      - { series: 'readygate_ready{job="readygate",instance="a",target="us",contract="shop@2"}', values: 1x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="a",target="eu",contract="shop@2",code="unavailable"}', values: 1x60 }
+      - { series: 'readygate_verdict{job="readygate",instance="a",target="us",contract="shop@2",code="ready"}', values: 1x60 }
+      - { series: 'readygate_subscribers{job="readygate",instance="a",target="us",contract="shop@2",ready="true"}', values: 9x60 }
+      - { series: 'readygate_host_up{job="readygate",instance="a",target="eu",host="db1"}', values: 1x60 }
+      - { series: 'readygate_host_up{job="readygate",instance="a",target="us",host="db2"}', values: 1x60 }
+      - { series: 'readygate_host_primary{job="readygate",instance="a",target="eu",host="db1"}', values: 1x60 }
+      - { series: 'readygate_host_primary{job="readygate",instance="a",target="us",host="db2"}', values: 1x60 }
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: ReadygateGateClosed
+        exp_alerts:
+          - exp_labels: { severity: critical, job: readygate, target: eu, contract: shop@2 }
+            exp_annotations:
+              summary: "Replicas of shop@2 on eu may not serve."
+              runbook: docs/operations.md#unavailable
+      - { eval_time: 20m, alertname: ReadygateSeveralPrimaries, exp_alerts: [] }
+      - { eval_time: 20m, alertname: ReadygateServerBlind, exp_alerts: [] }

@@ -1,5 +1,5 @@
-# Scrape each server by its own address, in one job for each database, with "readygate" in the job's name.
-# `namespace` is kept where there is one. alerts.test.yaml shows when each rule fires, and when it does not.
+# Scrape each server by its own address, in one job for each deployment, with "readygate" in the job's name.
+# `namespace` and `target` are kept where there is one. alerts.test.yaml shows when each rule fires, and when it does not.
 groups:
   - name: readygate
     rules:
@@ -7,9 +7,9 @@ groups:
       # but a server that cannot tell matters only when no other says "ready".
       - record: contract_code:readygate_closed:group
         expr: |
-          group by (namespace, job, contract, code) (
+          group by (namespace, job, target, contract, code) (
             readygate_verdict{code!~"ready|unavailable|contract_unknown"} == 1
-            or (readygate_verdict{code!="ready"} == 1 unless on (namespace, job, contract) readygate_ready == 1)
+            or (readygate_verdict{code!="ready"} == 1 unless on (namespace, job, target, contract) readygate_ready == 1)
           )
 
       # An old or a future contract is loaded and not ready as a matter of course, so this needs one of:
@@ -17,18 +17,18 @@ groups:
       # The code is not a label, since a change of code would start the wait again.
       - alert: ReadygateGateClosed
         expr: |
-          group by (namespace, job, contract) (
-            (contract_code:readygate_closed:group and on (namespace, job, contract) readygate_subscribers{ready="false"} > 0)
-            or (readygate_subscribers{ready="false"} > 0 unless on (namespace, job) readygate_subscribers{ready="true"} > 0)
-            or (readygate_ready == 0 unless on (namespace, job) (readygate_ready == 1 or readygate_subscribers > 0))
+          group by (namespace, job, target, contract) (
+            (contract_code:readygate_closed:group and on (namespace, job, target, contract) readygate_subscribers{ready="false"} > 0)
+            or (readygate_subscribers{ready="false"} > 0 unless on (namespace, job, target) readygate_subscribers{ready="true"} > 0)
+            or (readygate_ready == 0 unless on (namespace, job, target) (readygate_ready == 1 or readygate_subscribers > 0))
           )
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: Replicas of {{ $labels.contract }} may not serve.
+          summary: Replicas of {{ $labels.contract }}{{ with $labels.target }} on {{ . }}{{ end }} may not serve.
           runbook: >-
             docs/operations.md
-            {{- with printf "contract_code:readygate_closed:group{namespace=%q,job=%q,contract=%q}" $labels.namespace $labels.job $labels.contract | query -}}
+            {{- with printf "contract_code:readygate_closed:group{namespace=%q,job=%q,target=%q,contract=%q}" $labels.namespace $labels.job $labels.target $labels.contract | query -}}
             #{{ sortByLabel "code" . | first | label "code" }}
             {{- end }}
 
@@ -46,8 +46,8 @@ groups:
       # Across servers, since each side of a partition may see only one.
       - alert: ReadygateSeveralPrimaries
         expr: |
-          count by (namespace, job) (
-            group by (namespace, job, host) (readygate_host_primary == 1 and readygate_host_up == 1)
+          count by (namespace, job, target) (
+            group by (namespace, job, target, host) (readygate_host_primary == 1 and readygate_host_up == 1)
           ) > 1
         for: 1m
         labels: { severity: critical }
@@ -73,8 +73,8 @@ groups:
 
       - alert: ReadygateServerBlind
         expr: |
-          group by (namespace, job, instance) (
-            readygate_verdict{code="unavailable"} == 1 and on (namespace, job, contract) readygate_ready == 1
+          group by (namespace, job, target, instance) (
+            readygate_verdict{code="unavailable"} == 1 and on (namespace, job, target, contract) readygate_ready == 1
           )
         for: 2m
         labels: { severity: warning }
@@ -84,42 +84,42 @@ groups:
 
       - alert: ReadygateServersDisagree
         expr: |
-          group by (namespace, job, contract) (
-            contract_code:readygate_closed:group and on (namespace, job, contract) readygate_ready == 1
+          group by (namespace, job, target, contract) (
+            contract_code:readygate_closed:group and on (namespace, job, target, contract) readygate_ready == 1
           )
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: One server refuses {{ $labels.contract }} and another does not. Compare their files and logins.
+          summary: One server refuses {{ $labels.contract }}{{ with $labels.target }} on {{ . }}{{ end }} and another does not. Compare their files and logins.
           runbook: docs/operations.md#when-readygate-is-wrong
 
       - alert: ReadygateContractNotEverywhere
         expr: |
-          count by (namespace, job, contract) (readygate_ready)
+          count by (namespace, job, target, contract) (readygate_ready)
           < on (namespace, job) group_left () count by (namespace, job) (readygate_build_info)
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.contract }} is loaded on only some servers."
+          summary: "{{ $labels.contract }}{{ with $labels.target }} on {{ . }}{{ end }} is loaded on only some servers."
           runbook: docs/operations.md#contract_unknown
 
       # The least of the servers, since each replica subscribes to them all.
       - alert: ReadygateSubscribersRefused
         expr: |
-          min by (namespace, job, contract) (readygate_subscribers{ready="false"}) > 0
-          unless on (namespace, job, contract) contract_code:readygate_closed:group
+          min by (namespace, job, target, contract) (readygate_subscribers{ready="false"}) > 0
+          unless on (namespace, job, target, contract) contract_code:readygate_closed:group
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $value }} subscribers to {{ $labels.contract }} are refused for their own role or contract."
+          summary: "{{ $value }} subscribers to {{ $labels.contract }}{{ with $labels.target }} on {{ . }}{{ end }} are refused for their own role or contract."
           runbook: docs/operations.md#{{ if eq $labels.contract "unknown" }}contract_unknown{{ else }}runtime_role_invalid{{ end }}
 
       # The most of any server, since each counts the same reopening.
       - alert: ReadygateFlapping
-        expr: max by (namespace, job, contract) (increase(readygate_transitions_total{code="ready"}[15m])) > 4
+        expr: max by (namespace, job, target, contract) (increase(readygate_transitions_total{code="ready"}[15m])) > 4
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.contract }} keeps closing and reopening."
+          summary: "{{ $labels.contract }}{{ with $labels.target }} on {{ . }}{{ end }} keeps closing and reopening."
           runbook: docs/operations.md#when-readygate-is-wrong
 
       - alert: ReadygateHostDown
@@ -132,7 +132,7 @@ groups:
 
       # This metric counts only trouble. Drift has the next three rules.
       - alert: ReadygateWarnings
-        expr: max by (namespace, job) (readygate_warnings) > 0
+        expr: max by (namespace, job, target) (readygate_warnings) > 0
         for: 30m
         labels: { severity: warning }
         annotations:
@@ -143,12 +143,12 @@ groups:
       # Where nothing subscribes, it counts for the ready contracts, unless one of them has none of that class.
       - record: contract_class:readygate_drift:max
         expr: |
-          max by (namespace, job, contract, class) (
-            (readygate_drift > 0 and on (namespace, job, contract) readygate_subscribers{ready="true"} > 0)
+          max by (namespace, job, target, contract, class) (
+            (readygate_drift > 0 and on (namespace, job, target, contract) readygate_subscribers{ready="true"} > 0)
             or (
               (readygate_drift > 0 and ignoring (class) readygate_ready == 1)
-              unless on (namespace, job) readygate_subscribers > 0
-              unless on (namespace, job, class) (readygate_drift == 0 and ignoring (class) readygate_ready == 1)
+              unless on (namespace, job, target) readygate_subscribers > 0
+              unless on (namespace, job, target, class) (readygate_drift == 0 and ignoring (class) readygate_ready == 1)
             )
           )
 
@@ -158,7 +158,7 @@ groups:
         for: 2h
         labels: { severity: warning }
         annotations:
-          summary: "Differences from {{ $labels.contract }} may make statements fail or run slowly: {{ $value }}."
+          summary: "Differences from {{ $labels.contract }}{{ with $labels.target }} on {{ . }}{{ end }} may make statements fail or run slowly: {{ $value }}."
           runbook: docs/operations.md#drift
 
       # The window keeps a failover or a restart from starting the week again.
@@ -167,7 +167,7 @@ groups:
         for: 7d
         labels: { severity: info }
         annotations:
-          summary: "The database has differed harmlessly from {{ $labels.contract }} for a week."
+          summary: "The database has differed harmlessly from {{ $labels.contract }}{{ with $labels.target }} on {{ . }}{{ end }} for a week."
           runbook: docs/operations.md#drift
 
       - alert: ReadygateCredentialsOutdated

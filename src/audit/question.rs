@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// What every subject of one contract is judged by.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Terms {
     /// The build's own contract.
     pub contract: Arc<Contract>,

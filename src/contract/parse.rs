@@ -30,11 +30,13 @@ pub struct ParseError {
 }
 
 impl ParseError {
-    pub(super) fn at(text: &str, offset: usize, message: &str) -> Self {
+    /// A fault at this byte of the text.
+    pub fn at(text: &str, offset: usize, message: &str) -> Self {
         Self { line: 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count(), message: message.to_owned() }
     }
 
-    pub(super) fn of(text: &str, error: &toml::de::Error) -> Self {
+    /// A fault that the TOML parser found.
+    pub fn of(text: &str, error: &toml::de::Error) -> Self {
         Self::at(text, error.span().map_or(0, |span| span.start), error.message())
     }
 }

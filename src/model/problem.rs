@@ -20,6 +20,8 @@ use super::{
 pub enum Reference {
     #[strum(to_string = "contract {0}")]
     Contract(String),
+    #[strum(to_string = "target {0}")]
+    Target(String),
     #[strum(to_string = "host {0}")]
     Host(HostName),
     #[strum(to_string = "PostgreSQL {0}")]

@@ -1,14 +1,18 @@
 //! What the monitor is given.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use tokio::sync::watch;
 
-use super::contracts::Contracts;
+use super::{contracts::Contracts, pace::Budgets};
 use crate::contract::Overrides;
 
 /// What to judge the database by.
 pub struct MonitorConfig {
+    /// The target's name, if it has one.
+    pub target: Option<String>,
+    /// What the monitors of one process share, so that many targets on a host load it no more than they must.
+    pub budgets: Arc<Budgets>,
     /// The contracts, as they change.
     pub contracts: watch::Receiver<Followed<Contracts>>,
     /// The overrides, as they change.
@@ -18,6 +22,7 @@ pub struct MonitorConfig {
 }
 
 /// What some files say, which are read again whenever they change.
+#[derive(Clone, PartialEq, Eq)]
 pub struct Followed<T> {
     /// Their content when they last could be read.
     pub last_good: T,

@@ -24,7 +24,7 @@ pub(super) struct LoadedContract {
 
 impl PartialEq for LoadedContract {
     fn eq(&self, other: &Self) -> bool {
-        self.summary.digest == other.summary.digest
+        self.summary.digest == other.summary.digest && self.terms.bindings == other.terms.bindings
     }
 }
 
@@ -51,6 +51,15 @@ impl Contracts {
         Self(Arc::new(all.iter().map(load).collect()))
     }
 
+    /// The same contracts, shared and not copied, for a target where other roles play the profiles.
+    pub fn with_bindings(&self, bindings: &RoleBindings) -> Self {
+        let rebound = |(id, loaded): (&String, &LoadedContract)| {
+            let terms = Terms { bindings: bindings.clone(), ..Terms::clone(&loaded.terms) };
+            (id.clone(), LoadedContract { summary: loaded.summary.clone(), terms: terms.into() })
+        };
+        Self(Arc::new(self.0.iter().map(rebound).collect()))
+    }
+
     /// Their ids, in order.
     pub fn ids(&self) -> Vec<String> {
         self.0.keys().cloned().collect()
@@ -66,7 +75,7 @@ impl Contracts {
     }
 
     /// Whether the subject is one of these contracts with its recorded roles, which is audited even if nobody asks.
-    pub(super) fn is_default(&self, Subject { contract, role, profile, digest }: &Subject) -> bool {
+    pub(super) fn is_default(&self, Subject { contract, role, profile, digest, .. }: &Subject) -> bool {
         self.0.contains_key(contract) && [role, profile, digest] == [&None; 3]
     }
 

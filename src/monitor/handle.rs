@@ -1,52 +1,33 @@
-//! The monitor as the server sees it: ask about a subject, and get its status as it changes.
+//! The monitor of one target, as the server sees it: ask about a subject, and get its status as it changes.
 
 use std::{io, sync::Arc, time::Duration};
 
-use tokio::{sync::watch, task::JoinSet, time::Instant};
+use tokio::{sync::mpsc, task::JoinSet, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    audience::Interest,
     config::{MonitorConfig, heartbeat},
     inquiry::Task,
     meters::Meters,
     overview::Overview,
-    registry::{Interest, Registry, Seat, SubscribeError},
+    registry::{Registry, SubscribeError},
     run::run,
-    status::Status,
+    subscription::Subscription,
 };
 use crate::{
     model::verdict::{Audience, Subject},
     postgres::{Address, PostgresHost},
 };
 
-/// Watches the database on a thread of its own, so that no crowd of clients can starve it.
+/// Watches one database on a thread of its own, so that neither a crowd of clients nor another target can starve it.
 pub struct Monitor {
+    target: Option<String>,
+    run: u32,
+    hosts: mpsc::UnboundedSender<Vec<PostgresHost>>,
     registry: Arc<Registry>,
     heartbeat: Duration,
     stop: CancellationToken,
-}
-
-/// One caller's view of a subject.
-pub struct Subscription {
-    statuses: watch::Receiver<Option<Status>>,
-    _seat: Option<Seat>,
-}
-
-impl Subscription {
-    /// Reads the newest status, first waiting for the first observation to end.
-    pub async fn read<T>(&mut self, read: impl FnOnce(&Status) -> T) -> Result<T, SubscribeError> {
-        // `wait_for` would first prepare to wait, on a lock that every subscriber shares.
-        if let Some(status) = &*self.statuses.borrow_and_update() {
-            return Ok(read(status));
-        }
-        let status = self.statuses.wait_for(Option::is_some).await.map_err(|_| SubscribeError::Stopped)?;
-        status.as_ref().map(read).ok_or(SubscribeError::Stopped)
-    }
-
-    /// Resolves when there is news that should not wait for a heartbeat.
-    pub async fn changed(&mut self) -> Result<(), SubscribeError> {
-        self.statuses.changed().await.map_err(|_| SubscribeError::Stopped)
-    }
 }
 
 impl Monitor {
@@ -55,14 +36,41 @@ impl Monitor {
         let (registry, newcomers) = Registry::new(config.contracts.borrow().last_good.clone());
         let (registry, heartbeat, stop) = (Arc::new(registry), heartbeat(config.lease), CancellationToken::new());
         let runtime = tokio::runtime::Builder::new_current_thread().thread_name("audit").enable_all().build()?;
-        let hosts = addresses.into_iter().map(PostgresHost::new).collect();
+        let (target, (hosts, new_hosts)) = (config.target.clone(), mpsc::unbounded_channel());
         let start_audits = |auditing: &mut JoinSet<()>, tasks: Vec<Arc<Task>>| {
             auditing.spawn_blocking(move || tasks.iter().for_each(|task| task.run()));
         };
         let work =
-            stop.clone().run_until_cancelled_owned(run(config, hosts, registry.clone(), newcomers, start_audits));
-        std::thread::Builder::new().name("monitor".to_owned()).spawn(move || runtime.block_on(work))?;
-        Ok(Self { registry, heartbeat, stop })
+            stop.clone().run_until_cancelled_owned(run(config, new_hosts, registry.clone(), newcomers, start_audits));
+        let work = move || {
+            runtime.block_on(work);
+            // A name lookup that hangs must not keep a removed target's thread.
+            runtime.shutdown_background();
+        };
+        std::thread::Builder::new().name("monitor".to_owned()).spawn(work)?;
+        let monitor = Self { target, run: fastrand::u32(..), hosts, registry, heartbeat, stop };
+        monitor.watch(addresses);
+        Ok(monitor)
+    }
+
+    /// Watches these hosts from now on, in place of the others. Streams, leases and memory are kept.
+    pub fn watch(&self, addresses: Vec<Address>) {
+        let _ = self.hosts.send(addresses.into_iter().map(PostgresHost::new).collect());
+    }
+
+    /// The target's name, if it has one.
+    pub fn target(&self) -> Option<&str> {
+        self.target.as_deref()
+    }
+
+    /// Whether this contract is in force.
+    pub fn has_contract(&self, id: &str) -> bool {
+        self.registry.in_force.borrow().get(id).is_some()
+    }
+
+    /// Whether any stream follows it.
+    pub fn has_streams(&self) -> bool {
+        self.registry.has_streams(Instant::now())
     }
 
     /// The ids of the contracts in force.
@@ -91,15 +99,15 @@ impl Monitor {
         self.registry.forget_all();
     }
 
-    /// Resolves if the monitor's thread ends, which before `stop` only a bug can cause.
-    pub async fn failed(&self) {
-        self.registry.newcomers.closed().await;
+    /// Whether the monitor's thread has ended by itself, which only a bug can cause.
+    pub fn has_failed(&self) -> bool {
+        self.registry.newcomers.is_closed() && !self.stop.is_cancelled()
     }
 
     /// Follows a subject. This causes no query.
     pub fn subscribe(&self, subject: Subject, interest: Interest) -> Result<Subscription, SubscribeError> {
-        let (statuses, seat) = self.registry.admit(subject, interest)?;
-        Ok(Subscription { statuses, _seat: seat })
+        let (statuses, seat) = self.registry.admit(Subject { target: None, ..subject }, interest)?;
+        Ok(Subscription { run: self.run, statuses, seats: [seat, None] })
     }
 
     /// Who relies on this contract.

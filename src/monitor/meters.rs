@@ -1,48 +1,66 @@
 //! What the monitor counts. Every label comes from the operator's contracts and URL, never from a caller.
 
+use std::{
+    collections::BTreeMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
 use prometheus_client::metrics::{
     counter::Counter,
-    family::Family,
     histogram::{Histogram, exponential_buckets},
 };
 
 use crate::{model::verdict::Verdict, postgres::HostReport};
 
-/// The names and values of a series' labels.
-pub type Labels = Vec<(&'static str, String)>;
-
-/// The metrics that cannot be worked out at a scrape.
+/// The metrics of one target that cannot be worked out at a scrape. They go when the target does.
+#[derive(Default)]
 pub struct Meters {
-    /// Transitions, by contract and new code, for contracts with their recorded roles.
-    pub transitions: Family<Labels, Counter>,
-    /// How many seconds each poll took, by host.
-    pub observations: Family<Labels, Histogram>,
-    /// By host, the changes that only a full reading found.
-    pub missed_changes: Family<Labels, Counter>,
+    /// By contract and new code, for contracts with their recorded roles.
+    transitions: Mutex<BTreeMap<(String, String), u64>>,
+    hosts: Mutex<BTreeMap<String, HostMeters>>,
 }
 
-/// The labels of one series.
-pub fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
-    pairs.map(|(name, value)| (name, value.to_owned())).into()
+/// What is counted of one host.
+#[derive(Clone)]
+pub struct HostMeters {
+    /// How many seconds each poll took.
+    pub polls: Histogram,
+    /// The changes that only a full reading found.
+    pub missed_changes: Counter,
 }
 
 impl Meters {
-    pub(super) fn new() -> Self {
-        let from_a_millisecond_to_8_seconds = || Histogram::new(exponential_buckets(0.001, 2.0, 14));
-        Self {
-            transitions: Family::default(),
-            observations: Family::new_with_constructor(from_a_millisecond_to_8_seconds),
-            missed_changes: Family::default(),
-        }
+    /// How often the contract's verdict has changed to this code, or to `ready`.
+    pub fn transitions(&self, contract: &str, code: &str) -> u64 {
+        locked(&self.transitions).get(&(contract.to_owned(), code.to_owned())).copied().unwrap_or_default()
+    }
+
+    /// By address, each host that has been polled.
+    pub fn hosts(&self) -> BTreeMap<String, HostMeters> {
+        locked(&self.hosts).clone()
+    }
+
+    pub(super) fn forget_hosts(&self) {
+        locked(&self.hosts).clear();
     }
 
     pub(super) fn count_transition(&self, verdict: &Verdict) {
-        self.transitions.get_or_create(&labels([("contract", &verdict.contract), ("code", verdict.standing())])).inc();
+        *locked(&self.transitions).entry((verdict.contract.clone(), verdict.standing().to_owned())).or_default() += 1;
     }
 
     pub(super) fn count_poll(&self, HostReport { host, began, ended, work, .. }: &HostReport) {
-        let series = labels([("host", &host.name.to_string())]);
-        self.observations.get_or_create(&series).observe((*ended - *began).as_secs_f64());
-        self.missed_changes.get_or_create(&series).inc_by(u64::from(work.missed_change));
+        let from_a_millisecond_to_8_seconds = exponential_buckets(0.001, 2.0, 14);
+        let new = || HostMeters {
+            polls: Histogram::new(from_a_millisecond_to_8_seconds),
+            missed_changes: Counter::default(),
+        };
+        let mut hosts = locked(&self.hosts);
+        let meters = hosts.entry(host.name.to_string()).or_insert_with(new);
+        meters.polls.observe((*ended - *began).as_secs_f64());
+        meters.missed_changes.inc_by(u64::from(work.missed_change));
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

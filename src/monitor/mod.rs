@@ -1,7 +1,8 @@
 //! Decides: turns the hosts' reports into a verdict and a lease for each subject that is asked about.
 //!
-//! The observers and the leases share one thread. The costly audits run on others, so that they cannot starve either.
+//! Each target has a monitor, whose observers and leases share one thread. The costly audits run on others, so that they cannot starve either.
 
+mod audience;
 mod commits;
 mod config;
 mod contracts;
@@ -22,17 +23,23 @@ mod run;
 mod simulation;
 mod standbys;
 mod status;
+mod subscription;
+mod targets;
 mod trace;
 mod tracker;
 mod worker;
 
+pub use audience::Interest;
 pub use config::{Followed, MonitorConfig};
 pub use contracts::Contracts;
-pub use handle::{Monitor, Subscription};
+pub use handle::Monitor;
 pub use keeper::Lease;
-pub use meters::{Labels, Meters, labels};
+pub use meters::{HostMeters, Meters};
 pub use once::OneShot;
 pub use overview::{HostSummary, Overview, SubjectSummary};
-pub use registry::{Interest, MAX_SUBJECTS, SubscribeError};
+pub use pace::Budgets;
+pub use registry::{MAX_SUBJECTS, SubscribeError};
 pub use status::Status;
+pub use subscription::Subscription;
+pub use targets::Targets;
 pub use trace::{TracedTransition, span_attributes};

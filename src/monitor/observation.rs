@@ -63,6 +63,12 @@ impl Observations {
         Self { reports: vec![None; hosts], ..Self::default() }
     }
 
+    /// Starts again with another list of hosts. What is remembered of timelines and histories still holds.
+    pub(super) fn expect_hosts(&mut self, hosts: usize) {
+        self.reports = vec![None; hosts];
+        self.standbys = Standbys::default();
+    }
+
     /// Sets the overrides and the server's own warnings, from the next report on. An acceptance takes effect only
     /// once: left in the file, it must not excuse an old primary after the next failover.
     pub(super) fn overrule(&mut self, overrides: Overrides, notices: Vec<Finding>) {

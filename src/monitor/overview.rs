@@ -19,7 +19,7 @@ pub struct Overview {
 }
 
 /// A host, as last seen.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct HostSummary {
     /// Its address, such as `db1:5432`.
     pub name: String,

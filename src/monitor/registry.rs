@@ -2,8 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use tokio::{
@@ -12,6 +11,7 @@ use tokio::{
 };
 
 use super::{
+    audience::{Callers, Interest, POLL_MEMORY, Seat},
     contracts::Contracts,
     meters::Meters,
     overview::{HostSummary, Overview, SubjectSummary},
@@ -19,42 +19,25 @@ use super::{
 };
 use crate::model::verdict::{Audience, Subject};
 
-/// Most distinct subjects that callers may have audited at once.
+/// Most distinct subjects that callers may have audited at once, on one target.
 pub const MAX_SUBJECTS: usize = 1024;
 
 /// No real contract id, role, profile or digest is longer.
 const MAX_NAME_BYTES: usize = 129;
 
-/// A subject that nobody follows is kept this long after it was last asked about, for callers that poll.
-const KEPT_UNASKED: Duration = Duration::from_secs(120);
-
 /// Why a subject cannot be followed.
 #[derive(Debug, thiserror::Error)]
 pub enum SubscribeError {
     /// A field is too long to be real.
-    #[error("a contract, role, profile or digest is longer than {MAX_NAME_BYTES} bytes")]
+    #[error("a target, contract, role, profile or digest is longer than {MAX_NAME_BYTES} bytes")]
     TooLong,
     /// Too many others are being followed.
-    #[error("this server already audits {MAX_SUBJECTS} combinations of contract, role and profile")]
+    #[error("this server already audits {MAX_SUBJECTS} combinations of contract, role and profile for the target")]
     TooMany,
     /// The monitor has ended.
-    #[error("the server is shutting down")]
+    #[error("the server is shutting down, or its targets have changed")]
     Stopped,
 }
-
-/// Why a caller asks about a subject.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Interest {
-    /// A replica follows it on a stream.
-    Stream,
-    /// A replica, or its load balancer, wants the verdict now.
-    Poll,
-    /// An operator looks at it, and no gate rests on the answer.
-    Look,
-}
-
-/// Counts a stream among its subject's audience, for as long as it is held.
-pub(super) type Seat = Arc<()>;
 
 /// A `watch` holds only the newest value, so a slow reader skips ahead and holds nobody back.
 pub(super) type Publisher = watch::Sender<Option<Status>>;
@@ -73,26 +56,30 @@ struct Entry {
     publisher: Publisher,
     /// When it was last asked about, or seen to have subscribers.
     wanted: Instant,
-    polled: Option<Instant>,
-    /// Each stream holds a clone. The publisher's own count includes the callers that only ask once.
-    seat: Seat,
+    callers: Callers,
 }
 
 impl Entry {
     fn admit(&mut self, interest: Interest, now: Instant) -> (watch::Receiver<Option<Status>>, Option<Seat>) {
         self.wanted = now;
-        if interest == Interest::Poll {
-            self.polled = Some(now);
-        }
-        (self.publisher.subscribe(), (interest == Interest::Stream).then(|| self.seat.clone()))
+        (self.publisher.subscribe(), self.callers.add(interest, now))
     }
+}
+
+/// Refuses a subject that cannot be real, so that callers cannot have much kept for them.
+pub(super) fn require_short(subject: &Subject) -> Result<(), SubscribeError> {
+    let mut names = [&subject.target, &subject.role, &subject.profile, &subject.digest]
+        .into_iter()
+        .flatten()
+        .chain([&subject.contract]);
+    if names.any(|name| name.len() > MAX_NAME_BYTES) { Err(SubscribeError::TooLong) } else { Ok(()) }
 }
 
 impl Registry {
     pub(super) fn new(contracts: Contracts) -> (Self, mpsc::Receiver<(Subject, Publisher)>) {
         let (newcomers, queue) = mpsc::channel(2 * MAX_SUBJECTS);
         let (in_force, hosts) = (watch::Sender::new(contracts), watch::Sender::default());
-        (Self { newcomers, in_force, hosts, meters: Meters::new(), subjects: Mutex::default() }, queue)
+        (Self { newcomers, in_force, hosts, meters: Meters::default(), subjects: Mutex::default() }, queue)
     }
 
     pub(super) fn subscribe(&self, subject: Subject) -> Result<watch::Receiver<Option<Status>>, SubscribeError> {
@@ -105,10 +92,7 @@ impl Registry {
         subject: Subject,
         interest: Interest,
     ) -> Result<(watch::Receiver<Option<Status>>, Option<Seat>), SubscribeError> {
-        let optional = [&subject.role, &subject.profile, &subject.digest];
-        if optional.into_iter().flatten().chain([&subject.contract]).any(|name| name.len() > MAX_NAME_BYTES) {
-            return Err(SubscribeError::TooLong);
-        }
+        require_short(&subject)?;
         let (mut subjects, now) = (self.subjects(), Instant::now());
         if let Some(entry) = subjects.get_mut(&subject) {
             return Ok(entry.admit(interest, now));
@@ -121,7 +105,7 @@ impl Registry {
         if subjects.len() >= limit && !contracts.is_default(&subject) {
             return Err(SubscribeError::TooMany);
         }
-        let mut entry = Entry { publisher: Publisher::new(None), wanted: now, polled: None, seat: Seat::default() };
+        let mut entry = Entry { publisher: Publisher::new(None), wanted: now, callers: Callers::default() };
         let admitted = entry.admit(interest, now);
         self.newcomers.try_send((subject.clone(), entry.publisher.clone())).map_err(|error| match error {
             mpsc::error::TrySendError::Full(_) => SubscribeError::TooMany,
@@ -135,10 +119,16 @@ impl Registry {
     pub(super) fn audience(&self, contract: &str, now: Instant) -> Audience {
         let mut audience = Audience::default();
         for (_, entry) in self.subjects().iter().filter(|(subject, _)| subject.contract == contract) {
-            audience.subscribers += u32::try_from(Arc::strong_count(&entry.seat) - 1).unwrap_or_default();
-            audience.polled |= entry.polled.is_some_and(|polled| now < polled + KEPT_UNASKED);
+            let Audience { subscribers, polled } = entry.callers.at(now);
+            audience.subscribers += subscribers;
+            audience.polled |= polled;
         }
         audience
+    }
+
+    /// Whether any stream follows any subject.
+    pub(super) fn has_streams(&self, now: Instant) -> bool {
+        self.subjects().values().any(|entry| entry.callers.at(now).subscribers > 0)
     }
 
     /// Puts these contracts in force. Each is audited with its recorded roles, whether or not anyone asks.
@@ -158,7 +148,7 @@ impl Registry {
             if !entry.publisher.is_closed() {
                 entry.wanted = now;
             }
-            now < entry.wanted + KEPT_UNASKED || contracts.is_default(subject)
+            now < entry.wanted + POLL_MEMORY || contracts.is_default(subject)
         });
     }
 
@@ -207,7 +197,7 @@ mod tests {
         admit(Subject::new("a@1").role("web"), Interest::Poll);
         assert_eq!(audience(), Audience { subscribers: 2, polled: true });
         drop(streams);
-        tokio::time::advance(KEPT_UNASKED).await;
+        tokio::time::advance(POLL_MEMORY).await;
         assert!(audience().is_empty());
     }
 
@@ -216,9 +206,9 @@ mod tests {
         let (registry, _newcomers) = Registry::new(Contracts::default());
         let [_followed, ..] = ["followed@1", "polled@1", "mistyped@1"]
             .map(|id| registry.subscribe(Subject::new(id)).ok().filter(|_| id == "followed@1"));
-        tokio::time::advance(KEPT_UNASKED / 2).await;
+        tokio::time::advance(POLL_MEMORY / 2).await;
         registry.subscribe(Subject::new("polled@1")).unwrap();
-        tokio::time::advance(KEPT_UNASKED / 2).await;
+        tokio::time::advance(POLL_MEMORY / 2).await;
         registry.forget_unwanted(Instant::now());
         let mut kept: Vec<String> = registry.subjects().keys().map(|subject| subject.contract.clone()).collect();
         kept.sort();

@@ -1,6 +1,6 @@
 //! The monitor's loop: a task polls each host, one batch of audits runs elsewhere, and the worker hears of both.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use tokio::{
     sync::{mpsc, watch},
@@ -20,25 +20,24 @@ use crate::{
     postgres::{HostAccess, HostReport, Observer},
 };
 
-/// Runs until a task fails, which only a bug can cause. `start_audits` puts a batch of audits on another thread.
+/// Runs until a task fails, which only a bug can cause. Each list of `hosts` replaces the one before. `start_audits` puts a
+/// batch of audits on another thread.
 pub(super) async fn run<H: HostAccess>(
     config: MonitorConfig,
-    hosts: Vec<H>,
+    mut hosts: mpsc::UnboundedReceiver<Vec<H>>,
     registry: Arc<Registry>,
     mut newcomers: mpsc::Receiver<(Subject, Publisher)>,
     start_audits: impl Fn(&mut JoinSet<()>, Vec<Arc<Task>>),
 ) {
-    let (lease, (reporter, mut reports)) = (config.lease, mpsc::channel(hosts.len()));
-    let mut worker = Worker::new(config, registry, hosts.len());
-    let (mut polling, mut auditing) = (JoinSet::new(), JoinSet::new());
-    for (number, host) in hosts.into_iter().enumerate() {
-        polling.spawn(poll_host(number, host, worker.scope.subscribe(), lease, reporter.clone()));
-    }
+    let mut worker = Worker::new(config, registry);
+    let (mut polling, mut reports) = start_polling(Vec::<H>::new(), &mut worker);
+    let mut auditing = JoinSet::new();
     loop {
         let lease_end = worker.next_lease_end();
         tokio::select! {
             biased;
-            _ = polling.join_next() => return,
+            Some(hosts) = hosts.recv() => (polling, reports) = start_polling(hosts, &mut worker),
+            Some(_) = polling.join_next() => return,
             Some((host, report)) = reports.recv() => worker.record(host, report, Instant::now()),
             Some(audited) = auditing.join_next() => if audited.is_err() { return },
             () = sleep_until(lease_end.unwrap_or_else(Instant::now)), if lease_end.is_some() => {}
@@ -56,16 +55,32 @@ pub(super) async fn run<H: HostAccess>(
     }
 }
 
+/// A task for each host, and their reports. Dropping both ends the polling, with no late report.
+fn start_polling<H: HostAccess>(
+    hosts: Vec<H>,
+    worker: &mut Worker,
+) -> (JoinSet<()>, mpsc::Receiver<(usize, HostReport)>) {
+    worker.expect_hosts(hosts.len());
+    let (mut polling, (reporter, reports)) = (JoinSet::new(), mpsc::channel(hosts.len().max(1)));
+    let MonitorConfig { target, budgets, lease, .. } = &worker.config;
+    for (number, host) in hosts.into_iter().enumerate() {
+        let pace = Pace::new(*lease, budgets.share(host.name()));
+        let observer = Observer::new(host, Arc::default()).of_target(target.clone());
+        polling.spawn(poll_host(number, observer, pace, worker.scope.subscribe(), reporter.clone()));
+    }
+    (polling, reports)
+}
+
 async fn poll_host<H: HostAccess>(
     number: usize,
-    host: H,
+    mut observer: Observer<H>,
+    mut pace: Pace,
     scope: watch::Receiver<Arc<Scope>>,
-    lease: Duration,
     reporter: mpsc::Sender<(usize, HostReport)>,
 ) {
-    let (mut observer, mut pace) = (Observer::new(host, Arc::default()), Pace::new(lease));
     loop {
         observer.set_scope(scope.borrow().clone());
+        observer.keep_to_one_session(pace.is_crowded());
         let report = observer.poll().await;
         let rest = match &report.host.server {
             Err(error) if error.kind.needs_backoff() => pace.rest_after_refusal(),

@@ -36,6 +36,7 @@ impl Status {
     pub fn verdict_at(&self, now: Instant) -> Cow<'_, Verdict> {
         if self.verdict.is_ready() && self.lease_at(now).is_none() {
             Cow::Owned(Verdict {
+                target: self.verdict.target.clone(),
                 revision: self.verdict.revision,
                 closings: self.verdict.closings + 1,
                 ..abstention(&self.audit)

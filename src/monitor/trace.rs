@@ -82,11 +82,13 @@ impl Trace {
 
 /// The attributes that say which subject a span is about, and how it stands.
 pub fn span_attributes(verdict: &Verdict) -> Vec<KeyValue> {
-    vec![
+    let mut attributes = vec![
         KeyValue::new("readygate.contract", verdict.contract.clone()),
         KeyValue::new("readygate.roles", verdict.roles.join(",")),
         KeyValue::new("readygate.code", verdict.standing().to_owned()),
-    ]
+    ];
+    attributes.extend(verdict.target.clone().map(|target| KeyValue::new("readygate.target", target)));
+    attributes
 }
 
 fn poll_spans(root: &Span, report: &HostReport) {

@@ -186,7 +186,8 @@ impl Tracker {
     pub(super) fn publish(&mut self, revision: &mut u64, trace: &mut Trace, now: Instant) -> Option<Verdict> {
         let Decided { keeper, audit, contract, audited, latest, .. } = self.decided.as_mut()?;
         keeper.expire(now);
-        let (mut verdict, lease) = (keeper.verdict(), keeper.lease());
+        let (mut verdict, lease) =
+            (Verdict { target: self.subject.target.clone(), ..keeper.verdict() }, keeper.lease());
         let is_published = |status: &Status| Verdict { revision: 0, cause: None, ..status.verdict.clone() } == verdict;
         let is_news = !self.publisher.borrow().as_ref().is_some_and(is_published);
         let mut traced = None;

@@ -30,7 +30,7 @@ const TRIAL_INTERVAL: Duration = Duration::from_millis(500);
 const MOST_AUDITS_FOR_NEWCOMERS: usize = 16;
 
 pub(super) struct Worker {
-    config: MonitorConfig,
+    pub(super) config: MonitorConfig,
     registry: Arc<Registry>,
     contracts: Contracts,
     /// What the observers are to read.
@@ -46,7 +46,7 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub(super) fn new(config: MonitorConfig, registry: Arc<Registry>, hosts: usize) -> Self {
+    pub(super) fn new(config: MonitorConfig, registry: Arc<Registry>) -> Self {
         let contracts = registry.in_force.borrow().clone();
         registry.enforce(&contracts);
         Self {
@@ -54,7 +54,7 @@ impl Worker {
             config,
             registry,
             contracts,
-            observations: Observations::new(hosts),
+            observations: Observations::default(),
             recent: Vec::new(),
             trackers: Vec::new(),
             trial: None,
@@ -63,11 +63,17 @@ impl Worker {
         }
     }
 
+    /// The reports will come from a new list of this many hosts. Leases stand meanwhile.
+    pub(super) fn expect_hosts(&mut self, hosts: usize) {
+        self.observations.expect_hosts(hosts);
+        self.registry.meters.forget_hosts();
+    }
+
     /// Takes in one host's report.
     pub(super) fn record(&mut self, host: usize, report: HostReport, now: Instant) {
         self.registry.meters.count_poll(&report);
         if report.work.missed_change {
-            tracing::warn!(host = %report.host.name, "a full reading found a change that the fingerprint had missed");
+            tracing::warn!(target = self.config.target, host = %report.host.name, "a full reading found a change that the fingerprint had missed");
         }
         self.registry.forget_unwanted(now);
         self.start_trial(now);
@@ -75,7 +81,7 @@ impl Worker {
         let Some(observation) = self.observations.record(host, report) else { return };
         // Anyone can invent roles, and auditing them again at each change must not hold up real ones.
         for tracker in self.trackers.iter().filter(|tracker| tracker.is_refused_and_outdated(&observation)) {
-            self.registry.forget(&tracker.subject);
+            self.registry.forget(&Subject { target: None, ..tracker.subject.clone() });
         }
         self.trackers.retain(|tracker| !tracker.is_abandoned());
         self.registry.hosts.send_replace(observation.snapshot.cluster.hosts.iter().map(Into::into).collect());
@@ -84,6 +90,7 @@ impl Worker {
 
     /// Starts to follow a subject.
     pub(super) fn track(&mut self, subject: Subject, publisher: Publisher) {
+        let subject = Subject { target: self.config.target.clone(), ..subject };
         self.trackers.push(Tracker::new(subject, &self.contracts, self.config.lease, publisher));
     }
 
@@ -151,14 +158,14 @@ impl Worker {
                 let reason =
                     format!("{id} was removed, or no longer serves, but subscribers are ready only because of it");
                 if self.held_back.as_ref().is_none_or(|(earlier, _)| *earlier != reason) {
-                    tracing::error!(reason, "the last good contracts stay in force");
+                    tracing::error!(target = self.config.target, reason, "the last good contracts stay in force");
                 }
                 self.held_back = Some((reason, now));
             }
             TrialOutcome::Passed => {
                 self.contracts = trial.contracts;
                 self.held_back = None;
-                tracing::info!(contracts = ?self.contracts.ids(), "reloaded");
+                tracing::info!(target = self.config.target, contracts = ?self.contracts.ids(), "reloaded");
                 for tracker in &mut self.trackers {
                     tracker.reload(&self.contracts);
                 }
@@ -188,6 +195,7 @@ fn log(verdict: &Verdict) {
     let first = |is_drift| verdict.warnings.iter().find(|it| it.class.is_some() == is_drift).map(Finding::to_string);
     let counted = |count: u32| (!verdict.drift.is_none()).then_some(count);
     tracing::info!(
+        target = verdict.target,
         contract = verdict.contract,
         roles = verdict.roles.join(","),
         code = verdict.code.as_ref().map(AsRef::as_ref),

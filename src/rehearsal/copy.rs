@@ -1,112 +1,100 @@
 //! Copies production's schema, its roles and the rows of a few tables into the scratch database.
 
-use std::{ffi::OsStr, fs, path::Path, process::Stdio};
+use serde::Deserialize;
 
-use tokio::process::Command;
-
-use super::{error::Error, production::Production, scratch::Scratch};
+use super::{
+    error::Error,
+    production::Production,
+    programs::{Restorer, dump},
+    roles::{ROLES_SQL, Role, Roles, SETTINGS, alter_in, set},
+    scratch::Scratch,
+};
 use crate::{
     model::TableName,
-    postgres::{Address, Session, libpq_variable_names},
+    postgres::{Address, Session},
 };
 
-/// Makes the copy, and gives the address at which production's login can log in to it.
+/// A copy that has been made.
+pub(super) struct Copy {
+    /// The address at which production's login can log in to it.
+    pub(super) login: Address,
+    /// What `pg_restore` said of the objects that it could not make, if there were any.
+    pub(super) omissions: Option<String>,
+}
+
+/// A setting that holds in one database, as `NAME=VALUE`.
+#[derive(Deserialize)]
+struct Setting {
+    /// With none, it holds for every role.
+    role: Option<String>,
+    setting: String,
+}
+
 pub(super) async fn copy(
     production: &Production,
     scratch: &Scratch,
     audited_roles: &[&str],
     with_rows: &[TableName],
-) -> Result<Address, Error> {
-    let (from, into, folder) = (production.0.address(), &scratch.address, tempfile::tempdir()?);
+) -> Result<Copy, Error> {
+    let (from, database, folder) = (production.0.address(), scratch.address.database(), tempfile::tempdir()?);
     let [schema, rows] = ["schema", "rows"].map(|name| folder.path().join(name));
 
     // Everything is dumped first, so that a failure to read leaves the scratch server as it was.
-    let closed = production.closed_schemas().await?;
-    let exclusions = closed.iter().map(|schema| format!("--exclude-schema={}", exactly(schema)));
-    dump(from, "--schema-only", exclusions, &schema).await?;
+    let closed = production.select(include_str!("sql/closed_tables.sql"), &[]).await?;
+    dump(from, "--schema-only", closed.iter().map(|table| format!("--exclude-table={table}")), &schema).await?;
     if !with_rows.is_empty() {
-        let tables = with_rows.iter().map(|name| format!("--table={}.{}", exactly(&name.schema), exactly(&name.table)));
-        dump(from, "--data-only", tables, &rows).await?;
+        let pattern = |TableName { schema, table }: &TableName| format!("{}.{}", exactly(schema), exactly(table));
+        dump(
+            from,
+            "--data-only",
+            with_rows.iter().map(|name| format!("--table-and-children={}", pattern(name))),
+            &rows,
+        )
+        .await?;
     }
-    let roles = production.roles(audited_roles).await?;
+    let audited = serde_json::json!(audited_roles).to_string();
+    let wanted: Vec<Role> = production.select_json(ROLES_SQL, &[&audited, SETTINGS]).await?;
 
-    let ours = scratch.make_roles(&roles).await?;
-    for statement in production.database_rights(into.database()).await? {
+    let roles = Roles::make(scratch, &wanted).await?;
+    for statement in production.select(include_str!("sql/database_rights.sql"), &[database]).await? {
         scratch.execute(&statement).await?;
     }
-    restore(into, &schema).await?;
+    let restorer = Restorer { into: &scratch.address, is_superuser: scratch.is_superuser().await? };
+    let omissions = restorer.restore_schema(&schema).await?;
     if !with_rows.is_empty() {
-        restore(into, &rows).await?;
-    }
-    scratch.populate(production.populated_views().await?).await?;
-    let names: Vec<&str> = roles.iter().map(|role| role.name.as_str()).collect();
-    for statement in production.settings(into.database(), &names).await? {
-        scratch.execute(&statement).await?;
+        restorer.restore_rows(&rows).await?;
     }
 
-    let role = production.0.login();
+    // The settings come last, since one of them may make the database read-only.
+    let mut statements = Vec::new();
+    if restorer.is_superuser {
+        statements = production.select(include_str!("sql/unrestorable.sql"), &[]).await?;
+    }
+    statements.extend(roles.settings_in_copy.iter().cloned());
+    let settings: Vec<Setting> = production.select_json(include_str!("sql/settings.sql"), &[SETTINGS]).await?;
+    statements.extend(settings.iter().map(|it| set(&alter_in(database, it.role.as_deref()), &it.setting)));
+    for statement in statements {
+        scratch.execute(&statement).await?;
+    }
+    Ok(Copy { login: login(scratch, &roles, production.0.login()).await?, omissions })
+}
+
+async fn login(scratch: &Scratch, roles: &Roles, role: &str) -> Result<Address, Error> {
+    let into = &scratch.address;
     let login = if role == into.user() {
         into.clone()
-    } else if ours.contains(&role) {
+    } else if roles.is_ours(role) {
         into.for_login(role, Some(scratch.set_password(role).await?))
     } else {
         into.for_login(role, None)
     };
-    Session::open(&login).await.map_err(|error| Error::CannotLogIn { role: role.to_owned(), error })?;
+    Session::open(&login)
+        .await
+        .map_err(|error| Error::CannotLogIn { role: role.to_owned(), why: error.kind.finding() })?;
     Ok(login)
 }
 
 /// A pattern of `pg_dump`'s that matches this name alone.
 fn exactly(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
-}
-
-/// `pg_dump` works in one READ ONLY transaction. A subscription holds another server's password, so it is left out.
-async fn dump(from: &Address, part: &str, selection: impl Iterator<Item = String>, file: &Path) -> Result<(), Error> {
-    let flags = [part, "--format=custom", "--no-sync", "--no-subscriptions", "--lock-wait-timeout=10s", "--file"];
-    let selection: Vec<String> = selection.collect();
-    let arguments = flags.iter().map(OsStr::new).chain([file.as_os_str()]).chain(selection.iter().map(OsStr::new));
-    run("pg_dump", from, arguments).await.map(drop)
-}
-
-async fn restore(into: &Address, file: &Path) -> Result<(), Error> {
-    // A user mapping holds a password, with which a migration on the copy could write to a real foreign server.
-    let contents = run("pg_restore", into, [OsStr::new("--list"), file.as_os_str()]).await?;
-    let is_user_mapping = |entry: &&str| entry.splitn(4, ' ').last().is_some_and(|it| it.starts_with("USER MAPPING "));
-    let list = file.with_extension("list");
-    fs::write(&list, Vec::from_iter(contents.lines().filter(|entry| !is_user_mapping(entry))).join("\n"))?;
-
-    // Without --dbname it would print SQL. The variables say which database that is.
-    let flags = [
-        "--dbname=application_name=readygate",
-        "--exit-on-error",
-        "--no-tablespaces",
-        "--no-security-labels",
-        "--use-list",
-    ];
-    run("pg_restore", into, flags.iter().map(OsStr::new).chain([list.as_os_str(), file.as_os_str()])).await.map(drop)
-}
-
-/// Runs one of PostgreSQL's programs, and gives its output. The login goes in its environment, which other users cannot read.
-async fn run(
-    program: &'static str,
-    address: &Address,
-    arguments: impl IntoIterator<Item = &OsStr>,
-) -> Result<String, Error> {
-    let mut command = Command::new(program);
-    for name in libpq_variable_names() {
-        command.env_remove(name);
-    }
-    command
-        .envs(address.libpq_variables()?)
-        .arg("--no-password")
-        .args(arguments)
-        .stdin(Stdio::null())
-        .kill_on_drop(true);
-    let output = command.output().await.map_err(|error| Error::NoProgram { program, error })?;
-    if !output.status.success() {
-        let complaint = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
-        return Err(Error::ProgramFailed { program, complaint });
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

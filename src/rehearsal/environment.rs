@@ -6,7 +6,7 @@ use std::{
     net::SocketAddr,
 };
 
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use super::error::Error;
 use crate::{
@@ -37,8 +37,10 @@ impl Environment {
         let leads_elsewhere = |(name, value): &(OsString, OsString)| {
             libpq_variable_names().any(|known| name == known)
                 || name.as_encoded_bytes().starts_with(b"READYGATE_")
-                || passwords.contains(value)
-                || hosts.iter().any(|host| names_host(&value.to_string_lossy(), host))
+                || passwords
+                    .iter()
+                    .any(|password| holds_password(&value.to_string_lossy(), &password.to_string_lossy()))
+                || hosts.iter().flat_map(with_aliases).any(|host| names_host(&value.to_string_lossy(), &host))
         };
         let removed = std::env::vars_os().filter(leads_elsewhere).map(|(name, _)| name).collect();
 
@@ -65,6 +67,25 @@ impl Environment {
 /// What is escaped in a URL. Some tools do not decode, so the usual marks in names are left as they are.
 const IN_URL: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
 
+/// Whether the text is the password, or has it where a URL or a connection string would.
+fn holds_password(text: &str, password: &str) -> bool {
+    [text, &percent_decode_str(text).decode_utf8_lossy()].iter().any(|text| {
+        text.match_indices(password).any(|(at, _)| {
+            let (before, after) = (&text[..at], &text[at + password.len()..]);
+            let is_in_url = before.ends_with(':') && after.starts_with('@');
+            let starts = before.is_empty() || before.ends_with(['=', '\'', '"']);
+            is_in_url || (starts && (after.is_empty() || after.starts_with([' ', '&', ';', '\'', '"'])))
+        })
+    })
+}
+
+/// The host, and if it is this machine, its other names.
+fn with_aliases(name: &HostName) -> Vec<HostName> {
+    const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
+    let hosts = if LOOPBACK.contains(&name.host.as_str()) { LOOPBACK.to_vec() } else { vec![name.host.as_str()] };
+    hosts.into_iter().map(|host| HostName { host: host.to_owned(), port: name.port }).collect()
+}
+
 /// Whether the text has the host where a URL or a connection string would, and with no other port.
 fn names_host(text: &str, HostName { host, port }: &HostName) -> bool {
     let (text, host) = (text.to_lowercase(), host.to_lowercase());
@@ -87,6 +108,14 @@ fn names_host(text: &str, HostName { host, port }: &HostName) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_password_is_found_in_urls_and_connection_strings_but_not_in_paths() {
+        for text in ["p/g", "postgres://u:p%2Fg@pooler/x", "host=h password=p/g user=u", "Password='p/g';"] {
+            assert!(holds_password(text, "p/g"), "{text}");
+        }
+        assert!(!holds_password("/usr/p/g/bin:p/g:/bin", "p/g"));
+    }
 
     #[test]
     fn a_host_is_found_in_urls_and_connection_strings_but_not_in_paths_or_with_another_port() {

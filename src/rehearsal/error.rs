@@ -1,7 +1,10 @@
 //! Why a rehearsal could not be held.
 
 use crate::{
-    model::{ReadError, TableName, verdict::Verdict},
+    model::{
+        ReadError, TableName,
+        verdict::{FindingKind, Verdict},
+    },
     postgres::NoPrimary,
     secrets::SecretError,
 };
@@ -24,16 +27,18 @@ pub enum Error {
     NoTable(TableName),
     #[error("--into, which usually needs a superuser: {0}")]
     Scratch(String),
-    #[error(
-        "cannot run {program}: {error}. Put PostgreSQL's client programs on PATH, of the server's version or a later one"
-    )]
+    #[error("cannot run {program}: {error}. Put PostgreSQL's client programs on PATH, of production's major version")]
     NoProgram { program: &'static str, error: std::io::Error },
     #[error("{program} failed: {complaint}")]
     ProgramFailed { program: &'static str, complaint: String },
     #[error(
-        "the command cannot log in to the copy as {role}: {error} If that role was already on --into's server, drop it, or log in to --into as it"
+        "the command cannot log in to the copy as {role} ({why}). If --into's server already had that role, drop it there, or log in to --into as it"
     )]
-    CannotLogIn { role: String, error: ReadError },
+    CannotLogIn { role: String, why: FindingKind },
+    #[error(
+        "--into's server already has the audited role {0}, with other attributes, groups or settings than production's. Drop it there, or use another server"
+    )]
+    RoleDiffers(String),
     #[error("the copy cannot be audited: {}", first_finding(.0))]
     Unreadable(Box<Verdict>),
     #[error("{} is ready in production but not on the copy, so the rehearsal would miss its closing: {}. {}", .0.contract, first_finding(.0), UNFAITHFUL)]
@@ -46,8 +51,8 @@ pub enum Error {
     Io(#[from] std::io::Error),
 }
 
-const UNFAITHFUL: &str = "Give --into production's major version, encoding and extensions, and no role of the same name \
-    as production's. With Alembic, capture with --revisions";
+const UNFAITHFUL: &str = "Give --into production's major version, encoding and extensions, and let --from read every \
+    table in the contract. With Alembic, capture with --revisions";
 
 fn first_finding(verdict: &Verdict) -> String {
     verdict.findings.first().map_or_else(|| verdict.standing().to_owned(), ToString::to_string)

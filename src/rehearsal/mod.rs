@@ -10,8 +10,10 @@ mod copy;
 mod environment;
 mod error;
 mod production;
+mod programs;
 mod relay;
 mod report;
+mod roles;
 mod run;
 mod scratch;
 

@@ -6,12 +6,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     builds::{Auditor, Build, has_fit_contents, is_complete},
-    copy::copy,
+    copy::{Copy, copy},
     environment::Environment,
     error::Error,
     production::Production,
     relay::{Commit, Relay, Turns},
     report::{BuildReport, CommitReport, Ending, Failure, Report},
+    roles,
     scratch::Scratch,
 };
 use crate::{
@@ -39,8 +40,8 @@ pub struct Plan {
 pub struct Rehearsal {
     /// What the command's environment must be.
     pub environment: Environment,
-    /// The major versions of production and of the copy.
-    pub majors: [u32; 2],
+    /// The scratch server's roles before the command ran.
+    roles_before: Vec<String>,
     plan: Plan,
     scratch: Scratch,
     relay: Relay,
@@ -50,6 +51,7 @@ pub struct Rehearsal {
     /// Each build's verdict at the last commit that could be audited for it.
     latest: Vec<Verdict>,
     commits: Vec<CommitReport>,
+    has_committed_in_copy: bool,
 }
 
 impl Plan {
@@ -102,12 +104,23 @@ impl Plan {
 }
 
 impl Rehearsal {
-    /// Makes the copy, audits it, and starts the relay.
-    pub async fn prepare(plan: Plan) -> Result<Self, Error> {
+    /// Makes the copy, audits it, and starts the relay. `warn` is told of each way in which the copy falls short.
+    pub async fn prepare(plan: Plan, warn: impl Fn(&str)) -> Result<Self, Error> {
         let production = Production::open(&plan.from).await?;
         let scratch = Scratch::open(&plan.into, &production).await?;
-        let login =
+        let Copy { login, omissions } =
             copy(&production, &scratch, &plan.audited_roles(), &plan.tables_to_copy(&production).await?).await?;
+
+        if production.0.server().major != scratch.major {
+            warn(&format!(
+                "production runs PostgreSQL {}, but the copy runs {}",
+                production.0.server().major,
+                scratch.major
+            ));
+        }
+        if let Some(omissions) = omissions {
+            warn(&format!("not everything could be copied: {omissions}"));
+        }
 
         let mut auditor = plan.auditor(slice::from_ref(&scratch.address));
         let audits = auditor.audit().await;
@@ -117,7 +130,8 @@ impl Rehearsal {
         let (relay, turns) = Relay::start(scratch.address.clone()).await?;
         Ok(Self {
             environment: Environment::new(&plan.from, &login, relay.address)?,
-            majors: [production.0.server().major, scratch.major],
+            roles_before: roles::names(&scratch).await?,
+            has_committed_in_copy: false,
             latest: at_the_start.clone(),
             commits: Vec::new(),
             plan,
@@ -144,7 +158,8 @@ impl Rehearsal {
         Ok(())
     }
 
-    fn record(&mut self, Commit { statements, unaudited }: Commit, audits: Vec<Audit>) {
+    fn record(&mut self, Commit { statements, unaudited, is_in_copy }: Commit, audits: Vec<Audit>) {
+        self.has_committed_in_copy |= is_in_copy;
         let mut changes = Vec::new();
         for (latest, audit) in self.latest.iter_mut().zip(audits).filter(|(_, audit)| is_complete(audit)) {
             if latest.is_ready() != audit.verdict.is_ready() {
@@ -158,6 +173,7 @@ impl Rehearsal {
     /// Ends what the command has left running on the server, takes a last look, and sums up.
     pub async fn finish(mut self, ending: Ending) -> Result<Report, Error> {
         self.scratch.terminate(self.turns.running()).await?;
+        roles::mark_new(&self.scratch, &self.roles_before).await?;
         let mut needs_memory = vec![false; self.latest.len()];
         if matches!(ending, Ending::Exited(_)) {
             let audits = self.auditor.audit().await;
@@ -166,7 +182,7 @@ impl Rehearsal {
                 is_complete(audit) && audit.verdict.is_ready() == latest.is_ready()
             };
             if !audits.iter().zip(&self.latest).all(is_as_last_seen) {
-                self.record(Commit { statements: Vec::new(), unaudited: 1 }, audits);
+                self.record(Commit { statements: Vec::new(), unaudited: 1, is_in_copy: true }, audits);
             }
             let afresh = self.plan.auditor(slice::from_ref(&self.scratch.address)).audit().await;
             needs_memory =
@@ -192,8 +208,8 @@ impl Rehearsal {
         let of_command = match ending {
             Ending::TimedOut => Some(Failure::TimedOut),
             Ending::Interrupted => Some(Failure::Interrupted),
-            Ending::Exited(0) if self.turns.requests == 0 => Some(Failure::NeverConnected),
-            Ending::Exited(0) if self.commits.is_empty() => Some(Failure::NothingCommitted),
+            Ending::Exited(0) if !self.turns.has_used_copy => Some(Failure::NeverConnected),
+            Ending::Exited(0) if !self.has_committed_in_copy => Some(Failure::NothingCommitted),
             Ending::Exited(0) => None,
             Ending::Exited(status) => Some(Failure::CommandFailed { status }),
         };

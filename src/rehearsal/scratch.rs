@@ -1,5 +1,6 @@
 //! The scratch database: the only one that a rehearsal writes to.
 
+use serde::de::DeserializeOwned;
 use tokio_postgres::{
     Row,
     types::{ToSql, Type},
@@ -7,15 +8,12 @@ use tokio_postgres::{
 
 use super::{
     error::Error,
-    production::{Production, RoleCopy, SYSTEM_IDENTIFIER},
+    production::{Production, SYSTEM_IDENTIFIER},
 };
 use crate::{
     model::{identifier, literal},
     postgres::{Address, Session, read_error},
 };
-
-/// The comment on a role that a rehearsal made. A later one may change such a role, and leaves any other alone.
-const OURS: &str = "Made by readygate rehearse";
 
 pub(super) struct Scratch {
     pub(super) address: Address,
@@ -45,38 +43,6 @@ impl Scratch {
         }
     }
 
-    /// Makes the roles that the server lacks, and resets those that an earlier rehearsal made. It gives the names of both.
-    pub(super) async fn make_roles<'a>(&self, roles: &'a [RoleCopy]) -> Result<Vec<&'a str>, Error> {
-        let sql = "SELECT pg_catalog.shobj_description(oid, 'pg_authid') FROM pg_catalog.pg_roles WHERE rolname = $1";
-        let mut ours = Vec::new();
-        for role in roles {
-            let name = identifier(&role.name);
-            match self.query(sql, &[(&role.name, Type::TEXT)]).await?.first() {
-                None => {
-                    self.execute(&format!("CREATE ROLE {name}; COMMENT ON ROLE {name} IS {}", literal(OURS))).await?
-                }
-                Some(row) if row.get::<_, Option<&str>>(0) == Some(OURS) => self.reset(role).await?,
-                Some(_) => continue,
-            }
-            self.execute(&format!("ALTER ROLE {name} {}", role.attributes)).await?;
-            ours.push(role);
-        }
-        for grant in ours.iter().flat_map(|role| &role.memberships) {
-            self.execute(grant).await?;
-        }
-        Ok(ours.into_iter().map(|role| role.name.as_str()).collect())
-    }
-
-    /// Takes away the groups and settings that an earlier rehearsal, or its migration, gave the role.
-    async fn reset(&self, role: &RoleCopy) -> Result<(), Error> {
-        let sql = "SELECT format('REVOKE %s FROM %I GRANTED BY %s CASCADE', roleid::regrole, rolname, grantor::regrole) \
-                   FROM pg_catalog.pg_auth_members JOIN pg_catalog.pg_roles r ON r.oid = member WHERE rolname = $1";
-        for row in self.query(sql, &[(&role.name, Type::TEXT)]).await? {
-            self.execute(row.get(0)).await?;
-        }
-        self.execute(&format!("ALTER ROLE {} RESET ALL", identifier(&role.name))).await
-    }
-
     /// Gives the role a random password.
     pub(super) async fn set_password(&self, role: &str) -> Result<String, Error> {
         let password: String = self.query_one("SELECT pg_catalog.gen_random_uuid()::text", &[]).await?.get(0);
@@ -84,24 +50,8 @@ impl Scratch {
         Ok(password)
     }
 
-    /// Refreshes those of the materialized views that the copy has. One may read another, so it tries until none is left.
-    pub(super) async fn populate(&self, mut views: Vec<String>) -> Result<(), Error> {
-        let sql = "SELECT format('%I.%I', schemaname, matviewname) FROM pg_catalog.pg_matviews";
-        let present: Vec<String> = self.query(sql, &[]).await?.iter().map(|row| row.get(0)).collect();
-        views.retain(|view| present.contains(view));
-        loop {
-            let mut failed = Vec::new();
-            for view in &views {
-                if self.execute(&format!("REFRESH MATERIALIZED VIEW {view}")).await.is_err() {
-                    failed.push(view.clone());
-                }
-            }
-            // One that cannot be refreshed, as over a foreign table, matters only if the first audit finds that it does.
-            if failed.len() == views.len() {
-                return Ok(());
-            }
-            views = failed;
-        }
+    pub(super) async fn is_superuser(&self) -> Result<bool, Error> {
+        Ok(self.query_one("SELECT pg_catalog.current_setting('is_superuser')::bool", &[]).await?.get(0))
     }
 
     pub(super) async fn mark(&self) -> Result<Mark, Error> {
@@ -129,6 +79,23 @@ impl Scratch {
 
     pub(super) async fn execute(&self, sql: &str) -> Result<(), Error> {
         self.session.batch_execute(sql).await.map_err(refused)
+    }
+
+    /// The rows of a query that takes text, and gives one column of text.
+    pub(super) async fn select(&self, sql: &str, arguments: &[&str]) -> Result<Vec<String>, Error> {
+        let arguments: Vec<_> = arguments.iter().map(|argument| (argument as _, Type::TEXT)).collect();
+        Ok(self.query(sql, &arguments).await?.iter().map(|row| row.get(0)).collect())
+    }
+
+    /// The same, for one that gives JSON.
+    pub(super) async fn select_json<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        arguments: &[&str],
+    ) -> Result<Vec<T>, Error> {
+        let values: Result<_, _> =
+            self.select(sql, arguments).await?.iter().map(|row| serde_json::from_str(row)).collect();
+        values.map_err(|error| Error::Scratch(error.to_string()))
     }
 
     async fn query(&self, sql: &str, arguments: &[(&(dyn ToSql + Sync), Type)]) -> Result<Vec<Row>, Error> {

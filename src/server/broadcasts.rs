@@ -20,28 +20,35 @@ use crate::{
 /// A subscriber that takes longer than this is slow by itself, and no part of the broadcast.
 const WINDOW: Duration = Duration::from_secs(1);
 
-/// By revision, how many streams have taken each traced transition, and when the last did.
+/// By run and revision, how many streams have taken each traced transition, and when the last did.
 #[derive(Clone, Default)]
-pub(super) struct Broadcasts(Arc<Mutex<HashMap<u64, (usize, Instant)>>>);
+pub(super) struct Broadcasts(Arc<Mutex<Deliveries>>);
+
+type Deliveries = HashMap<(u32, u64), (usize, Instant)>;
 
 impl Broadcasts {
     /// Notes that a stream which was waiting has taken the verdict. The first to do so starts the span's task.
-    pub(super) fn note_delivery(&self, verdict: &Verdict, traced: &TracedTransition, now: Instant) {
+    pub(super) fn note_delivery(&self, run: u32, verdict: &Verdict, traced: &TracedTransition, now: Instant) {
         if now >= traced.published + WINDOW {
             return;
         }
         let mut all = self.lock();
-        let (delivered, last) = all.entry(verdict.revision).or_insert((0, now));
+        let (delivered, last) = all.entry((run, verdict.revision)).or_insert((0, now));
         *delivered += 1;
         *last = now.max(*last);
         if *delivered == 1 {
-            tokio::spawn(self.clone().make_span(verdict.clone(), traced.clone()));
+            tokio::spawn(self.clone().make_span(run, verdict.clone(), traced.clone()));
         }
     }
 
-    async fn make_span(self, verdict: Verdict, TracedTransition { span, published, subscribers }: TracedTransition) {
+    async fn make_span(
+        self,
+        run: u32,
+        verdict: Verdict,
+        TracedTransition { span, published, subscribers }: TracedTransition,
+    ) {
         sleep_until(published + WINDOW).await;
-        let Some((delivered, last)) = self.lock().remove(&verdict.revision) else { return };
+        let Some((delivered, last)) = self.lock().remove(&(run, verdict.revision)) else { return };
         let mut attributes = span_attributes(&verdict);
         for (key, count) in [("readygate.subscribers", subscribers), ("readygate.delivered", delivered)] {
             attributes.push(KeyValue::new(key, i64::try_from(count).unwrap_or(i64::MAX)));
@@ -55,7 +62,7 @@ impl Broadcasts {
             .end_with_timestamp(began + (last - published));
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<u64, (usize, Instant)>> {
+    fn lock(&self) -> MutexGuard<'_, Deliveries> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -38,10 +38,7 @@ impl ServerState {
         if !name.contains('@') {
             return Ok(Named::Fixed(ServingStatus::ServiceUnknown));
         }
-        let subject = name
-            .split_once('/')
-            .map_or_else(|| Subject::new(name), |(contract, role)| Subject::new(contract).role(role));
-        match self.subscribe(subject, interest) {
+        match self.subscribe(subject_named(name), interest) {
             Ok(subscription) => Ok(Named::Verdict(subscription)),
             Err(SubscribeError::TooLong) => Ok(Named::Fixed(ServingStatus::ServiceUnknown)),
             Err(error) => Err(error.into()),
@@ -54,6 +51,17 @@ impl ServerState {
             Named::Verdict(mut subscription) => subscription.read(|status| serving(status, Instant::now())).await?,
         })
     }
+}
+
+/// The subject of `[TARGET/]NAME@VERSION[/ROLE]`. A target's name has no `@`.
+fn subject_named(name: &str) -> Subject {
+    let (target, rest) = match name.split_once('/') {
+        Some((target, rest)) if !target.contains('@') => (Some(target.to_owned()), rest),
+        _ => (None, name),
+    };
+    let subject =
+        rest.split_once('/').map_or_else(|| Subject::new(rest), |(contract, role)| Subject::new(contract).role(role));
+    Subject { target, ..subject }
 }
 
 fn serving(status: &monitor::Status, now: Instant) -> ServingStatus {
@@ -81,8 +89,13 @@ impl Health for ServerState {
 
     async fn list(&self, _: Request<HealthListRequest>) -> Result<Response<HealthListResponse>, Status> {
         let mut statuses = HashMap::new();
-        for name in self.monitor.contracts().iter().map(String::as_str).chain(PROCESS_NAMES).collect::<Vec<_>>() {
-            statuses.insert(name.to_owned(), reply(self.health_of(name, Interest::Look).await?));
+        let name =
+            |Subject { target, contract, .. }| target.map_or(contract.clone(), |target| format!("{target}/{contract}"));
+        let names: Vec<String> =
+            self.loaded(None).into_iter().map(name).chain(PROCESS_NAMES.map(str::to_owned)).collect();
+        for name in names {
+            let status = self.health_of(&name, Interest::Look).await?;
+            statuses.insert(name, reply(status));
         }
         Ok(Response::new(HealthListResponse { statuses }))
     }
@@ -101,7 +114,7 @@ impl Health for ServerState {
                 let if_changed = move |status: &monitor::Status, now| {
                     Some(serving(status, now)).filter(|status| sent.replace(*status) != Some(*status)).map(reply)
                 };
-                updates(subscription, self.monitor.heartbeat(), place, if_changed).boxed()
+                updates(subscription, self.targets.heartbeat(), place, if_changed).boxed()
             }
         }))
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     Extension, Json, Router,
-    extract::{Path, Request, State},
+    extract::{Path, Query, Request, State},
     http::{HeaderName, HeaderValue, StatusCode, header},
     middleware::{Next, from_fn},
     response::{IntoResponse, Response},
@@ -23,8 +23,7 @@ use super::{
 };
 use crate::{
     model::verdict::{Code, Subject},
-    monitor::Interest,
-    monitor::SubscribeError,
+    monitor::{Interest, SubscribeError},
 };
 
 /// The most that a request's line and headers may take.
@@ -73,9 +72,18 @@ struct Asked {
     role: Option<String>,
 }
 
-async fn readyz(State(state): State<Arc<ServerState>>, Path(Asked { contract, role }): Path<Asked>) -> Response {
+#[derive(Deserialize)]
+struct Parameters {
+    target: Option<String>,
+}
+
+async fn readyz(
+    State(state): State<Arc<ServerState>>,
+    Path(Asked { contract, role }): Path<Asked>,
+    Query(Parameters { target }): Query<Parameters>,
+) -> Response {
     let code = async {
-        let mut subscription = state.subscribe(Subject { role, ..Subject::new(contract) }, Interest::Poll)?;
+        let mut subscription = state.subscribe(Subject { target, role, ..Subject::new(contract) }, Interest::Poll)?;
         subscription.read(|status| status.verdict_at(Instant::now()).code.clone()).await
     };
     match code.await {

@@ -80,11 +80,24 @@ struct Card {
 }
 
 async fn status(State(state): State<Arc<ServerState>>) -> Json<Page> {
-    let Overview { hosts, mut subjects, .. } = state.monitor.overview();
+    let (mut hosts, mut subjects) = (Vec::new(), Vec::new());
+    for monitor in state.targets.all() {
+        let Overview { hosts: own_hosts, subjects: own_subjects, .. } = monitor.overview();
+        // A host that many targets see alike is shown once.
+        let new: Vec<HostSummary> = own_hosts.into_iter().filter(|host| !hosts.contains(host)).collect();
+        hosts.extend(new);
+        for mut summary in own_subjects {
+            summary.subject.target = monitor.target().map(str::to_owned);
+            subjects.push(summary);
+        }
+    }
     let (subscribers, now) = (subjects.iter().map(|summary| summary.subscribers).sum(), Instant::now());
     let subjects_omitted = subjects.len().saturating_sub(MOST_SUBJECTS);
-    subjects
-        .sort_by_key(|summary| (!summary.is_default, std::cmp::Reverse(summary.subscribers), summary.subject.clone()));
+    // Trouble on one target must not be crowded out by the many that are well.
+    subjects.sort_by_key(|summary| {
+        let is_ready = summary.status.lease_at(now).is_some();
+        (!summary.is_default, is_ready, std::cmp::Reverse(summary.subscribers), summary.subject.clone())
+    });
     subjects.truncate(MOST_SUBJECTS);
     subjects.sort_by(|one, other| one.subject.cmp(&other.subject));
     let cards = subjects.into_iter().map(|summary| {

@@ -1,6 +1,6 @@
 //! `readygate.v1.Readiness`: `Check`, `Watch` and `Explain`.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use futures_util::{StreamExt, stream::BoxStream};
 use tokio::time::Instant;
@@ -27,29 +27,38 @@ impl Readiness for ServerState {
     }
 
     async fn watch(&self, request: Request<v1::WatchRequest>) -> Result<Response<Self::WatchStream>, Status> {
+        let (requested, transitions_only) = (Instant::now(), request.get_ref().transitions_only);
+        let place = self.quotas.streams.take()?;
+        let subscription = subscribe_named(self, request.into_inner().into(), Interest::Stream)?;
         let mut watcher = Watcher {
             origin: self.origin,
-            requested: Instant::now(),
-            server_run: self.run,
-            transitions_only: request.get_ref().transitions_only,
+            requested,
+            server_run: subscription.run,
+            transitions_only,
             broadcasts: self.broadcasts.clone(),
             sent: None,
             described: None,
         };
-        let place = self.quotas.streams.take()?;
-        let subscription = subscribe_named(self, request.into_inner().into(), Interest::Stream)?;
         let replies =
-            updates(subscription, self.monitor.heartbeat(), place, move |status, now| watcher.reply(status, now));
+            updates(subscription, self.targets.heartbeat(), place, move |status, now| watcher.reply(status, now));
         Ok(Response::new(replies.boxed()))
     }
 
     async fn explain(&self, request: Request<v1::ExplainRequest>) -> Result<Response<v1::ExplainResponse>, Status> {
         let asked = Subject::from(request.into_inner());
-        let contracts = if asked.contract.is_empty() { self.monitor.contracts() } else { vec![asked.contract.clone()] };
+        let narrowed = |loaded: Subject| Subject { target: loaded.target, contract: loaded.contract, ..asked.clone() };
+        let mut subjects = Vec::new();
+        if asked.contract.is_empty() {
+            subjects.extend(self.loaded(asked.target.as_deref()).into_iter().map(narrowed));
+        }
+        // Every target has a contract, so with none listed the request names a contract or an unknown target.
+        if subjects.is_empty() {
+            subjects.push(asked);
+        }
         let mut explanations = Vec::new();
-        for contract in contracts {
-            let audience = Some(self.monitor.audience(&contract));
-            let mut subscription = self.subscribe(Subject { contract, ..asked.clone() }, Interest::Look)?;
+        for subject in subjects {
+            let audience = self.targets.monitor_of(&subject).map(|monitor| monitor.audience(&subject.contract));
+            let mut subscription = self.subscribe(subject, Interest::Look)?;
             let explanation = subscription.read(|status| status.explain_at(Instant::now())).await?;
             explanations.push((&Explanation { audience, ..explanation }).into());
         }
@@ -59,7 +68,8 @@ impl Readiness for ServerState {
 
 fn subscribe_named(state: &ServerState, subject: Subject, interest: Interest) -> Result<Subscription, Status> {
     if subject.contract.is_empty() {
-        let loaded = state.monitor.contracts().join(", ");
+        let loaded: BTreeSet<String> = state.loaded(None).into_iter().map(|subject| subject.contract).collect();
+        let loaded = Vec::from_iter(loaded).join(", ");
         return Err(Status::invalid_argument(format!("name a contract; this server has {loaded}")));
     }
     Ok(state.subscribe(subject, interest)?)
@@ -85,7 +95,7 @@ impl Watcher {
         match (self.sent.replace(state), &status.traced) {
             (Some(earlier), _) if earlier == state && self.transitions_only => return None,
             (Some((revision, _)), Some(traced)) if revision != verdict.revision => {
-                self.broadcasts.note_delivery(&verdict, traced, now);
+                self.broadcasts.note_delivery(self.server_run, &verdict, traced, now);
             }
             _ => {}
         }

@@ -1,6 +1,6 @@
 //! Runs both listeners, and stops them in good order.
 
-use std::{io, sync::Arc};
+use std::{io, sync::Arc, time::Duration};
 
 use tokio::{net::TcpListener, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -15,7 +15,10 @@ use super::{
     state::ServerState,
     threads::ServingThreads,
 };
-use crate::monitor::Monitor;
+use crate::monitor::Targets;
+
+/// How often the streams that no target could take are looked at again, and the monitors are checked.
+const REVIEW_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Where to serve, whom, and how many.
 pub struct ServeConfig {
@@ -27,15 +30,15 @@ pub struct ServeConfig {
     pub access: Access,
     /// How many callers are served at once.
     pub limits: Limits,
-    /// The zero of the times in a lease. It must be before the monitor started.
+    /// The zero of the times in a lease. It must be before any monitor started.
     pub origin: Instant,
 }
 
 /// Serves until `stop` resolves. It then ends every stream without announcing "not ready", since
 /// restarting readygate must not bounce the fleet.
-pub async fn serve(monitor: Monitor, config: ServeConfig, stop: impl Future<Output = ()>) -> io::Result<()> {
+pub async fn serve(targets: Arc<Targets>, config: ServeConfig, stop: impl Future<Output = ()>) -> io::Result<()> {
     let state = Arc::new(ServerState {
-        monitor,
+        targets,
         access: config.access,
         quotas: Quotas::new(config.limits),
         requests: Requests::default(),
@@ -43,19 +46,26 @@ pub async fn serve(monitor: Monitor, config: ServeConfig, stop: impl Future<Outp
         stopping: CancellationToken::new(),
         connections: TaskTracker::new(),
         origin: config.origin,
-        run: fastrand::u32(..),
     });
     let (grpc, http) = (grpc::protocol(&state).map_err(io::Error::other)?, http::protocol(&state));
     let threads = ServingThreads::start()?;
     tokio::select! {
         never = Listener::new(&state, grpc).run(config.grpc, &state.quotas.connections, &threads) => match never {},
         never = Listener::new(&state, http).run(config.http, &state.quotas.http_connections, &threads) => match never {},
-        () = state.monitor.failed() => return Err(io::Error::other("the monitor has stopped")),
+        () = review(&state.targets) => return Err(io::Error::other("a monitor has stopped")),
         () = stop => {}
     }
-    state.monitor.stop();
+    state.targets.stop();
     state.stopping.cancel();
     state.connections.close();
     let _ = tokio::time::timeout(CLOSING_DEADLINE, state.connections.wait()).await;
     Ok(())
+}
+
+/// Resolves only if a monitor fails.
+async fn review(targets: &Targets) {
+    while !targets.all().iter().any(|monitor| monitor.has_failed()) {
+        targets.review();
+        tokio::time::sleep(REVIEW_INTERVAL).await;
+    }
 }

@@ -1,16 +1,18 @@
 //! What every connection and handler shares.
 
+use std::sync::Arc;
+
 use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{access::Access, broadcasts::Broadcasts, limits::Quotas, requests::Requests};
 use crate::{
     model::verdict::Subject,
-    monitor::{Interest, Monitor, SubscribeError, Subscription},
+    monitor::{Interest, SubscribeError, Subscription, Targets},
 };
 
 pub(super) struct ServerState {
-    pub(super) monitor: Monitor,
+    pub(super) targets: Arc<Targets>,
     pub(super) access: Access,
     pub(super) quotas: Quotas,
     pub(super) requests: Requests,
@@ -19,13 +21,23 @@ pub(super) struct ServerState {
     pub(super) connections: TaskTracker,
     /// The zero of the times in a lease.
     pub(super) origin: Instant,
-    /// A random number, which tells this run of the server from any other.
-    pub(super) run: u32,
 }
 
 impl ServerState {
+    /// Each contract that is in force, on this target or on every one.
+    pub(super) fn loaded(&self, target: Option<&str>) -> Vec<Subject> {
+        let mut subjects = Vec::new();
+        for monitor in self.targets.all().iter().filter(|monitor| target.is_none() || monitor.target() == target) {
+            let target = monitor.target().map(str::to_owned);
+            subjects.extend(
+                monitor.contracts().into_iter().map(|id| Subject { target: target.clone(), ..Subject::new(id) }),
+            );
+        }
+        subjects
+    }
+
     pub(super) fn subscribe(&self, subject: Subject, interest: Interest) -> Result<Subscription, SubscribeError> {
-        self.monitor.subscribe(subject, interest).inspect_err(|error| {
+        self.targets.subscribe(subject, interest).inspect_err(|error| {
             if matches!(error, SubscribeError::TooMany) {
                 self.quotas.subjects_refused.inc();
             }

@@ -26,6 +26,7 @@ impl From<Option<v1::Verdict>> for Verdict {
             findings: all(verdict.findings),
             findings_omitted: verdict.findings_omitted,
             behind: verdict.behind,
+            target: given(verdict.target),
             warnings: all(verdict.warnings),
             drift: verdict
                 .drift

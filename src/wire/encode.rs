@@ -20,6 +20,7 @@ impl From<&Verdict> for v1::Verdict {
             findings: all(&verdict.findings),
             findings_omitted: verdict.findings_omitted,
             behind: verdict.behind,
+            target: verdict.target.clone().unwrap_or_default(),
             database: verdict.database.clone(),
             epoch: verdict.epoch.as_ref().map(Into::into),
             revision: verdict.revision,

@@ -9,16 +9,17 @@ macro_rules! subject_conversions {
     ($($request:ident),*) => {$(
         impl From<v1::$request> for Subject {
             fn from(request: v1::$request) -> Self {
-                let [role, profile, digest] = [request.role, request.profile, request.digest].map(given);
-                Self { contract: request.contract, role, profile, digest }
+                let [role, profile, digest, target] = [request.role, request.profile, request.digest, request.target].map(given);
+                Self { target, contract: request.contract, role, profile, digest }
             }
         }
 
         impl From<Subject> for v1::$request {
             #[allow(clippy::needless_update, reason = "one of the requests has more fields")]
             fn from(subject: Subject) -> Self {
-                let [role, profile, digest] = [subject.role, subject.profile, subject.digest].map(Option::unwrap_or_default);
-                Self { contract: subject.contract, role, profile, digest, ..Self::default() }
+                let optional = [subject.role, subject.profile, subject.digest, subject.target];
+                let [role, profile, digest, target] = optional.map(Option::unwrap_or_default);
+                Self { target, contract: subject.contract, role, profile, digest, ..Self::default() }
             }
         }
     )*};

@@ -20,7 +20,7 @@ use crate::{
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const POLICY: &str = "boundaries.toml";
 const READER: &str = "src/inventory/reader.rs";
-const SERVE: &str = "src/bin/readygate/serve.rs";
+const SERVE: &str = "src/bin/readygate/serve/mod.rs";
 
 struct Checkout(TempDir);
 
@@ -226,7 +226,7 @@ fn what_nothing_uses_is_stale() {
     for (old, new, stale) in [
         (r#""secrets", "wire"]"#, r#""secrets", "wire", "contract"]"#, "client"),
         ("build = [", r#"build = ["cc", "#, "build cc"),
-        ("readygate/serve.rs", "readygate/renamed.rs", "src/bin/readygate/renamed.rs"),
+        ("readygate/serve/mod.rs", "readygate/renamed.rs", "src/bin/readygate/renamed.rs"),
     ] {
         Checkout::new().replacing(POLICY, old, new).finds(&[(StaleAllowance, stale)]);
     }

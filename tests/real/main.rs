@@ -56,6 +56,7 @@ mod service;
 mod slices;
 mod standbys;
 mod subjects;
+mod targets;
 mod tolerances;
 mod versions;
 mod waivers;

@@ -14,9 +14,10 @@ from contextlib import suppress
 import readygate
 
 
-def credentials() -> dict[str, str | bool]:
+def more_options() -> dict[str, str | bool]:
     """An empty variable counts as unset."""
     variables = {
+        "target": "READYGATE_TARGET",
         "ca_file": "READYGATE_CA",
         "client_cert_file": "READYGATE_CLIENT_CERT",
         "client_key_file": "READYGATE_CLIENT_KEY",
@@ -84,7 +85,7 @@ def run_on_threads(contract: str, role: str, *servers: str) -> None:
                     activation.wait_ended()
                 console.ended()
 
-    with readygate.Gate(servers, contract, role=role, **credentials()) as gate:
+    with readygate.Gate(servers, contract, role=role, **more_options()) as gate:
         console = Console(gate)
         threading.Thread(target=serve).start()
         for line in sys.stdin:
@@ -102,7 +103,7 @@ async def run_on_asyncio(contract: str, role: str, *servers: str) -> None:
                 except readygate.ActivationEndedError:
                     console.ended()
 
-    async with readygate.AsyncGate(servers, contract, role=role, **credentials()) as gate:
+    async with readygate.AsyncGate(servers, contract, role=role, **more_options()) as gate:
         console = Console(gate)
         serving = asyncio.create_task(serve())
         while line := await asyncio.to_thread(sys.stdin.readline):

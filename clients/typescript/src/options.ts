@@ -6,6 +6,8 @@ import { parseSecurity, type Security, type SecurityOptions } from './security-o
 export interface GateOptions extends SecurityOptions {
   /** readygate servers, as HOST:PORT. Every address of every name is watched. */
   readonly servers: readonly string[];
+  /** Which of the servers' databases. It may be left out if only one has the contract. */
+  readonly target?: string | undefined;
   /** The contract that this build needs, as NAME@VERSION. */
   readonly contract: string;
   /** The role that it logs in as. Without one, the recorded role of every profile must pass. */
@@ -23,7 +25,7 @@ export interface Server {
 
 export interface Settings {
   readonly servers: readonly Server[];
-  readonly subject: Readonly<Record<'contract' | 'role' | 'profile' | 'digest', string>>;
+  readonly subject: Readonly<Record<'target' | 'contract' | 'role' | 'profile' | 'digest', string>>;
   readonly security: Security;
 }
 
@@ -31,7 +33,7 @@ export interface Settings {
 export function parseOptions(options: unknown): Settings {
   if (typeof options !== 'object' || options === null) throw invalid('the options', 'an object', options);
   const { servers, contract, role = '', profile = '', digest = '', ...others } = options as Record<string, unknown>;
-  const { tls, caFile, clientCertFile, clientKeyFile, serverName, tokenFile, ...rest } = others;
+  const { target = '', tls, caFile, clientCertFile, clientKeyFile, serverName, tokenFile, ...rest } = others;
 
   // A misspelt `role` or `digest` would quietly ask a different question.
   const [unknown] = Object.keys(rest);
@@ -39,6 +41,7 @@ export function parseOptions(options: unknown): Settings {
 
   if (!Array.isArray(servers) || servers.length === 0) throw invalid('servers', 'a non-empty array', servers);
   if (!matches(contract, /^[^@\s]+@[^@\s]+$/)) throw invalid('contract', 'NAME@VERSION', contract);
+  if (typeof target !== 'string') throw invalid('target', 'a string', target);
   if (typeof role !== 'string') throw invalid('role', 'a string', role);
   if (typeof profile !== 'string') throw invalid('profile', 'a string', profile);
   if (!matches(digest, /^([0-9a-f]{64})?$/i)) throw invalid('digest', '64 hexadecimal digits', digest);
@@ -47,7 +50,7 @@ export function parseOptions(options: unknown): Settings {
   const hosts = parsed.map(({ host }) => host);
   return {
     servers: parsed,
-    subject: { contract, role, profile, digest: digest.toLowerCase() },
+    subject: { target, contract, role, profile, digest: digest.toLowerCase() },
     security: parseSecurity({ tls, caFile, clientCertFile, clientKeyFile, serverName, tokenFile }, hosts),
   };
 }

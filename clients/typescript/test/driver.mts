@@ -6,6 +6,7 @@ import { ConnectionMismatchError, Gate, NotReadyError } from 'readygate';
 const [contract = '', role, ...servers] = process.argv.slice(2);
 const gate = new Gate({
   servers,
+  target: optional('READYGATE_TARGET'),
   contract,
   role,
   tls: optional('READYGATE_TLS') === undefined ? undefined : true,

@@ -10,8 +10,15 @@ image:
 # With one, any restart longer than a lease closes every gate.
 replicas: 2
 
+# For several databases, in place of `database.secret`, `database.passwordKey`, `contracts.bundled`, `roles` and `overrides`.
+targets:
+  # A Secret whose key targets.toml is the file of `serve --config`. Its other keys, such as passwords, lie beside that file.
+  secret: ""
+  # ConfigMaps of .toml files. The one called NAME is the folder /etc/readygate/contracts-NAME.
+  contractMaps: []
+
 database:
-  # Required. A Secret with the URL of the auditor's login, which lists every host.
+  # Required for one database. A Secret with the URL of the auditor's login, which lists every host.
   secret: ""
   urlKey: url
   # A key with the password, if it is not in the URL. Unlike the URL, it can change with no restart.
@@ -20,7 +27,7 @@ database:
   caSecret: ""
   caKey: ca.crt
 
-# At least one of these three.
+# For one database, at least one of these three.
 contracts:
   # File name to text: --set-file 'contracts.files.shop-2\.toml=shop.toml'
   files: {}

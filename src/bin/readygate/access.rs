@@ -11,7 +11,7 @@ use readygate::{
 
 use crate::follow::follow;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Access (changes to the files are picked up)")]
 pub struct AccessFiles {
     /// The server's certificate chain, as PEM. Both listeners then speak only TLS

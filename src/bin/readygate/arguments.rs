@@ -62,23 +62,34 @@ fn by_profile(pairs: &[String]) -> anyhow::Result<RoleBindings> {
     Ok(roles)
 }
 
-/// A mistyped profile must not leave the recorded role to be audited in place of the real one.
 pub fn bindings<'a>(
     pairs: &[String],
     contracts: impl IntoIterator<Item = &'a Contract> + Clone,
 ) -> anyhow::Result<RoleBindings> {
     let roles = by_profile(pairs)?;
+    require_profiles(&roles, contracts)?;
+    Ok(roles)
+}
+
+/// A mistyped profile must not leave the recorded role to be audited in place of the real one.
+pub fn require_profiles<'a>(
+    roles: &RoleBindings,
+    contracts: impl IntoIterator<Item = &'a Contract> + Clone,
+) -> anyhow::Result<()> {
     for profile in roles.keys() {
         ensure!(
             contracts.clone().into_iter().any(|contract| contract.profiles.contains_key(profile)),
             "no contract has a profile named {profile}"
         );
     }
-    Ok(roles)
+    Ok(())
 }
 
 #[derive(Args)]
 pub struct Narrowing {
+    /// With --server, which of its databases; needed only if several have the contract
+    #[arg(long, env = "READYGATE_TARGET", value_name = "NAME")]
+    target: Option<String>,
     /// The profile to hold the role to, if not its default
     #[arg(long, env = "READYGATE_PROFILE")]
     pub profile: Option<String>,
@@ -90,6 +101,7 @@ pub struct Narrowing {
 impl Narrowing {
     pub fn subject(&self, contract: &str, role: Option<&str>) -> Subject {
         Subject {
+            target: self.target.clone().filter(|target| !target.is_empty()),
             contract: contract.to_owned(),
             role: role.map(str::to_owned),
             profile: self.profile.clone(),

@@ -58,3 +58,8 @@ pub fn follow<T: Send + Sync + 'static>(
     })?;
     Ok(followed)
 }
+
+/// A value that comes from no file, in the form of one that does.
+pub fn unchanging<T>(last_good: T) -> watch::Receiver<Followed<T>> {
+    watch::channel(Followed { last_good, fault: None }).1
+}

@@ -105,11 +105,12 @@ would migrate that one. The exit status is 0 if the rehearsal passes, 1 if it fa
     #[command(hide = true)]
     RehearseSupervisor(rehearse::Supervised),
 
-    /// Watch a database, and answer over gRPC and HTTP
+    /// Watch one database or many, and answer over gRPC and HTTP
     #[command(after_help = "\
 Examples:
   readygate serve --database-url postgresql://auditor@db1,db2/shop --contract contracts/
-  readygate serve --database-url postgresql://auditor@localhost/qinglong --contract control-core@2")]
+  readygate serve --database-url postgresql://auditor@localhost/qinglong --contract control-core@2
+  readygate serve --config targets.toml")]
     Serve(Box<serve::Serve>),
 
     /// List what changed between two contracts, and which changes can break the old build

@@ -14,26 +14,34 @@ use readygate::{
 };
 use tokio::sync::watch;
 
-use crate::{follow::follow, text_file};
+use crate::{
+    follow::{follow, unchanging},
+    text_file,
+};
 
 #[derive(Args)]
 pub struct MonitorFlags {
     /// A file of overrides, read again whenever it changes; it need not exist yet
     #[arg(long, env = "READYGATE_OVERRIDES", value_name = "FILE")]
-    overrides: Option<PathBuf>,
+    pub overrides: Option<PathBuf>,
     /// How long "ready" holds after the start of a complete observation, from 1s to 10m
     #[arg(long, env = "READYGATE_LEASE", default_value = "5s", value_name = "TIME", value_parser = lease)]
-    lease: Duration,
+    pub lease: Duration,
 }
 
 impl MonitorFlags {
     /// Reads the overrides, and goes on following them.
     pub fn config(&self, contracts: watch::Receiver<Followed<Contracts>>) -> anyhow::Result<MonitorConfig> {
-        let (file, listed) = (self.overrides.clone(), Vec::from_iter(self.overrides.clone()));
-        let overrides =
-            follow(move || listed.clone(), move || file.as_deref().map_or(Ok(Overrides::default()), read_overrides))?;
-        Ok(MonitorConfig { contracts, overrides, lease: self.lease })
+        let overrides = follow_overrides(self.overrides.clone())?;
+        Ok(MonitorConfig { target: None, budgets: Default::default(), contracts, overrides, lease: self.lease })
     }
+}
+
+/// The overrides in this file as it changes, or none.
+pub fn follow_overrides(file: Option<PathBuf>) -> anyhow::Result<watch::Receiver<Followed<Overrides>>> {
+    let Some(file) = file else { return Ok(unchanging(Overrides::default())) };
+    let listed = vec![file.clone()];
+    follow(move || listed.clone(), move || read_overrides(&file))
 }
 
 fn lease(text: &str) -> anyhow::Result<Duration> {

@@ -194,7 +194,9 @@ fn apart(warnings: &[Finding]) -> (&[Finding], &[Finding]) {
 }
 
 fn headline(out: &mut impl Write, verdict: &Verdict) -> Result<()> {
-    let contract = Plain(if verdict.contract.is_empty() { "the database" } else { &verdict.contract });
+    let contract = if verdict.contract.is_empty() { "the database" } else { &verdict.contract };
+    let subject = verdict.target.as_ref().map_or(contract.to_owned(), |target| format!("{contract} on {target}"));
+    let contract = Plain(&subject);
     if verdict.is_ready() {
         writeln!(out, "{contract} is {GOOD}ready{GOOD:#}: {}", Plain(&whereabouts(verdict)))
     } else {

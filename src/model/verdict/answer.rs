@@ -10,6 +10,9 @@ pub const MAX_FINDINGS: usize = 32;
 /// Whom a verdict is for: a build, and the role that it logs in as.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Subject {
+    /// Which of the server's databases. It may be left out if only one has the contract.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
     /// The contract that the build expects, as `NAME@VERSION`.
     pub contract: String,
     /// With none, the recorded role of every profile must pass.
@@ -29,6 +32,11 @@ impl Subject {
     /// The same contract, for a replica that logs in as `role`.
     pub fn role(self, role: impl Into<String>) -> Self {
         Self { role: Some(role.into()), ..self }
+    }
+
+    /// The same, on this one of the server's databases.
+    pub fn target(self, target: impl Into<String>) -> Self {
+        Self { target: Some(target.into()), ..self }
     }
 }
 
@@ -80,6 +88,9 @@ pub struct Verdict {
     /// Why not, or `None` when ready.
     #[serde(flatten, serialize_with = "ready_and_code")]
     pub code: Option<Code>,
+    /// The target that it is for, if the server's targets have names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
     /// The contract asked for.
     pub contract: String,
     /// The roles that were audited.
@@ -119,6 +130,7 @@ impl Verdict {
     pub fn refusal(contract: &str, code: Code, findings: Vec<Finding>) -> Self {
         Self {
             code: Some(code),
+            target: None,
             contract: contract.to_owned(),
             roles: Vec::new(),
             findings,

@@ -103,6 +103,8 @@ macro_rules! finding_kinds {
 
 finding_kinds! {
     ContractNotLoaded => "Give the contract to `readygate serve`, or ask for one that it has.",
+    TargetUnknown => "Add the target to the file given to `serve --config`, or ask for one that it has.",
+    TargetAmbiguous => "Several targets have this contract. Name one, as with --target.",
     ContractDigestDiffers => "The build and the server hold different files under one name. Deploy the same file to both.",
 
     ReloadRefused => "The last good one stays in force. Mend the file, or put back what subscribers still need.",

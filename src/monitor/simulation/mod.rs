@@ -54,7 +54,11 @@ impl Simulation {
         let hosts = (0..world.lock().unwrap().hosts.len()).map(|number| SimulatedHost::new(&world, number)).collect();
         let contracts = Contracts::new([contract("")], &RoleBindings::new());
         let (registry, newcomers) = Registry::new(contracts.clone());
+        let (host_lists, new_hosts) = tokio::sync::mpsc::unbounded_channel();
+        assert!(host_lists.send(hosts).is_ok());
         let config = MonitorConfig {
+            target: None,
+            budgets: Arc::default(),
             contracts: watch::channel(Followed { last_good: contracts, fault: None }).1,
             overrides: watch::channel(Followed { last_good: Overrides::default(), fault: None }).1,
             lease: LEASE,
@@ -68,7 +72,7 @@ impl Simulation {
             auditing.spawn(sleep(time).map(move |()| tasks.iter().for_each(|task| task.run())));
         };
         let _monitor =
-            AbortOnDropHandle::new(tokio::spawn(run(config, hosts, registry.clone(), newcomers, start_audits)));
+            AbortOnDropHandle::new(tokio::spawn(run(config, new_hosts, registry.clone(), newcomers, start_audits)));
         let subscribers = vec![(registry.subscribe(Subject::new("a@1")).unwrap(), None)];
         Self { seed, world, registry, subscribers, _monitor }
     }

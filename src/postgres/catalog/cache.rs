@@ -43,8 +43,8 @@ pub(in crate::postgres) struct CatalogCache {
 #[derive(Clone, Copy)]
 pub(in crate::postgres) struct Fallback<'a> {
     pub(in crate::postgres) session: &'a Session,
-    /// Whether the last fresh login failed, so that the pool's would too.
-    pub(in crate::postgres) logins_fail: bool,
+    /// Whether the pool is not to log in: the last fresh login failed, or the host's connections must be spared.
+    pub(in crate::postgres) avoids_logins: bool,
 }
 
 /// A reading that checks the one in use.
@@ -138,7 +138,7 @@ impl CatalogCache {
     }
 
     fn can_use_pool(&self, fallback: Fallback) -> bool {
-        !(fallback.logins_fail && self.pool.has_none_idle())
+        !(fallback.avoids_logins && self.pool.has_none_idle())
     }
 
     async fn read(

@@ -31,11 +31,11 @@ pub trait HostAccess: Send + 'static {
     ) -> impl Future<Output = Result<Probe, ReadError>> + Send;
 
     /// The catalog of the database that a probe has just seen, at that moment or later. It is read on the probe's
-    /// session if no other can be had, which `logins_fail` foretells.
+    /// session if no other can be had, or if the pool has none idle and `avoids_logins` is set.
     fn catalog(
         &mut self,
         session: &Self::Session,
-        logins_fail: bool,
+        avoids_logins: bool,
         scope: &Scope,
         epoch: &Epoch,
         moment: &Moment,

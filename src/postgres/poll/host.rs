@@ -69,13 +69,13 @@ impl HostAccess for PostgresHost {
     async fn catalog(
         &mut self,
         session: &ProbeSession,
-        logins_fail: bool,
+        avoids_logins: bool,
         scope: &Scope,
         epoch: &Epoch,
         moment: &Moment,
     ) -> Result<Seen, ReadError> {
         let cache = self.cache.get_or_insert_with(|| CatalogCache::new(epoch.clone(), &self.address));
-        let fallback = Fallback { session: &session.0, logins_fail };
+        let fallback = Fallback { session: &session.0, avoids_logins };
         self.closed_to_reader.guard(&session.0, Box::pin(cache.catalog(&scope.schemas, moment, fallback))).await
     }
 

@@ -31,10 +31,14 @@ const LOGIN_INTERVAL: Duration = Duration::from_secs(2);
 /// Polls one host, again and again.
 pub struct Observer<H: HostAccess> {
     access: H,
+    /// The name of the target that it polls for, which its log lines carry.
+    target: Option<String>,
     scope: Arc<Scope>,
     state: State<H::Session>,
     /// Whether the last rest was cut short by the end of the session.
     woken_early: bool,
+    /// Whether it reads the catalog on the probe's session, and keeps no pool.
+    has_one_session: bool,
     /// The host's condition when it was last logged.
     logged: Option<Condition>,
 }
@@ -106,12 +110,33 @@ impl<S> State<S> {
 impl<H: HostAccess> Observer<H> {
     /// It connects at the first poll.
     pub fn new(access: H, scope: Arc<Scope>) -> Self {
-        Self { access, scope, state: State::disconnected(LastSession::None), woken_early: false, logged: None }
+        Self {
+            access,
+            target: None,
+            scope,
+            state: State::disconnected(LastSession::None),
+            woken_early: false,
+            has_one_session: false,
+            logged: None,
+        }
+    }
+
+    /// The same, for the target with this name.
+    pub fn of_target(self, target: Option<String>) -> Self {
+        Self { target, ..self }
     }
 
     /// Changes what is read, from the next poll on. What has been read is kept.
     pub fn set_scope(&mut self, scope: Arc<Scope>) {
         self.scope = scope;
+    }
+
+    /// Has it keep to one session or not, from the next poll on.
+    pub fn keep_to_one_session(&mut self, one: bool) {
+        if one && !self.has_one_session {
+            self.access.close_pool();
+        }
+        self.has_one_session = one;
     }
 
     /// Polls once.
@@ -193,7 +218,7 @@ impl<H: HostAccess> Observer<H> {
                 };
                 match self.access.probe(&connection.session, &self.scope).await.map(Box::new) {
                     Ok(probe) if self.is_left_behind(&connection, &probe.server) => {
-                        tracing::info!(host = %self.access.name(), "the address leads elsewhere, so the old session is given up");
+                        tracing::info!(target = self.target, host = %self.access.name(), "the address leads elsewhere, so the old session is given up");
                         Next::Continue(State::LoggingIn { last: LastSession::None, catalog })
                     }
                     Ok(probe) => {
@@ -205,7 +230,7 @@ impl<H: HostAccess> Observer<H> {
                     Err(error) => match error.kind {
                         // The server may still be up, with only this session ended, so log in again before reporting.
                         ConnectionLost if !is_new => {
-                            tracing::info!(host = %self.access.name(), "the session has ended; logging in again");
+                            tracing::info!(target = self.target, host = %self.access.name(), "the session has ended; logging in again");
                             Next::Continue(State::LoggingIn { last: LastSession::Lost(error), catalog })
                         }
                         HostSilent => Next::Failed(State::disconnected(LastSession::Silent(connection.session)), error),
@@ -219,10 +244,10 @@ impl<H: HostAccess> Observer<H> {
             }
             // Reading -> Probing if anything had to be read, so that the ledgers are no older than the catalog.
             State::Reading { connection, probe, moment } => {
-                let logins_fail = connection.login_error.is_some();
+                let avoids_logins = self.has_one_session || connection.login_error.is_some();
                 let seen = self
                     .access
-                    .catalog(&connection.session, logins_fail, &self.scope, &probe.server.epoch, &moment)
+                    .catalog(&connection.session, avoids_logins, &self.scope, &probe.server.epoch, &moment)
                     .await;
                 let is_unchanged = seen.as_ref().is_ok_and(|seen| !seen.is_new);
                 let result = seen.map(|seen| seen.catalog);
@@ -270,7 +295,7 @@ impl<H: HostAccess> Observer<H> {
             Some(Ok(Ok(session))) => Some(self.connection(session)),
             Some(Ok(Err(error))) if error.kind.spares_old_session() => Some(self.spared(connection.session, error)),
             Some(_) => {
-                tracing::info!(host = %self.access.name(), "a fresh login failed, so the old session is given up");
+                tracing::info!(target = self.target, host = %self.access.name(), "a fresh login failed, so the old session is given up");
                 None
             }
         }
@@ -306,13 +331,13 @@ impl<H: HostAccess> Observer<H> {
         match condition {
             _ if self.logged.as_ref() == Some(&condition) => {}
             Condition::Answering { in_recovery, login_error: None } => {
-                tracing::info!(host = %name, "connected to a {}", if in_recovery { "standby" } else { "primary" });
+                tracing::info!(target = self.target, host = %name, "connected to a {}", if in_recovery { "standby" } else { "primary" });
             }
             Condition::Answering { login_error: Some(kind), .. } => {
-                tracing::warn!(host = %name, reason = %kind.finding(), "a fresh login failed, so the old session is kept");
+                tracing::warn!(target = self.target, host = %name, reason = %kind.finding(), "a fresh login failed, so the old session is kept");
             }
             Condition::Unreadable(kind) => {
-                tracing::warn!(host = %name, reason = %kind.finding(), "the host cannot be read")
+                tracing::warn!(target = self.target, host = %name, reason = %kind.finding(), "the host cannot be read")
             }
         }
         self.logged = Some(condition);

@@ -19,7 +19,7 @@ impl Query {
         let all = statements(sql).into_iter().map(|place| &sql[place]);
         Self {
             excerpts: all.filter(|statement| !is_bookkeeping(&first_word(statement))).map(excerpt).collect(),
-            mentions_commit_or_call: mentions(sql, "commit") || mentions(sql, "call"),
+            mentions_commit_or_call: ["commit", "spi_commit", "call"].iter().any(|word| mentions(sql, word)),
             mentions_concurrently: mentions(sql, "concurrently"),
         }
     }
@@ -32,9 +32,17 @@ pub(super) fn is_bookkeeping(verb: &str) -> bool {
 }
 
 fn excerpt(statement: &[u8]) -> String {
-    let text = String::from_utf8_lossy(statement);
+    let text = String::from_utf8_lossy(before_any_password(statement));
     let words = text.lines().filter(|line| !line.trim_start().starts_with("--")).flat_map(str::split_whitespace);
     let mut letters = words.flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
     let beginning: String = letters.by_ref().take(MOST_LETTERS).collect();
-    if letters.next().is_some() { beginning + "..." } else { beginning }
+    if letters.next().is_some() || text.len() < statement.len() { beginning + "..." } else { beginning }
+}
+
+/// A report goes to CI's log, so it must not have the string that follows the word "password", nor the rest of one that has it.
+fn before_any_password(statement: &[u8]) -> &[u8] {
+    const WORD: &[u8] = b"password";
+    let end = statement.windows(WORD.len()).position(|it| it.eq_ignore_ascii_case(WORD)).map(|at| at + WORD.len());
+    let is_followed_by_a_quote = |end: &usize| statement[*end..].iter().any(|byte| b"'$".contains(byte));
+    &statement[..end.filter(is_followed_by_a_quote).unwrap_or(statement.len())]
 }

@@ -38,9 +38,17 @@ pub(super) fn first_word(statement: &[u8]) -> String {
     String::from_utf8_lossy(word(statement)).to_uppercase()
 }
 
-/// Whether the word is anywhere in the text, even in a string, or as part of a name such as `spi_commit`.
+/// Whether the word is anywhere in the text, even inside a string, since a string can be code. One that is the whole of a
+/// string or of a quoted name is not.
 pub(super) fn mentions(sql: &[u8], wanted: &str) -> bool {
-    sql.split(|byte| !byte.is_ascii_alphanumeric()).any(|word| word.eq_ignore_ascii_case(wanted.as_bytes()))
+    let is_quote = |at: Option<usize>| at.and_then(|at| sql.get(at)).is_some_and(|byte| b"'\"".contains(byte));
+    let mut start = 0;
+    sql.split(|byte| !is_in_name(*byte) || *byte == b'$').any(|word| {
+        let place = start..start + word.len();
+        start = place.end + 1;
+        word.eq_ignore_ascii_case(wanted.as_bytes())
+            && !(is_quote(place.start.checked_sub(1)) && is_quote(Some(place.end)))
+    })
 }
 
 /// The length of the space or the comment that the text starts with.

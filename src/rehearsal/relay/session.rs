@@ -11,12 +11,14 @@ use tokio::{
 use super::{
     conversation::{Conversation, Outcome, Reply},
     message::{Message, leading_number, read_body, server, write_body},
-    turns::Queue,
+    turns::{Ended, Queue},
 };
 use crate::postgres::{Address, open_stream};
 
 /// The codes with which a client asks for TLS or GSSAPI, before it says anything else.
 const ASKS_FOR_ENCRYPTION: [i32; 2] = [80_877_103, 80_877_104];
+/// The code of a request to cancel, which comes on a connection of its own.
+const CANCEL: i32 = 80_877_102;
 /// The kind of authentication request that lists the mechanisms of SASL.
 const SASL: i32 = 10;
 
@@ -24,6 +26,7 @@ struct Session {
     /// The two directions share it, and the client's waits for it to change.
     conversation: watch::Sender<Conversation>,
     backend: OnceLock<i32>,
+    is_in_copy: bool,
     queue: Queue,
 }
 
@@ -36,12 +39,13 @@ pub(super) async fn relay(mut client: TcpStream, copy: Address, queue: Queue) ->
     }
     let mut server = open_stream(&copy).await?;
     write_body(&mut server, &[], &first).await?;
-    // This is a request to cancel, or a session in another database, such as a tool's own scratch one.
-    if database_of(&first) != Some(copy.database().as_bytes()) {
+    if leading_number(&first) == Some(CANCEL) {
         return copy_bidirectional(&mut client, &mut server).await.map(drop);
     }
 
-    let session = Session { conversation: watch::Sender::default(), backend: OnceLock::new(), queue };
+    // A session in another database takes turns too, since it can change a role.
+    let is_in_copy = database_of(&first) == Some(copy.database().as_bytes());
+    let session = Session { is_in_copy, conversation: watch::Sender::default(), backend: OnceLock::new(), queue };
     let ((from_client, to_client), (from_server, mut to_server)) = (client.into_split(), split(server));
     let requests = async {
         let _ = session.pass_requests(BufReader::new(from_client), &mut to_server).await;
@@ -121,7 +125,7 @@ impl Session {
     }
 
     async fn end_turn(&self, outcome: Outcome) {
-        self.queue.end_turn(self.backend(), outcome).await;
+        self.queue.end_turn(self.backend(), Ended { outcome, is_in_copy: self.is_in_copy }).await;
     }
 
     fn backend(&self) -> i32 {

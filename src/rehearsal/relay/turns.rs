@@ -31,7 +31,14 @@ type Hold = oneshot::Sender<()>;
 
 enum Event {
     Wants(i32, Hold),
-    Ended(i32, Outcome, Hold),
+    Ended(i32, Ended, Hold),
+}
+
+/// A request that has ended.
+pub(super) struct Ended {
+    pub(super) outcome: Outcome,
+    /// Whether its session is in the copy, and not in another of the scratch server's databases.
+    pub(super) is_in_copy: bool,
 }
 
 impl Queue {
@@ -40,8 +47,8 @@ impl Queue {
     }
 
     /// Resolves once whatever the request committed has been audited.
-    pub(super) async fn end_turn(&self, backend: i32, outcome: Outcome) {
-        self.wait(|hold| Event::Ended(backend, outcome, hold)).await;
+    pub(super) async fn end_turn(&self, backend: i32, ended: Ended) {
+        self.wait(|hold| Event::Ended(backend, ended, hold)).await;
     }
 
     async fn wait(&self, event: impl FnOnce(Hold) -> Event) {
@@ -56,24 +63,25 @@ pub(in crate::rehearsal) struct Commit {
     pub(in crate::rehearsal) statements: Vec<String>,
     /// At most how many states came before it that could not be stopped at.
     pub(in crate::rehearsal) unaudited: u64,
+    pub(in crate::rehearsal) is_in_copy: bool,
 }
 
 pub(in crate::rehearsal) struct Turns {
     events: mpsc::UnboundedReceiver<Event>,
     waiting: VecDeque<(i32, Hold)>,
     running: BTreeSet<i32>,
-    ended: Vec<(Outcome, Hold)>,
+    ended: Vec<(Ended, Hold)>,
     /// The commits before this have been counted.
     mark: Option<Mark>,
-    /// How many requests the command has made of the copy.
-    pub(in crate::rehearsal) requests: u64,
+    /// Whether the command has made any request of the copy.
+    pub(in crate::rehearsal) has_used_copy: bool,
 }
 
 impl Turns {
     pub(super) fn new() -> (Self, Queue) {
         let (queue, events) = mpsc::unbounded_channel();
         let (waiting, running, ended) = Default::default();
-        (Self { events, waiting, running, ended, mark: None, requests: 0 }, Queue(queue))
+        (Self { events, waiting, running, ended, mark: None, has_used_copy: false }, Queue(queue))
     }
 
     /// Lets the command run to its next commit. It is `None` once the relay and every session have closed.
@@ -92,7 +100,6 @@ impl Turns {
                 // Its connection may have been lost while it waited.
                 if hold.send(()).is_ok() {
                     self.running.insert(backend);
-                    self.requests += 1;
                 }
             }
         }
@@ -126,9 +133,10 @@ impl Turns {
             };
             match event {
                 Some(Event::Wants(backend, hold)) => self.waiting.push_back((backend, hold)),
-                Some(Event::Ended(backend, outcome, hold)) => {
+                Some(Event::Ended(backend, ended, hold)) => {
+                    self.has_used_copy |= ended.is_in_copy;
                     self.running.remove(&backend);
-                    self.ended.push((outcome, hold));
+                    self.ended.push((ended, hold));
                 }
                 None => return Ok(false),
             }
@@ -138,13 +146,14 @@ impl Turns {
     /// The commit that the requests which have ended made, if any. Their messages and the server's transaction ids each
     /// give only an upper bound on the number, for different reasons, so the lower is taken.
     async fn commit(&mut self, scratch: &Scratch) -> Result<Option<Commit>, Error> {
-        let by_messages = self.ended.iter().map(|(outcome, _)| outcome.most_commits).fold(0, u64::saturating_add);
+        let by_messages = self.ended.iter().map(|(ended, _)| ended.outcome.most_commits).fold(0, u64::saturating_add);
         let Some(mark) = self.mark.as_ref().filter(|_| by_messages > 0) else { return Ok(None) };
         let (by_ids, mark) = scratch.commits_since(mark).await?;
         self.mark = Some(mark);
         // The messages say nothing yet of a request that is still running.
         let commits = if self.running.is_empty() { by_ids.min(by_messages) } else { by_ids };
-        let statements = self.ended.iter().flat_map(|(outcome, _)| outcome.statements.clone()).collect();
-        Ok(commits.checked_sub(1).map(|unaudited| Commit { statements, unaudited }))
+        let statements = self.ended.iter().flat_map(|(ended, _)| ended.outcome.statements.clone()).collect();
+        let is_in_copy = self.ended.iter().any(|(ended, _)| ended.is_in_copy);
+        Ok(commits.checked_sub(1).map(|unaudited| Commit { statements, unaudited, is_in_copy }))
     }
 }

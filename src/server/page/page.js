@@ -27,8 +27,8 @@ const words = (name) => name.replaceAll('_', ' ');
 const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? '' : 's'}`;
 const badge = ({ ready, code }) => element(ready ? 'span.badge.passed' : 'span.badge.failed', ready ? 'ready' : code);
 
-function nameOf({ contract, role, profile, digest }) {
-  const parts = [contract, role && `as ${role}`, profile && `(${profile})`, digest && `#${digest.slice(0, 8)}`];
+function nameOf({ target, contract, role, profile, digest }) {
+  const parts = [target && `${target}:`, contract, role && `as ${role}`, profile && `(${profile})`, digest && `#${digest.slice(0, 8)}`];
   return parts.filter(Boolean).join(' ');
 }
 
@@ -98,7 +98,7 @@ function transition({ subject, unix_micros: micros, verdict }) {
 
 function draw({ version, hosts, subscribers, subjects, subjects_omitted: omitted }) {
   const transitions = subjects.flatMap(({ subject, explanation }) => explanation.transitions.map((one) => ({ subject, ...one })));
-  transitions.sort((one, other) => other.verdict.revision - one.verdict.revision);
+  transitions.sort((one, other) => other.unix_micros - one.unix_micros || other.verdict.revision - one.verdict.revision);
   const note = subjects.length ? omitted > 0 && `and ${omitted} more` : 'Waiting for the first observation.';
   const parts = {
     version: [version],

@@ -75,6 +75,7 @@ fn unsafe_or_mistyped_values_are_refused_with_what_to_do() {
     for (base, change, message) in [
         (SECURE, "image.repository=", "build deploy/Dockerfile"),
         (SECURE, "database.secret=", "set database.secret"),
+        (SECURE, "targets.secret=many", "its targets.toml gives each database"),
         (SECURE, "tls.secret=", "or mesh=true"),
         (SECURE, "auth.tokenSecret=", "or mesh=true"),
         (SECURE, "migration.enabled=true", "a Secret of its own"),
@@ -164,6 +165,31 @@ fn the_default_pod_needs_the_token_takes_new_files_without_a_restart_and_stays_r
     core.server.stop("immediate");
     eventually("it closes", || code(&pod, 2) == "unavailable");
     assert!(probes_pass(&pod));
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_pod_with_targets_takes_another_without_a_restart() {
+    let core = ControlCore::at(2);
+    let values = "--set image.repository=readygate,mesh=true,targets.secret=many,targets.contractMaps={core}";
+    let mut pod = Pod::of(&objects(values), "Deployment");
+    let target = |name: &str| {
+        let (url, files) = (core.server.url("readygate"), "contracts = ['../contracts-core']");
+        format!(
+            "[[target]]\nname = '{name}'\ndatabase_url = '{url}'\n{files}\noverrides = '../overrides/{name}.toml'\n"
+        )
+    };
+    pod.give("core", "core-2.toml", &read("contracts/control-core@2.toml"));
+    pod.give("many", "targets.toml", &target("a"));
+    let container = pod.spec["containers"][0].clone();
+    let _server = serve(pod.command(&container));
+    let http = pod.sandbox.http.clone();
+    let status = |name: &str| get(&format!("http://{http}/readyz/control-core@2?target={name}"), &[]).unwrap().0;
+    eventually("the first is ready", || status("a") == 200);
+    assert_eq!(status("b"), 503);
+    pod.give("many", "targets.toml", &(target("a") + &target("b")));
+    pod.mount(&container);
+    eventually("the second is ready", || status("b") == 200);
 }
 
 #[test]

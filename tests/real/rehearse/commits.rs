@@ -32,13 +32,14 @@ fn only_what_is_committed_is_judged_and_a_commit_that_cannot_be_stopped_at_fails
         (vec![&format!("{BREAKAGE}; {REPAIR}")], "1 in all"),
         (vec![&format!("BEGIN; {BREAKAGE}; DO $$ BEGIN {swallowed} END $$; {REPAIR}; COMMIT; RESET ALL")], "1 in all"),
         (vec![&format!("DO $$ BEGIN {swallowed} END $$")], "1 in all"),
+        (vec![&format!("DO $$ BEGIN {swallowed} PERFORM 'call' AS commit_sha; END $$")], "1 in all"),
         (vec![ADDITION, batches], "1 in all"),
         (vec!["CREATE INDEX CONCURRENTLY ON shop.customers (email)"], "1 in all"),
         (vec!["BEGIN", BREAKAGE, "COMMIT AND CHAIN", REPAIR, "END"], CAUGHT),
         (vec!["REVOKE INSERT ON shop.orders FROM shop_app", "GRANT INSERT ON shop.orders TO shop_app"], CAUGHT),
         (vec![&format!("{BREAKAGE}; COMMIT; {REPAIR}")], CAUGHT),
         (vec![&format!("BEGIN; {BREAKAGE}; END; BEGIN ISOLATION LEVEL SERIALIZABLE; {REPAIR}; COMMIT;")], CAUGHT),
-        (vec![&format!("SELECT 'atomic'; {BREAKAGE}; END; {REPAIR}")], "1 hides 1, 1 in all, unaudited"),
+        (vec![&format!("SELECT 'not atomic'; {BREAKAGE}; END; {REPAIR}")], "1 hides 1, 1 in all, unaudited"),
         (vec![&format!("DO $$ BEGIN {BREAKAGE}; COMMIT; {REPAIR}; END $$")], "1 hides 1, 1 in all, unaudited"),
         (vec![&procedure, "CALL shop.dance()"], "2 hides 1, 2 in all, unaudited"),
         (
@@ -53,8 +54,9 @@ fn only_what_is_committed_is_judged_and_a_commit_that_cannot_be_stopped_at_fails
 #[test]
 fn a_query_that_is_sent_in_pieces_gets_the_replies_that_it_would_get_whole() {
     let stage = Stage::new();
-    // psql sends the statements of each line as one query.
-    let script = r"BEGIN \; CREATE TABLE shop.t (n int) \; COMMIT \; SELECT '; COMMIT; ' \; COMMIT \; INSERT INTO shop.t VALUES (1) RETURNING n;
+    // psql sends the statements of each line as one query. It prints a warning whenever that arrives, so those are off.
+    let script = r"SET client_min_messages = error;
+BEGIN \; CREATE TABLE shop.t (n int) \; COMMIT \; SELECT '; COMMIT; ' \; COMMIT \; INSERT INTO shop.t VALUES (1) RETURNING n;
 BEGIN \; INSERT INTO shop.t VALUES (2) \; COMMIT \; SELECT 1/0 \; COMMIT \; INSERT INTO shop.t VALUES (3);
 BEGIN \; COMMIT \; CREATE INDEX CONCURRENTLY ON shop.t (n);
 BEGIN \; COMMIT \; COPY shop.t FROM STDIN \; COMMIT \; TABLE shop.t;

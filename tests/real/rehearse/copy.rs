@@ -57,15 +57,23 @@ fn a_wrong_into_is_refused_before_anything_is_written_or_run() {
     assert_eq!(stage.scratch.sql("SELECT count(*) FROM pg_roles WHERE rolname LIKE 'shop%'"), "0");
 
     stage.psql("--rows shop.absent", &[ADDITION]).says(2, "no table shop.absent");
-    Finished::of(stage.command("").env("PATH", "/nonexistent").arg("true")).says(2, "cannot run pg_dump");
+    Finished::of(stage.command("").env("PATH", "/nonexistent").arg("/bin/true")).says(2, "cannot run pg_dump");
 }
 
 #[test]
 fn a_copy_on_which_a_ready_build_is_closed_is_refused() {
     let stage = Stage::new();
-    stage.scratch.admin("CREATE ROLE shop_app LOGIN SUPERUSER");
-    stage.psql("", &[BREAKAGE]).says(2, "shop@2 is ready in production but not on the copy").says(2, "SUPERUSER");
-    assert_eq!(stage.scratch.sql("SELECT rolsuper FROM pg_roles WHERE rolname = 'shop_app'"), "t");
+    stage.scratch.admin("CREATE ROLE shop_app LOGIN");
+    stage.psql("", &[ADDITION]).says(0, "Passed");
+    stage.shop.server.sql("GRANT bystander TO shop_app");
+    stage.psql("", &[ADDITION]).says(2, "already has the audited role shop_app");
+    stage.shop.server.sql("REVOKE bystander FROM shop_app");
+
+    stage.scratch.admin("DROP DATABASE copy; CREATE DATABASE copy TEMPLATE template0 ENCODING LATIN1");
+    let mut into_latin1 = stage.between(&stage.shop.server.url("shop_owner"), &stage.scratch.url("postgres"), "");
+    Finished::of(into_latin1.arg("true"))
+        .says(2, "shop@2 is ready in production but not on the copy")
+        .says(2, "encoding");
 
     stage.shop.server.sql(BREAKAGE);
     stage.psql("", &[ADDITION]).says(2, "none of these builds is ready");
@@ -129,13 +137,61 @@ fn the_command_gets_the_copy_and_nothing_that_leads_to_production_even_over_tls_
         ("PGSSLMODE", "require"),
     ]);
     command.envs([("DATABASE_URL", &from), ("SPRING_URL", &format!("jdbc:{from}")), ("SCRATCH", &into)]);
+    command.env("DIRECT_URL", "postgresql://shop_owner:hunter%202@pooler/shop");
+    command.env("ALIAS", format!("postgresql://localhost:{}/shop", production.port));
     command.env("CACHE", "redis://127.0.0.1:1").args(["sh", "-c"]);
     let rehearsed = Finished::of(
         command.arg(format!("env; psql -Xc '{ADDITION}' \"$DATABASE_URL\" && ! PGPASSWORD=wrong psql -l")),
     );
     assert_eq!(outline(&rehearsed), "1 in all", "{}", rehearsed.stderr);
-    for secret in ["hunter", "letmein", "DB_HOST=", &production.address(), &scratch.address()] {
+    for secret in ["hunter", "letmein", "DB_HOST=", "ALIAS=", &production.address(), &scratch.address()] {
         assert!(!rehearsed.stderr.contains(secret), "{secret} in {}", rehearsed.stderr);
     }
     rehearsed.says(0, "CACHE=redis").says(0, "PGUSER=shop_owner");
+}
+
+#[test]
+fn a_change_to_a_role_is_seen_for_every_database_and_from_any() {
+    let stage = Stage::with(
+        "RESET ROLE; ALTER ROLE shop_owner CREATEROLE; GRANT shop_app TO shop_owner WITH ADMIN TRUE, INHERIT FALSE; ALTER ROLE shop_app SET search_path = shop",
+    );
+    let lost_path = stage.psql("--json", &["ALTER ROLE shop_app SET search_path = public"]);
+    assert_eq!(outline(&lost_path), "1 closes shop@2, 1 in all, would_close");
+    let elsewhere = "psql -X -d postgres -c 'ALTER ROLE shop_app NOLOGIN' -c 'ALTER ROLE shop_app LOGIN'";
+    assert_eq!(
+        outline(&Finished::of(stage.command("--json").args(["sh", "-c", elsewhere]))),
+        "1 closes shop@2, 2 opens shop@2, 2 in all, never_connected, would_close"
+    );
+}
+
+#[test]
+fn what_others_have_put_in_production_neither_runs_on_the_copy_nor_stops_a_migration() {
+    let stage = Stage::with(
+        "RESET ROLE; ALTER ROLE shop_owner CREATEROLE; CREATE ROLE analyst; CREATE TABLE public.notes (); CREATE EXTENSION dblink;
+         CREATE SCHEMA audit; CREATE TABLE audit.hits (n int); CREATE VIEW audit.seen AS TABLE audit.hits;
+         CREATE FUNCTION audit.refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'fired'; END $$;
+         GRANT CREATE ON DATABASE pristine TO shop_owner; SET ROLE shop_owner; CREATE SCHEMA tools;
+         CREATE EXTENSION pg_trgm SCHEMA tools; CREATE TABLE shop.parent (n int PRIMARY KEY); INSERT INTO shop.parent VALUES (1);
+         CREATE TABLE shop.seeds (n int REFERENCES shop.parent) PARTITION BY LIST (n);
+         CREATE TABLE shop.seeds_1 PARTITION OF shop.seeds DEFAULT; INSERT INTO shop.seeds VALUES (1); RESET ROLE;
+         CREATE TRIGGER refuse AFTER INSERT ON shop.seeds FOR EACH ROW EXECUTE FUNCTION audit.refuse()",
+    );
+    let production = &stage.shop.server;
+    production.sql(&format!(
+        "CREATE MATERIALIZED VIEW public.far AS SELECT * FROM public.dblink('{}', 'INSERT INTO audit.hits VALUES (1) RETURNING n') AS t(n int)",
+        production.url("postgres")
+    ));
+    let migration = [
+        "DROP EXTENSION pg_trgm",
+        "CREATE ROLE reporting PASSWORD 'hunter2'",
+        "GRANT SELECT ON shop.orders TO analyst, reporting",
+    ];
+    for _ in 0..2 {
+        let rehearsed = stage.psql("--json --rows shop.seeds", &migration);
+        assert_eq!(outline(&rehearsed), "3 in all", "{}", rehearsed.stderr);
+        assert_eq!(rehearsed.json()["commits"][1]["statements"][0], "CREATE ROLE reporting PASSWORD...");
+        rehearsed.says(0, "warning: not everything could be copied");
+    }
+    assert_eq!(stage.scratch.sql("SELECT (SELECT count(*) FROM shop.seeds), count(*) FROM public.far"), "1|0");
+    assert_eq!(production.sql("SELECT count(*) FROM audit.hits"), "1");
 }

@@ -14,6 +14,7 @@ fn a_command_that_fails_or_does_not_migrate_the_copy_never_passes() {
     assert_eq!(outline(&stage.psql("--json", &["SELECT 1"])), "0 in all, nothing_committed");
     assert_eq!(outline(&Finished::of(stage.command("--json").arg("true"))), "0 in all, never_connected");
     Finished::of(stage.command("").arg("no-such-program")).says(2, "cannot start no-such-program");
+    assert_eq!(stage.scratch.sql("SELECT to_regnamespace('shop')"), "", "the copy was made all the same");
 
     let around = format!("psql -Xc '{ADDITION}'; psql -Xc '{BREAKAGE}' {}", stage.scratch.url("postgres"));
     let finished = Finished::of(stage.command("--json").args(["sh", "-c", &around]));

@@ -29,6 +29,7 @@ class BaseGate:
         servers: str | Iterable[str],
         contract: str,
         *,
+        target: str = "",
         role: str = "",
         profile: str = "",
         digest: str = "",
@@ -46,6 +47,7 @@ class BaseGate:
         Args:
             servers: One `HOST:PORT` or several. Every address of every name is watched.
             contract: The contract that this build was made for, as `NAME@VERSION`.
+            target: Which of the servers' databases. It may be left out if only one has the contract.
             role: The role that it logs in as. If empty, the recorded role of every profile must pass.
             profile: The profile to hold the role to, if not the server's default.
             digest: The SHA-256 digest that the server's copy of the contract must have, in hexadecimal.
@@ -57,7 +59,7 @@ class BaseGate:
             token_file: Its first line that is not blank is a bearer token. It needs TLS, except on loopback.
         """
         endpoints = parse_servers(servers)
-        request = encode_request(Subject(contract, role, profile, digest))
+        request = encode_request(Subject(contract, role, profile, digest, target))
         security = Security(
             endpoints,
             tls=tls,

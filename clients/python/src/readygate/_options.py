@@ -44,6 +44,7 @@ class Subject:
     role: str = ""
     profile: str = ""
     digest: str = ""
+    target: str = ""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

@@ -81,6 +81,14 @@ contracts:
 more-contracts:
   configMap: { name: {{ quote .contracts.configMap }} }
 {{- end }}
+{{- if .targets.secret }}
+targets:
+  secret: { secretName: {{ quote .targets.secret }}, defaultMode: 288 }
+{{- end }}
+{{- range .targets.contractMaps }}
+contracts-{{ . }}:
+  configMap: { name: {{ quote . }} }
+{{- end }}
 {{- if .database.passwordKey }}
 database: {{ include "readygate.secretKey" (list .database.secret .database.passwordKey "password") | nindent 2 }}
 {{- end }}

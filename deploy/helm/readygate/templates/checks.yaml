@@ -3,10 +3,13 @@
 {{- if not .image.repository }}
 {{- fail "set image.repository: no image is published, so build deploy/Dockerfile and push it to your registry" }}
 {{- end }}
-{{- if not .database.secret }}
-{{- fail "set database.secret to a Secret that holds the database URL" }}
+{{- if .targets.secret }}
+{{- if or .database.secret .database.passwordKey .contracts.bundled .roles .overrides }}
+{{- fail "with targets.secret, its targets.toml gives each database, password, bundled contract, role and overrides file" }}
 {{- end }}
-{{- if not (or .contracts.files .contracts.configMap .contracts.bundled) }}
+{{- else if not .database.secret }}
+{{- fail "set database.secret to a Secret that holds the database URL, or targets.secret for several databases" }}
+{{- else if not (or .contracts.files .contracts.configMap .contracts.bundled) }}
 {{- fail "give a contract in contracts.files, contracts.configMap or contracts.bundled" }}
 {{- end }}
 {{- if not (or .mesh (and .tls.secret (or .auth.tokenSecret .auth.clientCaSecret))) }}
@@ -15,7 +18,7 @@
 {{- if and .auth.clientCaSecret (not .tls.secret) }}
 {{- fail "auth.clientCaSecret needs tls.secret" }}
 {{- end }}
-{{- if and .migration.enabled (has .migration.secret (list "" .database.secret)) }}
+{{- if and .migration.enabled (has .migration.secret (list "" .database.secret .targets.secret)) }}
 {{- fail "set migration.secret to a Secret of its own, with the owner's URL: the servers must not hold that login" }}
 {{- end }}
 {{- end }}

@@ -51,6 +51,9 @@ spec:
             - --max-connections={{ int .maxConnections }}
             - --max-streams={{ int .maxStreams }}
             - --log-format={{ .logFormat }}
+            {{- if .targets.secret }}
+            - --config=/etc/readygate/targets/targets.toml
+            {{- else }}
             - --overrides=/etc/readygate/overrides/overrides.toml
             {{- if .contracts.files }}
             - --contract=/etc/readygate/contracts
@@ -67,6 +70,7 @@ spec:
             {{- if .database.passwordKey }}
             - --password-file=/etc/readygate/database/password
             {{- end }}
+            {{- end }}
             {{- if .tls.secret }}
             - --tls-cert=/etc/readygate/tls/tls.crt
             - --tls-key=/etc/readygate/tls/tls.key
@@ -81,9 +85,11 @@ spec:
             - --behind-mesh
             {{- end }}
           env:
+            {{- if .database.secret }}
             - name: READYGATE_DATABASE_URL
               valueFrom:
                 secretKeyRef: { name: {{ quote .database.secret }}, key: {{ quote .database.urlKey }} }
+            {{- end }}
             {{- if .tracing.endpoint }}
             - { name: OTEL_EXPORTER_OTLP_ENDPOINT, value: {{ quote .tracing.endpoint }} }
             - { name: OTEL_EXPORTER_OTLP_PROTOCOL, value: {{ quote .tracing.protocol }} }

@@ -33,7 +33,7 @@ impl Supervised {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let mut interruptions =
             Interruptions { signals: self.supervisor.detach()?, supervisor: &self.supervisor, heard: None };
-        let prepare = async { anyhow::Ok(Rehearsal::prepare(self.rehearse.plan().await?).await?) };
+        let prepare = async { anyhow::Ok(Rehearsal::prepare(self.rehearse.plan().await?, report::warning).await?) };
         let mut rehearsal = tokio::select! {
             rehearsal = prepare => rehearsal?,
             signal = interruptions.next() => {

@@ -1,8 +1,14 @@
 //! The flags of `rehearse`, and the plan that they make.
 
-use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::{Args, builder::FalseyValueParser};
 use readygate::{
     client::Remote,
@@ -51,6 +57,9 @@ pub struct Rehearse {
     /// Count only the builds that replicas of this readygate server rely on; may be repeated
     #[arg(long = "server", env = "READYGATE_SERVER", value_name = "HOST:PORT", value_delimiter = ',')]
     servers: Vec<String>,
+    /// Which of the servers' databases --from is, if they have several
+    #[arg(long, env = "READYGATE_TARGET", value_name = "NAME")]
+    target: Option<String>,
     /// Stop the command if it has not ended by then
     #[arg(long, env = "READYGATE_TIMEOUT", default_value = "10m", value_name = "TIME", value_parser = humantime::parse_duration)]
     pub(super) timeout: Duration,
@@ -73,6 +82,7 @@ struct InProduction {
 
 impl Rehearse {
     pub(super) async fn plan(&self) -> anyhow::Result<Plan> {
+        self.require_program()?;
         let from = addresses(&self.from, self.password_file.as_deref()).context("--from")?;
         let into = addresses(&self.into, None).context("--into")?;
         let next = self.next.as_deref().map(contracts::load).transpose()?.map(|contract| contract.id());
@@ -100,14 +110,31 @@ impl Rehearse {
         Ok(Plan { from, into, builds, bindings, with_rows: self.rows.clone() })
     }
 
+    /// A mistyped command would otherwise be found only once the copy is made, and `--into` is no longer empty.
+    fn require_program(&self) -> anyhow::Result<()> {
+        let program = Path::new(self.command.first().context("no command")?);
+        let is_found = if program.components().count() > 1 {
+            program.is_file()
+        } else {
+            env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
+        };
+        ensure!(is_found, "cannot start {}: there is no such program", program.display());
+        Ok(())
+    }
+
     /// A replica subscribes to every server, so the servers' counts are not added up.
     async fn ask_servers(&self) -> anyhow::Result<BTreeMap<String, InProduction>> {
         let mut all = BTreeMap::<String, InProduction>::new();
         for server in &self.servers {
             let remote = Remote::new(server, &self.credentials.clone().into())?;
-            let explanations =
-                remote.explain(Subject::default()).await.with_context(|| format!("--server {server}"))?;
+            let explanations = remote
+                .explain(Subject { target: self.target.clone(), ..Subject::default() })
+                .await
+                .with_context(|| format!("--server {server}"))?;
+            let targets: BTreeSet<_> = explanations.iter().map(|explanation| &explanation.verdict.target).collect();
+            ensure!(targets.len() == 1, "--server {server} has several targets; name one with --target");
             for explanation in explanations {
+                ensure!(!explanation.verdict.contract.is_empty(), "--server {server} has no such --target");
                 let audience = explanation
                     .audience
                     .with_context(|| format!("--server {server} is too old to count its subscribers"))?;

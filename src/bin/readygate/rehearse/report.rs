@@ -15,13 +15,13 @@ use crate::render::{self, BAD, GOOD, Plain, QUIET, UNSURE};
 /// How many of a commit's statements, and of a closing's findings, are shown. `--json` has more.
 const MOST_SHOWN: usize = 3;
 
+pub(super) fn warning(text: &str) {
+    eprintln!("readygate: warning: {}", Plain(text));
+}
+
 /// What is about to happen, before the command's own output.
 pub(super) fn introduction(rehearsal: &Rehearsal) {
-    let [production, copy] = rehearsal.majors;
     eprintln!("readygate: the copy is made; running the command on it");
-    if production != copy {
-        eprintln!("readygate: warning: production runs PostgreSQL {production}, but the copy runs {copy}");
-    }
     let environment = &rehearsal.environment;
     let gone = environment.removed.iter().map(|name| name.to_string_lossy());
     let gone: BTreeSet<_> =

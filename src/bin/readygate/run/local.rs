@@ -4,22 +4,18 @@ use readygate::{
     client::{Feed, Gate},
     contract::RoleBindings,
     model::verdict::Subject,
-    monitor::{Contracts, Followed, Interest, Monitor, Status, SubscribeError, Subscription},
+    monitor::{Contracts, Interest, Monitor, Status, SubscribeError, Subscription},
     postgres::Address,
 };
-use tokio::{
-    sync::watch,
-    time::{Instant, timeout},
-};
+use tokio::time::{Instant, timeout};
 
-use crate::{contracts, monitoring::MonitorFlags};
+use crate::{contracts, follow::unchanging, monitoring::MonitorFlags};
 
 /// The subject's contract is a file. It belongs to the build that is being run, so it is read once.
 pub(super) fn gate(addresses: Vec<Address>, subject: Subject, flags: &MonitorFlags) -> anyhow::Result<Gate> {
     let contract = contracts::load(&subject.contract)?;
     let id = contract.id();
-    let last_good = Contracts::for_any_login([contract], &RoleBindings::new());
-    let (_, contracts) = watch::channel(Followed { last_good, fault: None });
+    let contracts = unchanging(Contracts::for_any_login([contract], &RoleBindings::new()));
     let monitor = Monitor::start(addresses, flags.config(contracts)?)?;
     let subscription = monitor.subscribe(Subject { contract: id.clone(), ..subject }, Interest::Stream)?;
     Ok(Gate::fed_by(&id, |feed| pass_on(monitor, subscription, feed)))

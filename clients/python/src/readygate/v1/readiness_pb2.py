@@ -24,49 +24,49 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1creadygate/v1/readiness.proto\x12\x0creadygate.v1\"O\n\x0c\x43heckRequest\x12\x10\n\x08\x63ontract\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0f\n\x07profile\x18\x03 \x01(\t\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\"a\n\rCheckResponse\x12&\n\x07verdict\x18\x01 \x01(\x0b\x32\x15.readygate.v1.Verdict\x12(\n\x08\x63ontract\x18\x02 \x01(\x0b\x32\x16.readygate.v1.Contract\"i\n\x0cWatchRequest\x12\x10\n\x08\x63ontract\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0f\n\x07profile\x18\x03 \x01(\t\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12\x18\n\x10transitions_only\x18\x05 \x01(\x08\"\x99\x01\n\rWatchResponse\x12&\n\x07verdict\x18\x01 \x01(\x0b\x32\x15.readygate.v1.Verdict\x12\"\n\x05lease\x18\x02 \x01(\x0b\x32\x13.readygate.v1.Lease\x12(\n\x08\x63ontract\x18\x03 \x01(\x0b\x32\x16.readygate.v1.Contract\x12\x12\n\nserver_run\x18\x04 \x01(\x07\"J\n\x05Lease\x12\x16\n\x0erequest_micros\x18\x01 \x01(\x04\x12\x14\n\x0c\x62\x65gan_micros\x18\x02 \x01(\x04\x12\x13\n\x0b\x65nds_micros\x18\x03 \x01(\x04\"\xc4\x03\n\x07Verdict\x12\x12\n\x05ready\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\'\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x15.readygate.v1.Finding\x12\x18\n\x10\x66indings_omitted\x18\x04 \x01(\r\x12\x10\n\x08\x64\x61tabase\x18\x05 \x01(\t\x12\"\n\x05\x65poch\x18\x06 \x01(\x0b\x32\x13.readygate.v1.Epoch\x12\x10\n\x08revision\x18\x07 \x01(\x04\x12\x10\n\x08\x63losings\x18\x08 \x01(\x04\x12\x10\n\x08\x63ontract\x18\t \x01(\t\x12\r\n\x05roles\x18\n \x03(\t\x12\x14\n\x0cserver_major\x18\x0b \x01(\r\x12\'\n\x08warnings\x18\x0c \x03(\x0b\x32\x15.readygate.v1.Finding\x12\x39\n\x11\x61\x63\x63\x65pted_timeline\x18\r \x01(\x0b\x32\x1e.readygate.v1.AcceptedTimeline\x12\x10\n\x08trace_id\x18\x0e \x01(\t\x12\x0f\n\x07span_id\x18\x0f \x01(\t\x12\"\n\x05\x64rift\x18\x10 \x01(\x0b\x32\x13.readygate.v1.Drift\x12\x0e\n\x06\x62\x65hind\x18\x11 \x01(\x08\x42\x08\n\x06_ready\"4\n\x05\x44rift\x12\x0c\n\x04safe\x18\x01 \x01(\r\x12\r\n\x05risky\x18\x02 \x01(\r\x12\x0e\n\x06\x64igest\x18\x03 \x01(\x06\"0\n\x10\x41\x63\x63\x65ptedTimeline\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08timeline\x18\x02 \x01(\r\"Q\n\x05\x45poch\x12\x19\n\x11system_identifier\x18\x01 \x01(\t\x12\x10\n\x08timeline\x18\x02 \x01(\r\x12\x1b\n\x13started_unix_micros\x18\x03 \x01(\x03\"t\n\x07\x46inding\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0e\n\x06object\x18\x02 \x01(\t\x12\x10\n\x08\x65xpected\x18\x03 \x01(\t\x12\r\n\x05\x66ound\x18\x04 \x01(\t\x12\x0e\n\x06remedy\x18\x05 \x01(\t\x12\r\n\x05\x63lass\x18\x06 \x01(\t\x12\x0b\n\x03why\x18\x07 \x01(\t\"P\n\x08\x43ontract\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x15\n\rmigration_ids\x18\x04 \x03(\t\"Q\n\x0e\x45xplainRequest\x12\x10\n\x08\x63ontract\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0f\n\x07profile\x18\x03 \x01(\t\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\"B\n\x0f\x45xplainResponse\x12/\n\x0c\x65xplanations\x18\x01 \x03(\x0b\x32\x19.readygate.v1.Explanation\"\xef\x01\n\x0b\x45xplanation\x12&\n\x07verdict\x18\x01 \x01(\x0b\x32\x15.readygate.v1.Verdict\x12!\n\x05gates\x18\x02 \x03(\x0b\x32\x12.readygate.v1.Gate\x12\'\n\x08warnings\x18\x03 \x03(\x0b\x32\x15.readygate.v1.Finding\x12\x13\n\x0bnot_audited\x18\x04 \x03(\t\x12-\n\x0btransitions\x18\x05 \x03(\x0b\x32\x18.readygate.v1.Transition\x12(\n\x08\x61udience\x18\x06 \x01(\x0b\x32\x16.readygate.v1.Audience\"/\n\x08\x41udience\x12\x13\n\x0bsubscribers\x18\x01 \x01(\r\x12\x0e\n\x06polled\x18\x02 \x01(\x08\"\x90\x01\n\x04Gate\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x07outcome\x18\x02 \x01(\x0e\x32\x15.readygate.v1.Outcome\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\'\n\x08\x66indings\x18\x04 \x03(\x0b\x32\x15.readygate.v1.Finding\x12\x18\n\x10\x66indings_omitted\x18\x05 \x01(\r\"I\n\nTransition\x12\x13\n\x0bunix_micros\x18\x01 \x01(\x03\x12&\n\x07verdict\x18\x02 \x01(\x0b\x32\x15.readygate.v1.Verdict*z\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n\x0eOUTCOME_PASSED\x10\x01\x12\x12\n\x0eOUTCOME_FAILED\x10\x02\x12\x15\n\x11OUTCOME_UNDECIDED\x10\x03\x12\x17\n\x13OUTCOME_NOT_REACHED\x10\x04\x32\xd9\x01\n\tReadiness\x12@\n\x05\x43heck\x12\x1a.readygate.v1.CheckRequest\x1a\x1b.readygate.v1.CheckResponse\x12\x42\n\x05Watch\x12\x1a.readygate.v1.WatchRequest\x1a\x1b.readygate.v1.WatchResponse0\x01\x12\x46\n\x07\x45xplain\x12\x1c.readygate.v1.ExplainRequest\x1a\x1d.readygate.v1.ExplainResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1creadygate/v1/readiness.proto\x12\x0creadygate.v1\"_\n\x0c\x43heckRequest\x12\x10\n\x08\x63ontract\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0f\n\x07profile\x18\x03 \x01(\t\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12\x0e\n\x06target\x18\x06 \x01(\t\"a\n\rCheckResponse\x12&\n\x07verdict\x18\x01 \x01(\x0b\x32\x15.readygate.v1.Verdict\x12(\n\x08\x63ontract\x18\x02 \x01(\x0b\x32\x16.readygate.v1.Contract\"y\n\x0cWatchRequest\x12\x10\n\x08\x63ontract\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0f\n\x07profile\x18\x03 \x01(\t\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12\x18\n\x10transitions_only\x18\x05 \x01(\x08\x12\x0e\n\x06target\x18\x06 \x01(\t\"\x99\x01\n\rWatchResponse\x12&\n\x07verdict\x18\x01 \x01(\x0b\x32\x15.readygate.v1.Verdict\x12\"\n\x05lease\x18\x02 \x01(\x0b\x32\x13.readygate.v1.Lease\x12(\n\x08\x63ontract\x18\x03 \x01(\x0b\x32\x16.readygate.v1.Contract\x12\x12\n\nserver_run\x18\x04 \x01(\x07\"J\n\x05Lease\x12\x16\n\x0erequest_micros\x18\x01 \x01(\x04\x12\x14\n\x0c\x62\x65gan_micros\x18\x02 \x01(\x04\x12\x13\n\x0b\x65nds_micros\x18\x03 \x01(\x04\"\xd4\x03\n\x07Verdict\x12\x12\n\x05ready\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\'\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x15.readygate.v1.Finding\x12\x18\n\x10\x66indings_omitted\x18\x04 \x01(\r\x12\x10\n\x08\x64\x61tabase\x18\x05 \x01(\t\x12\"\n\x05\x65poch\x18\x06 \x01(\x0b\x32\x13.readygate.v1.Epoch\x12\x10\n\x08revision\x18\x07 \x01(\x04\x12\x10\n\x08\x63losings\x18\x08 \x01(\x04\x12\x10\n\x08\x63ontract\x18\t \x01(\t\x12\r\n\x05roles\x18\n \x03(\t\x12\x14\n\x0cserver_major\x18\x0b \x01(\r\x12\'\n\x08warnings\x18\x0c \x03(\x0b\x32\x15.readygate.v1.Finding\x12\x39\n\x11\x61\x63\x63\x65pted_timeline\x18\r \x01(\x0b\x32\x1e.readygate.v1.AcceptedTimeline\x12\x10\n\x08trace_id\x18\x0e \x01(\t\x12\x0f\n\x07span_id\x18\x0f \x01(\t\x12\"\n\x05\x64rift\x18\x10 \x01(\x0b\x32\x13.readygate.v1.Drift\x12\x0e\n\x06\x62\x65hind\x18\x11 \x01(\x08\x12\x0e\n\x06target\x18\x12 \x01(\tB\x08\n\x06_ready\"4\n\x05\x44rift\x12\x0c\n\x04safe\x18\x01 \x01(\r\x12\r\n\x05risky\x18\x02 \x01(\r\x12\x0e\n\x06\x64igest\x18\x03 \x01(\x06\"0\n\x10\x41\x63\x63\x65ptedTimeline\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08timeline\x18\x02 \x01(\r\"Q\n\x05\x45poch\x12\x19\n\x11system_identifier\x18\x01 \x01(\t\x12\x10\n\x08timeline\x18\x02 \x01(\r\x12\x1b\n\x13started_unix_micros\x18\x03 \x01(\x03\"t\n\x07\x46inding\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0e\n\x06object\x18\x02 \x01(\t\x12\x10\n\x08\x65xpected\x18\x03 \x01(\t\x12\r\n\x05\x66ound\x18\x04 \x01(\t\x12\x0e\n\x06remedy\x18\x05 \x01(\t\x12\r\n\x05\x63lass\x18\x06 \x01(\t\x12\x0b\n\x03why\x18\x07 \x01(\t\"P\n\x08\x43ontract\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x15\n\rmigration_ids\x18\x04 \x03(\t\"a\n\x0e\x45xplainRequest\x12\x10\n\x08\x63ontract\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0f\n\x07profile\x18\x03 \x01(\t\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12\x0e\n\x06target\x18\x06 \x01(\t\"B\n\x0f\x45xplainResponse\x12/\n\x0c\x65xplanations\x18\x01 \x03(\x0b\x32\x19.readygate.v1.Explanation\"\xef\x01\n\x0b\x45xplanation\x12&\n\x07verdict\x18\x01 \x01(\x0b\x32\x15.readygate.v1.Verdict\x12!\n\x05gates\x18\x02 \x03(\x0b\x32\x12.readygate.v1.Gate\x12\'\n\x08warnings\x18\x03 \x03(\x0b\x32\x15.readygate.v1.Finding\x12\x13\n\x0bnot_audited\x18\x04 \x03(\t\x12-\n\x0btransitions\x18\x05 \x03(\x0b\x32\x18.readygate.v1.Transition\x12(\n\x08\x61udience\x18\x06 \x01(\x0b\x32\x16.readygate.v1.Audience\"/\n\x08\x41udience\x12\x13\n\x0bsubscribers\x18\x01 \x01(\r\x12\x0e\n\x06polled\x18\x02 \x01(\x08\"\x90\x01\n\x04Gate\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x07outcome\x18\x02 \x01(\x0e\x32\x15.readygate.v1.Outcome\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\'\n\x08\x66indings\x18\x04 \x03(\x0b\x32\x15.readygate.v1.Finding\x12\x18\n\x10\x66indings_omitted\x18\x05 \x01(\r\"I\n\nTransition\x12\x13\n\x0bunix_micros\x18\x01 \x01(\x03\x12&\n\x07verdict\x18\x02 \x01(\x0b\x32\x15.readygate.v1.Verdict*z\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n\x0eOUTCOME_PASSED\x10\x01\x12\x12\n\x0eOUTCOME_FAILED\x10\x02\x12\x15\n\x11OUTCOME_UNDECIDED\x10\x03\x12\x17\n\x13OUTCOME_NOT_REACHED\x10\x04\x32\xd9\x01\n\tReadiness\x12@\n\x05\x43heck\x12\x1a.readygate.v1.CheckRequest\x1a\x1b.readygate.v1.CheckResponse\x12\x42\n\x05Watch\x12\x1a.readygate.v1.WatchRequest\x1a\x1b.readygate.v1.WatchResponse0\x01\x12\x46\n\x07\x45xplain\x12\x1c.readygate.v1.ExplainRequest\x1a\x1d.readygate.v1.ExplainResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'readygate.v1.readiness_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_OUTCOME']._serialized_start=2071
-  _globals['_OUTCOME']._serialized_end=2193
+  _globals['_OUTCOME']._serialized_start=2135
+  _globals['_OUTCOME']._serialized_end=2257
   _globals['_CHECKREQUEST']._serialized_start=46
-  _globals['_CHECKREQUEST']._serialized_end=125
-  _globals['_CHECKRESPONSE']._serialized_start=127
-  _globals['_CHECKRESPONSE']._serialized_end=224
-  _globals['_WATCHREQUEST']._serialized_start=226
-  _globals['_WATCHREQUEST']._serialized_end=331
-  _globals['_WATCHRESPONSE']._serialized_start=334
-  _globals['_WATCHRESPONSE']._serialized_end=487
-  _globals['_LEASE']._serialized_start=489
-  _globals['_LEASE']._serialized_end=563
-  _globals['_VERDICT']._serialized_start=566
-  _globals['_VERDICT']._serialized_end=1018
-  _globals['_DRIFT']._serialized_start=1020
-  _globals['_DRIFT']._serialized_end=1072
-  _globals['_ACCEPTEDTIMELINE']._serialized_start=1074
-  _globals['_ACCEPTEDTIMELINE']._serialized_end=1122
-  _globals['_EPOCH']._serialized_start=1124
-  _globals['_EPOCH']._serialized_end=1205
-  _globals['_FINDING']._serialized_start=1207
-  _globals['_FINDING']._serialized_end=1323
-  _globals['_CONTRACT']._serialized_start=1325
-  _globals['_CONTRACT']._serialized_end=1405
-  _globals['_EXPLAINREQUEST']._serialized_start=1407
-  _globals['_EXPLAINREQUEST']._serialized_end=1488
-  _globals['_EXPLAINRESPONSE']._serialized_start=1490
-  _globals['_EXPLAINRESPONSE']._serialized_end=1556
-  _globals['_EXPLANATION']._serialized_start=1559
-  _globals['_EXPLANATION']._serialized_end=1798
-  _globals['_AUDIENCE']._serialized_start=1800
-  _globals['_AUDIENCE']._serialized_end=1847
-  _globals['_GATE']._serialized_start=1850
-  _globals['_GATE']._serialized_end=1994
-  _globals['_TRANSITION']._serialized_start=1996
-  _globals['_TRANSITION']._serialized_end=2069
-  _globals['_READINESS']._serialized_start=2196
-  _globals['_READINESS']._serialized_end=2413
+  _globals['_CHECKREQUEST']._serialized_end=141
+  _globals['_CHECKRESPONSE']._serialized_start=143
+  _globals['_CHECKRESPONSE']._serialized_end=240
+  _globals['_WATCHREQUEST']._serialized_start=242
+  _globals['_WATCHREQUEST']._serialized_end=363
+  _globals['_WATCHRESPONSE']._serialized_start=366
+  _globals['_WATCHRESPONSE']._serialized_end=519
+  _globals['_LEASE']._serialized_start=521
+  _globals['_LEASE']._serialized_end=595
+  _globals['_VERDICT']._serialized_start=598
+  _globals['_VERDICT']._serialized_end=1066
+  _globals['_DRIFT']._serialized_start=1068
+  _globals['_DRIFT']._serialized_end=1120
+  _globals['_ACCEPTEDTIMELINE']._serialized_start=1122
+  _globals['_ACCEPTEDTIMELINE']._serialized_end=1170
+  _globals['_EPOCH']._serialized_start=1172
+  _globals['_EPOCH']._serialized_end=1253
+  _globals['_FINDING']._serialized_start=1255
+  _globals['_FINDING']._serialized_end=1371
+  _globals['_CONTRACT']._serialized_start=1373
+  _globals['_CONTRACT']._serialized_end=1453
+  _globals['_EXPLAINREQUEST']._serialized_start=1455
+  _globals['_EXPLAINREQUEST']._serialized_end=1552
+  _globals['_EXPLAINRESPONSE']._serialized_start=1554
+  _globals['_EXPLAINRESPONSE']._serialized_end=1620
+  _globals['_EXPLANATION']._serialized_start=1623
+  _globals['_EXPLANATION']._serialized_end=1862
+  _globals['_AUDIENCE']._serialized_start=1864
+  _globals['_AUDIENCE']._serialized_end=1911
+  _globals['_GATE']._serialized_start=1914
+  _globals['_GATE']._serialized_end=2058
+  _globals['_TRANSITION']._serialized_start=2060
+  _globals['_TRANSITION']._serialized_end=2133
+  _globals['_READINESS']._serialized_start=2260
+  _globals['_READINESS']._serialized_end=2477
 # @@protoc_insertion_point(module_scope)

@@ -20,16 +20,18 @@ OUTCOME_UNDECIDED: Outcome
 OUTCOME_NOT_REACHED: Outcome
 
 class CheckRequest(_message.Message):
-    __slots__ = ("contract", "role", "profile", "digest")
+    __slots__ = ("contract", "role", "profile", "digest", "target")
     CONTRACT_FIELD_NUMBER: _ClassVar[int]
     ROLE_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
     contract: str
     role: str
     profile: str
     digest: str
-    def __init__(self, contract: _Optional[str] = ..., role: _Optional[str] = ..., profile: _Optional[str] = ..., digest: _Optional[str] = ...) -> None: ...
+    target: str
+    def __init__(self, contract: _Optional[str] = ..., role: _Optional[str] = ..., profile: _Optional[str] = ..., digest: _Optional[str] = ..., target: _Optional[str] = ...) -> None: ...
 
 class CheckResponse(_message.Message):
     __slots__ = ("verdict", "contract")
@@ -40,18 +42,20 @@ class CheckResponse(_message.Message):
     def __init__(self, verdict: _Optional[_Union[Verdict, _Mapping]] = ..., contract: _Optional[_Union[Contract, _Mapping]] = ...) -> None: ...
 
 class WatchRequest(_message.Message):
-    __slots__ = ("contract", "role", "profile", "digest", "transitions_only")
+    __slots__ = ("contract", "role", "profile", "digest", "transitions_only", "target")
     CONTRACT_FIELD_NUMBER: _ClassVar[int]
     ROLE_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     TRANSITIONS_ONLY_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
     contract: str
     role: str
     profile: str
     digest: str
     transitions_only: bool
-    def __init__(self, contract: _Optional[str] = ..., role: _Optional[str] = ..., profile: _Optional[str] = ..., digest: _Optional[str] = ..., transitions_only: bool = ...) -> None: ...
+    target: str
+    def __init__(self, contract: _Optional[str] = ..., role: _Optional[str] = ..., profile: _Optional[str] = ..., digest: _Optional[str] = ..., transitions_only: bool = ..., target: _Optional[str] = ...) -> None: ...
 
 class WatchResponse(_message.Message):
     __slots__ = ("verdict", "lease", "contract", "server_run")
@@ -76,7 +80,7 @@ class Lease(_message.Message):
     def __init__(self, request_micros: _Optional[int] = ..., began_micros: _Optional[int] = ..., ends_micros: _Optional[int] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("ready", "code", "findings", "findings_omitted", "database", "epoch", "revision", "closings", "contract", "roles", "server_major", "warnings", "accepted_timeline", "trace_id", "span_id", "drift", "behind")
+    __slots__ = ("ready", "code", "findings", "findings_omitted", "database", "epoch", "revision", "closings", "contract", "roles", "server_major", "warnings", "accepted_timeline", "trace_id", "span_id", "drift", "behind", "target")
     READY_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
@@ -94,6 +98,7 @@ class Verdict(_message.Message):
     SPAN_ID_FIELD_NUMBER: _ClassVar[int]
     DRIFT_FIELD_NUMBER: _ClassVar[int]
     BEHIND_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
     ready: bool
     code: str
     findings: _containers.RepeatedCompositeFieldContainer[Finding]
@@ -111,7 +116,8 @@ class Verdict(_message.Message):
     span_id: str
     drift: Drift
     behind: bool
-    def __init__(self, ready: bool = ..., code: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., findings_omitted: _Optional[int] = ..., database: _Optional[str] = ..., epoch: _Optional[_Union[Epoch, _Mapping]] = ..., revision: _Optional[int] = ..., closings: _Optional[int] = ..., contract: _Optional[str] = ..., roles: _Optional[_Iterable[str]] = ..., server_major: _Optional[int] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., accepted_timeline: _Optional[_Union[AcceptedTimeline, _Mapping]] = ..., trace_id: _Optional[str] = ..., span_id: _Optional[str] = ..., drift: _Optional[_Union[Drift, _Mapping]] = ..., behind: bool = ...) -> None: ...
+    target: str
+    def __init__(self, ready: bool = ..., code: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., findings_omitted: _Optional[int] = ..., database: _Optional[str] = ..., epoch: _Optional[_Union[Epoch, _Mapping]] = ..., revision: _Optional[int] = ..., closings: _Optional[int] = ..., contract: _Optional[str] = ..., roles: _Optional[_Iterable[str]] = ..., server_major: _Optional[int] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., accepted_timeline: _Optional[_Union[AcceptedTimeline, _Mapping]] = ..., trace_id: _Optional[str] = ..., span_id: _Optional[str] = ..., drift: _Optional[_Union[Drift, _Mapping]] = ..., behind: bool = ..., target: _Optional[str] = ...) -> None: ...
 
 class Drift(_message.Message):
     __slots__ = ("safe", "risky", "digest")
@@ -171,16 +177,18 @@ class Contract(_message.Message):
     def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., digest: _Optional[str] = ..., migration_ids: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExplainRequest(_message.Message):
-    __slots__ = ("contract", "role", "profile", "digest")
+    __slots__ = ("contract", "role", "profile", "digest", "target")
     CONTRACT_FIELD_NUMBER: _ClassVar[int]
     ROLE_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
     contract: str
     role: str
     profile: str
     digest: str
-    def __init__(self, contract: _Optional[str] = ..., role: _Optional[str] = ..., profile: _Optional[str] = ..., digest: _Optional[str] = ...) -> None: ...
+    target: str
+    def __init__(self, contract: _Optional[str] = ..., role: _Optional[str] = ..., profile: _Optional[str] = ..., digest: _Optional[str] = ..., target: _Optional[str] = ...) -> None: ...
 
 class ExplainResponse(_message.Message):
     __slots__ = ("explanations",)

@@ -36,6 +36,7 @@ export interface CheckRequest {
   role: string;
   profile: string;
   digest: string;
+  target: string;
 }
 
 export interface CheckResponse {
@@ -49,6 +50,7 @@ export interface WatchRequest {
   profile: string;
   digest: string;
   transitionsOnly: boolean;
+  target: string;
 }
 
 export interface WatchResponse {
@@ -82,6 +84,7 @@ export interface Verdict {
   spanId: string;
   drift: Drift | undefined;
   behind: boolean;
+  target: string;
 }
 
 export interface Drift {
@@ -123,6 +126,7 @@ export interface ExplainRequest {
   role: string;
   profile: string;
   digest: string;
+  target: string;
 }
 
 export interface ExplainResponse {
@@ -157,7 +161,7 @@ export interface Transition {
 }
 
 function createBaseCheckRequest(): CheckRequest {
-  return { contract: "", role: "", profile: "", digest: "" };
+  return { contract: "", role: "", profile: "", digest: "", target: "" };
 }
 
 export const CheckRequest: MessageFns<CheckRequest> = {
@@ -173,6 +177,9 @@ export const CheckRequest: MessageFns<CheckRequest> = {
     }
     if (message.digest !== "") {
       writer.uint32(34).string(message.digest);
+    }
+    if (message.target !== "") {
+      writer.uint32(50).string(message.target);
     }
     return writer;
   },
@@ -222,6 +229,14 @@ export const CheckRequest: MessageFns<CheckRequest> = {
             message.digest = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.target = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -243,6 +258,7 @@ export const CheckRequest: MessageFns<CheckRequest> = {
     message.role = object.role ?? "";
     message.profile = object.profile ?? "";
     message.digest = object.digest ?? "";
+    message.target = object.target ?? "";
     return message;
   },
 };
@@ -319,7 +335,7 @@ export const CheckResponse: MessageFns<CheckResponse> = {
 };
 
 function createBaseWatchRequest(): WatchRequest {
-  return { contract: "", role: "", profile: "", digest: "", transitionsOnly: false };
+  return { contract: "", role: "", profile: "", digest: "", transitionsOnly: false, target: "" };
 }
 
 export const WatchRequest: MessageFns<WatchRequest> = {
@@ -338,6 +354,9 @@ export const WatchRequest: MessageFns<WatchRequest> = {
     }
     if (message.transitionsOnly !== false) {
       writer.uint32(40).bool(message.transitionsOnly);
+    }
+    if (message.target !== "") {
+      writer.uint32(50).string(message.target);
     }
     return writer;
   },
@@ -395,6 +414,14 @@ export const WatchRequest: MessageFns<WatchRequest> = {
             message.transitionsOnly = reader.bool();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.target = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -417,6 +444,7 @@ export const WatchRequest: MessageFns<WatchRequest> = {
     message.profile = object.profile ?? "";
     message.digest = object.digest ?? "";
     message.transitionsOnly = object.transitionsOnly ?? false;
+    message.target = object.target ?? "";
     return message;
   },
 };
@@ -614,6 +642,7 @@ function createBaseVerdict(): Verdict {
     spanId: "",
     drift: undefined,
     behind: false,
+    target: "",
   };
 }
 
@@ -669,6 +698,9 @@ export const Verdict: MessageFns<Verdict> = {
     }
     if (message.behind !== false) {
       writer.uint32(136).bool(message.behind);
+    }
+    if (message.target !== "") {
+      writer.uint32(146).string(message.target);
     }
     return writer;
   },
@@ -822,6 +854,14 @@ export const Verdict: MessageFns<Verdict> = {
             message.behind = reader.bool();
             continue;
           }
+          case 18: {
+            if (tag !== 146) {
+              break;
+            }
+
+            message.target = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -858,6 +898,7 @@ export const Verdict: MessageFns<Verdict> = {
     message.spanId = object.spanId ?? "";
     message.drift = (object.drift !== undefined && object.drift !== null) ? Drift.fromPartial(object.drift) : undefined;
     message.behind = object.behind ?? false;
+    message.target = object.target ?? "";
     return message;
   },
 };
@@ -1306,7 +1347,7 @@ export const Contract: MessageFns<Contract> = {
 };
 
 function createBaseExplainRequest(): ExplainRequest {
-  return { contract: "", role: "", profile: "", digest: "" };
+  return { contract: "", role: "", profile: "", digest: "", target: "" };
 }
 
 export const ExplainRequest: MessageFns<ExplainRequest> = {
@@ -1322,6 +1363,9 @@ export const ExplainRequest: MessageFns<ExplainRequest> = {
     }
     if (message.digest !== "") {
       writer.uint32(34).string(message.digest);
+    }
+    if (message.target !== "") {
+      writer.uint32(50).string(message.target);
     }
     return writer;
   },
@@ -1371,6 +1415,14 @@ export const ExplainRequest: MessageFns<ExplainRequest> = {
             message.digest = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.target = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1392,6 +1444,7 @@ export const ExplainRequest: MessageFns<ExplainRequest> = {
     message.role = object.role ?? "";
     message.profile = object.profile ?? "";
     message.digest = object.digest ?? "";
+    message.target = object.target ?? "";
     return message;
   },
 };

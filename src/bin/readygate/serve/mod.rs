@@ -1,38 +1,57 @@
 //! `readygate serve`.
 
-use std::{net::SocketAddr, process::ExitCode};
+mod config;
+mod reloader;
+
+use std::{net::SocketAddr, path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::Context;
 use clap::{Args, builder::RangedU64ValueParser};
 use readygate::{
-    monitor::{Contracts, Monitor},
+    monitor::{Followed, Targets},
+    postgres::addresses,
     server::{Limits, ServeConfig, listen, serve},
 };
 use tokio::{
     signal::unix::{SignalKind, signal},
+    sync::watch,
     time::Instant,
 };
 
+use self::{config::Target, reloader::Reloader};
 use crate::{
     access::AccessFiles,
-    arguments::{DatabaseFlags, RoleFlags},
-    contracts,
-    follow::follow,
+    arguments::RoleFlags,
+    follow::{follow, unchanging},
     monitoring::MonitorFlags,
     telemetry::{LogFormat, Telemetry},
+    text_file,
 };
 
 #[derive(Args)]
 pub struct Serve {
-    #[command(flatten)]
-    database: DatabaseFlags,
+    /// A file of targets, for several databases, in place of the next four flags and --overrides. Changes are picked up
+    #[arg(long, env = "READYGATE_CONFIG", value_name = "FILE", conflicts_with_all = ["database_url", "password_file", "contracts", "pairs", "overrides"])]
+    config: Option<PathBuf>,
+    /// A URL or key=value pairs, as for psql, with every host. With no sslmode, a remote host gets verify-full
+    #[arg(
+        long,
+        env = "READYGATE_DATABASE_URL",
+        hide_env_values = true,
+        value_name = "URL",
+        required_unless_present = "config"
+    )]
+    database_url: Option<String>,
+    /// A file that holds the database password, read again at each login
+    #[arg(long, env = "READYGATE_PASSWORD_FILE", value_name = "FILE")]
+    password_file: Option<PathBuf>,
     /// A file, a folder of .toml files, or a bundled contract; may be repeated. Changes are picked up
     #[arg(
         long = "contract",
         env = "READYGATE_CONTRACT",
         value_name = "CONTRACT",
         value_delimiter = ',',
-        required = true
+        required_unless_present = "config"
     )]
     contracts: Vec<String>,
     #[command(flatten)]
@@ -64,18 +83,14 @@ fn limit() -> RangedU64ValueParser<usize> {
 
 impl Serve {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let access = self.access.guarding([self.listen, self.http_listen])?;
-        let (names, listed) = (self.contracts.clone(), self.contracts);
-        let bindings = self.roles.by_profile()?;
-        let load = move || Ok(Contracts::new(contracts::load_all(&names)?, &bindings));
-        let contracts = follow(move || contracts::files_of(&listed), load)?;
-        // This refuses a profile that no contract has.
-        self.roles.bindings(contracts.borrow().last_good.iter())?;
-        let (config, addresses) = (self.monitor.config(contracts)?, self.database.addresses()?);
+        let access = self.access.clone().guarding([self.listen, self.http_listen])?;
+        let (config, targets) = (self.config()?, Arc::new(Targets::new(self.monitor.lease)));
+        let hosts = config.borrow().last_good.iter().map(|target| target.addresses.len()).sum();
+        let reloader = Reloader::new(config, targets.clone(), self.monitor.lease)?;
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let bind = |address| listen(address).with_context(|| format!("cannot listen on {address}"));
         let limits = Limits { connections: self.max_connections, streams: self.max_streams }
-            .within_descriptors(addresses.len())
+            .within_descriptors(hosts)
             .context("the limit on open files leaves none for callers; raise it to 1024 at least")?;
         let (grpc, http) = (bind(self.listen)?, bind(self.http_listen)?);
 
@@ -89,7 +104,25 @@ impl Serve {
             }
             tracing::info!("stopping");
         };
-        serve(Monitor::start(addresses, config)?, ServeConfig { grpc, http, access, limits, origin }, stop).await?;
+        reloader.start()?;
+        serve(targets, ServeConfig { grpc, http, access, limits, origin }, stop).await?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// The targets of the file as it changes, or the one that the flags describe.
+    fn config(&self) -> anyhow::Result<watch::Receiver<Followed<Vec<Target>>>> {
+        if let Some(file) = self.config.clone() {
+            let (listed, folder) = (vec![file.clone()], file.with_file_name(""));
+            return follow(move || listed.clone(), move || text_file::read(&file, |text| config::parse(text, &folder)));
+        }
+        let url = self.database_url.clone().unwrap_or_default();
+        Ok(unchanging(vec![Target {
+            name: None,
+            addresses: addresses(&url, self.password_file.as_deref())?,
+            login: (url, self.password_file.clone()),
+            contracts: self.contracts.clone(),
+            overrides: self.monitor.overrides.clone(),
+            roles: self.roles.by_profile()?,
+        }]))
     }
 }

@@ -1,0 +1,31 @@
+//! One caller's view of a subject.
+
+use tokio::sync::watch;
+
+use super::{audience::Seat, registry::SubscribeError, status::Status};
+
+/// A subject's status, as it changes.
+pub struct Subscription {
+    /// A random number that tells this run of the target's monitor from any other. Revisions count within one.
+    pub run: u32,
+    pub(super) statuses: watch::Receiver<Option<Status>>,
+    /// They count it among the subject's callers, and among those that named no target.
+    pub(super) seats: [Option<Seat>; 2],
+}
+
+impl Subscription {
+    /// Reads the newest status, first waiting for the first observation to end.
+    pub async fn read<T>(&mut self, read: impl FnOnce(&Status) -> T) -> Result<T, SubscribeError> {
+        // `wait_for` would first prepare to wait, on a lock that every subscriber shares.
+        if let Some(status) = &*self.statuses.borrow_and_update() {
+            return Ok(read(status));
+        }
+        let status = self.statuses.wait_for(Option::is_some).await.map_err(|_| SubscribeError::Stopped)?;
+        status.as_ref().map(read).ok_or(SubscribeError::Stopped)
+    }
+
+    /// Resolves when there is news that should not wait for a heartbeat.
+    pub async fn changed(&mut self) -> Result<(), SubscribeError> {
+        self.statuses.changed().await.map_err(|_| SubscribeError::Stopped)
+    }
+}

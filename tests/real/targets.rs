@@ -1,0 +1,283 @@
+//! `readygate serve --config`: several databases in one server.
+
+use std::{fs, path::PathBuf, time::Duration};
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::lab::{Finished, Fleet, Gate, Postgres, Running, Shop, code_of, eventually, is_unset, readygate};
+
+const BREAKAGE: &str = "ALTER TABLE shop.customers RENAME email TO address";
+
+/// One cluster, in which any database can be a copy of the shop.
+struct Company {
+    shop: Shop,
+    config: PathBuf,
+}
+
+impl Company {
+    fn with(databases: &[&str]) -> Self {
+        let shop = Shop::new();
+        for database in databases {
+            shop.server.admin(&format!("CREATE DATABASE {database} TEMPLATE pristine"));
+        }
+        Self { config: shop.server.path("targets.toml"), shop }
+    }
+
+    /// The table for a target with its database's name, and these further lines. The contract's path is relative.
+    fn target(&self, name: &str, more: &str) -> String {
+        target_on(&self.shop.server, name, name) + more + "\n"
+    }
+
+    fn configure(&self, tables: &[String]) {
+        fs::write(&self.config, tables.concat()).unwrap();
+    }
+
+    fn serve(&self, tables: &[String], flags: &str) -> Gate {
+        self.configure(tables);
+        Gate::serve("shop@2", &format!("--config {} {flags}", self.config.display()))
+    }
+
+    fn sql(&self, database: &str, script: &str) {
+        self.shop.server.try_sql("postgres", database, script).succeeded();
+    }
+}
+
+fn target_on(server: &Postgres, name: &str, database: &str) -> String {
+    let url = format!("postgresql://shop_auditor@{}/{database}", server.address());
+    format!("[[target]]\nname = '{name}'\ndatabase_url = '{url}'\ncontracts = ['shop.toml']\n")
+}
+
+fn check(gate: &Gate, target: &str) -> Finished {
+    gate.run(&format!("check --json --contract shop@2 --target {target}"))
+}
+
+#[track_caller]
+fn wait_for(gate: &Gate, target: &str, code: &str) {
+    eventually(&format!("{target} is {code}"), || check(gate, target).code() == code);
+}
+
+/// A stream that ends for good if the server drops it.
+fn stream(gate: &Gate, target: &str) -> Running {
+    let stream =
+        Running::of(gate.grpcurl("readygate.v1.Readiness/Watch", json!({ "contract": "shop@2", "target": target })));
+    stream.json_until(|reply| reply["verdict"]["ready"] == true);
+    stream
+}
+
+/// Reads on until a verdict that is `wanted`, and asserts that the gate has never closed.
+#[track_caller]
+fn stays_open_until(stream: &Running, wanted: impl Fn(&Value) -> bool) {
+    let reply = stream.json_until(|reply| reply["verdict"]["ready"] != true || wanted(&reply["verdict"]));
+    assert!(code_of(&reply["verdict"]) == "ready" && is_unset(&reply["verdict"], "Verdict.closings"), "{reply}");
+}
+
+fn is_held_back(verdict: &Value) -> bool {
+    verdict["warnings"][0]["kind"] == "reload_refused"
+}
+
+#[test]
+fn each_target_has_its_own_verdict_wherever_it_is_asked_for() {
+    let company = Company::with(&["eu", "us"]);
+    let gate = company.serve(&[company.target("eu", ""), company.target("us", "")], "--log-format json");
+    ["eu", "us"].iter().for_each(|target| wait_for(&gate, target, "ready"));
+    company.sql("us", BREAKAGE);
+    wait_for(&gate, "us", "schema_contract_invalid");
+
+    for (target, code, health) in [("eu", "ready", "SERVING"), ("us", "schema_contract_invalid", "NOT_SERVING")] {
+        let verdict = check(&gate, target).json();
+        assert_eq!([&verdict["target"], &verdict["database"]], [target, target]);
+        assert_eq!(gate.code_for(&format!("shop@2/shop_app?target={target}")), code);
+        let ask = |method, request| Finished::of(gate.grpcurl(method, request)).json();
+        assert_eq!(
+            ask("grpc.health.v1.Health/Check", json!({ "service": format!("{target}/shop@2/shop_app") }))["status"],
+            health
+        );
+        assert_eq!(
+            ask("grpc.health.v1.Health/List", json!({}))["statuses"][format!("{target}/shop@2")]["status"],
+            health
+        );
+        assert_eq!(gate.metric(&format!(r#"verdict{{target="{target}",contract="shop@2",code="{code}"}}"#)), 1.0);
+        let host = format!(r#"{{target="{target}",host="{}"}}"#, company.shop.server.address());
+        assert!(gate.metric(&format!("observation_duration_seconds_count{host}")) > 0.0);
+    }
+    gate.run("explain").says(1, "shop@2 on eu is ready").says(1, "shop@2 on us is not ready");
+    gate.run("explain --target eu").says(0, "shop@2 on eu is ready");
+    let page = gate.get("/status").1;
+    assert_eq!([&page["subjects"][0]["subject"]["target"], &page["subjects"][1]["subject"]["target"]], ["eu", "us"]);
+    assert_eq!(page["hosts"].as_array().unwrap().len(), 1);
+    let log: Vec<Value> = gate.process.stderr().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(log.iter().any(|line| line["target"] == "us" && line["code"] == "schema_contract_invalid"), "{log:?}");
+    assert!(log.iter().any(|line| line["target"] == "eu" && line["message"] == "connected to a primary"), "{log:?}");
+}
+
+#[test]
+fn a_request_that_does_not_single_out_a_target_is_told_why_and_never_gets_anothers_verdict() {
+    let company = Company::with(&["eu", "us"]);
+    let gate = company.serve(&[company.target("eu", ""), company.target("us", "")], "");
+    assert_eq!(gate.check().findings(), ["target_ambiguous contract shop@2"]);
+    gate.run("explain --contract shop@2").says(1, "eu, us");
+    assert_eq!(check(&gate, "asia").findings(), ["target_unknown target asia"]);
+    assert_eq!([gate.code(), gate.code_for("shop@2?target=asia"), gate.code_for("other@1")], ["contract_unknown"; 3]);
+    assert_eq!(check(&company.shop.serve(""), "eu").findings(), ["target_unknown target eu"]);
+
+    let mut waiting = Fleet::start(&[&gate.grpc], &[]);
+    waiting.wait_for_finding("target_ambiguous");
+    assert_eq!(gate.metric(r#"subscribers{contract="unknown",ready="false"}"#), Fleet::SIZE as f64);
+    company.configure(&[company.target("us", "")]);
+    waiting.wait_for("open");
+}
+
+#[test]
+fn every_client_follows_the_target_that_it_names() {
+    let company = Company::with(&["eu", "us"]);
+    let gate = company.serve(&[company.target("eu", "")], "");
+    let [mut eu, mut us] =
+        ["eu", "us"].map(|name| Fleet::start(&[&gate.grpc], &[("READYGATE_TARGET", name.to_owned())]));
+    eu.wait_for("open");
+    us.wait_for_finding("target_unknown");
+    company.configure(&[company.target("eu", ""), company.target("us", "")]);
+    us.wait_for("open");
+    assert!(us.accepts_connection(&company.shop.server, "shop_app", "us"));
+    assert!(!us.accepts_connection(&company.shop.server, "shop_app", "eu"));
+    company.sql("us", BREAKAGE);
+    us.wait_for("schema_contract_invalid");
+    eu.assert_story("opened 1");
+}
+
+#[test]
+fn a_reload_drops_no_stream_and_a_broken_file_changes_nothing() {
+    let company = Company::with(&["eu", "us"]);
+    let gate = company.serve(&[company.target("eu", "")], "");
+    let eu = stream(&gate, "eu");
+
+    let good = company.target("eu", "");
+    for (text, complaint) in [
+        (format!("{good}colour = 1"), "line 6: unknown field `colour`"),
+        (format!("{good}{good}"), "line 7: two targets are called eu"),
+        (good.replace("shop_auditor@", "shop_auditor:hunter2@@"), "line 3:"),
+        (good.replace("['shop.toml']", "[]"), "line 4: a target needs"),
+        (String::new(), "line 1: there is no [[target]]"),
+        (good.replace("shop.toml", "absent.toml"), "absent.toml: no such file"),
+        (format!("{good}roles = {{ runtme = 'x' }}"), "no contract has a profile named runtme"),
+    ] {
+        company.configure(&[text]);
+        eventually(complaint, || gate.run("explain").stdout.contains(complaint));
+        let mut fresh = readygate(&format!("serve --listen 127.0.0.1:0 --config {}", company.config.display()));
+        assert!(!Finished::of(&mut fresh).says(2, complaint).stderr.contains("hunter2"));
+    }
+    stays_open_until(&eu, is_held_back);
+
+    // Another role, another host in the URL, and another target.
+    company.sql("eu", "CREATE ROLE eu_app LOGIN IN ROLE shop_app");
+    let standby = company.shop.server.standby("standby");
+    let two_hosts = good.replace("/eu'", &format!(",{}/eu'", standby.address()));
+    company.configure(&[two_hosts + "roles = { runtime = 'eu_app' }\n", company.target("us", "")]);
+    stays_open_until(&eu, |verdict| verdict["roles"][0] == "eu_app" && !is_held_back(verdict));
+    wait_for(&gate, "us", "ready");
+    eventually("the standby is watched", || {
+        gate.metric(&format!(r#"host_up{{target="eu",host="{}"}}"#, standby.address())) == 1.0
+    });
+
+    company.configure(&[company.target("us", "")]);
+    stays_open_until(&eu, is_held_back);
+    gate.run("explain --target eu").says(0, "the target was removed, but has subscribers");
+    drop(eu);
+    wait_for(&gate, "eu", "contract_unknown");
+    company.shop.server.wait_for("NOT EXISTS (SELECT FROM pg_stat_activity WHERE datname = 'eu')");
+    assert!(!gate.text("/metrics").1.contains(r#"target="eu""#));
+}
+
+#[test]
+fn a_second_target_for_a_contract_waits_while_callers_rely_on_there_being_one() {
+    let company = Company::with(&["eu", "us"]);
+    let gate = company.serve(&[company.target("eu", "")], "");
+    let untargeted = stream(&gate, "");
+    company.configure(&[company.target("eu", ""), company.target("us", "")]);
+    eventually("it says why", || gate.process.stderr().contains("without naming it"));
+    assert_eq!(check(&gate, "us").code(), "contract_unknown");
+    drop(stream(&gate, ""));
+    drop(untargeted);
+    wait_for(&gate, "us", "ready");
+}
+
+#[test]
+fn each_target_has_its_own_password_and_overrides() {
+    let company = Company::with(&["eu", "us"]);
+    let server = &company.shop.server;
+    server.require_password("shop_auditor", "right");
+    fs::write(server.path("eu.password"), "right\n").unwrap();
+    fs::write(server.path("us.password"), "wrong\n").unwrap();
+    let target =
+        |name| company.target(name, &format!("password_file = '{name}.password'\noverrides = '{name}-overrides.toml'"));
+    let gate = company.serve(&[target("eu"), target("us")], "");
+    wait_for(&gate, "eu", "ready");
+    check(&gate, "us").says(1, "password_refused");
+    fs::write(server.path("us.password"), "right\n").unwrap();
+
+    for name in ["eu", "us"] {
+        company.sql(name, "CREATE TABLE shop.rescue ()");
+        wait_for(&gate, name, "schema_contract_invalid");
+    }
+    let explained = gate.run("explain --target us").stdout;
+    let waivers = explained.split_once("`serve --overrides`:\n\n").unwrap().1.split("\nRecent").next().unwrap();
+    fs::write(server.path("us-overrides.toml"), waivers).unwrap();
+    wait_for(&gate, "us", "ready");
+    assert_eq!(check(&gate, "eu").code(), "schema_contract_invalid");
+
+    let both = format!("serve --config {} --contract {}", company.config.display(), company.shop.contract);
+    Finished::of(readygate(&both)).says(2, "cannot be used with");
+}
+
+#[test]
+fn a_target_that_is_down_frozen_locked_huge_or_full_of_roles_delays_no_other() {
+    let company = Company::with(&["well", "locked", "huge", "crowded"]);
+    let (frozen, down) = (Shop::new(), Postgres::new());
+    down.stop("fast");
+    let mut tables = vec![target_on(&frozen.server, "frozen", "shop"), target_on(&down, "down", "shop")];
+    tables.extend(["well", "locked", "huge", "crowded"].map(|name| company.target(name, "")));
+    let gate = company.serve(&tables, "");
+    let well = stream(&gate, "well");
+    ["frozen", "locked"].iter().for_each(|target| wait_for(&gate, target, "ready"));
+
+    frozen.server.signal_all(Signal::STOP);
+    let mut lock = company.shop.server.session("postgres", "locked");
+    lock.send("BEGIN; LOCK shop.schema_migrations;");
+    company.sql(
+        "huge",
+        "SELECT format('CREATE TABLE shop.t%s (a int DEFAULT 1, b text)', n) FROM generate_series(1, 1500) n \\gexec",
+    );
+    let ask_as = |target: &str, number: usize| gate.get(&format!("/readyz/shop@2/role_{number}?target={target}")).1;
+    (0..200).for_each(|number| assert_eq!(ask_as("crowded", number)["code"], "runtime_role_invalid"));
+    for (target, code) in [
+        ("frozen", "unavailable"),
+        ("down", "unavailable"),
+        ("locked", "unavailable"),
+        ("huge", "schema_contract_invalid"),
+    ] {
+        wait_for(&gate, target, code);
+    }
+
+    company.sql("well", "ALTER ROLE shop_auditor IN DATABASE well SET default_transaction_read_only = off");
+    stays_open_until(&well, |verdict| verdict["warnings"][0]["kind"] == "read_only_hidden");
+}
+
+#[test]
+fn many_targets_on_one_host_hold_about_one_session_each_and_still_close_promptly() {
+    let names: Vec<String> = (0..12).map(|number| format!("tenant_{number}")).collect();
+    let company = Company::with(&Vec::from_iter(names.iter().map(String::as_str)));
+    let _busy = company.shop.server.repeat("PERFORM txid_current(), pg_sleep(0.05)");
+    let gate = company.serve(&Vec::from_iter(names.iter().map(|name| company.target(name, ""))), "");
+    names.iter().for_each(|name| wait_for(&gate, name, "ready"));
+    let last = stream(&gate, "tenant_11");
+    let sessions = "count(*) BETWEEN 12 AND 18 FROM pg_stat_activity WHERE usename = 'shop_auditor'";
+    company.shop.server.wait_for(sessions);
+
+    company.sql("tenant_0", BREAKAGE);
+    wait_for(&gate, "tenant_0", "schema_contract_invalid");
+    let micros = |reply: &Value, field: &str| reply["lease"][field].as_str().unwrap().parse::<u128>().unwrap();
+    let a_lease = Duration::from_secs(5).as_micros();
+    let later = last.json_until(|reply| micros(reply, "beganMicros") > micros(reply, "requestMicros") + a_lease);
+    assert!(is_unset(&later["verdict"], "Verdict.closings"), "{later}");
+    company.shop.server.wait_for(sessions);
+}
