@@ -32,6 +32,6 @@ mod wire;
 pub mod verdict {
     pub use crate::model::verdict::{
         AcceptedTimeline, Audience, Cause, Check as Gate, CheckReport as GateReport, Code, ContractSummary, Epoch,
-        Explanation, Finding, FindingKind, MAX_FINDINGS, Outcome, SideBySide, Subject, Transition, Verdict,
+        Explanation, Finding, FindingKind, MAX_FINDINGS, Outcome, SideBySide, Standby, Subject, Transition, Verdict,
     };
 }

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, sync::Arc};
 use strum::VariantArray;
 
 use super::{
-    checks::{connection, history, primary, topology, version},
+    checks::{connection, history, primary, reader, topology, version},
     contents::{ContentsAudit, ContentsAuditor},
     policy::{Conclusion, MAX_EXPLAINED, Ruling, Strictness, conclude, cut, gravity, rule},
     question::{Question, Terms},
@@ -51,8 +51,11 @@ impl Audit {
         mut on_checked: impl FnMut(Check),
     ) -> Self {
         let (cluster, contract) = (&*snapshot.cluster, &question.terms.contract);
-        let primary = cluster.primary();
-        let answered = primary.or_else(|| cluster.servers().next());
+        let audited = cluster.audited();
+        let answered = match &cluster.reader {
+            Some(reader) => cluster.servers().find(|(host, _)| host.name == reader.host),
+            None => audited.or_else(|| cluster.servers().next()),
+        };
         let writers = Writers::of(snapshot, question);
 
         let mut rulings = Vec::new();
@@ -64,22 +67,30 @@ impl Audit {
         add(Check::Connection, connection::check(snapshot, contract));
         if let Some((host, server)) = answered {
             add(Check::Version, version::check(server, contract));
-            add(Check::Primary, primary::check(snapshot, host, server, writers.as_ref()));
+            if let Some(reader) = &cluster.reader {
+                add(Check::Primary, CheckResult::passed("not needed for reading"));
+                add(Check::Topology, reader::check(reader, host, server));
+            } else {
+                add(Check::Primary, primary::check(snapshot, host, server, writers.as_ref()));
+                if audited.is_some() {
+                    add(Check::Topology, topology::check(cluster, host, server, writers.as_ref()));
+                }
+            }
         }
-        if let Some((host, server)) = primary {
-            add(Check::Topology, topology::check(cluster, host, server, writers.as_ref()));
+        if audited.is_some() {
             rulings.extend(of_contents.iter().flat_map(|audit| &audit.rulings).cloned());
         }
 
         let mut of_hosts = rulings.iter().take(Check::History as usize);
         let facts = Verdict {
-            behind: primary.is_some()
+            behind: audited.is_some()
+                && cluster.reader.is_none()
                 && of_contents.is_some_and(|audit| audit.is_only_behind)
                 && of_hosts.all(|ruling| ruling.report.outcome == Outcome::Passed),
             roles: question.roles.iter().map(|role| role.name.clone()).filter(|name| !name.is_empty()).collect(),
             database: answered.map(|(_, server)| server.database.clone()).unwrap_or_default(),
             server_major: answered.map_or(0, |(_, server)| server.major),
-            epoch: primary.map(|(_, server)| server.epoch.clone()),
+            epoch: audited.map(|(_, server)| server.epoch.clone()),
             accepted_timeline: cluster.accepted_timeline.clone(),
             ..Verdict::refusal(&contract.id(), Code::Unavailable, Vec::new())
         };

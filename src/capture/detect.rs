@@ -67,7 +67,7 @@ pub fn capture_scope(snapshot: &Snapshot, request: &CaptureRequest, usages: &[Us
     };
     let capabilities = contracted.iter().filter(declares).map(|(name, _)| name.clone()).collect();
     let schemas = &request.schemas | &Dependencies::of(usages.to_vec(), &request.empty_contract()).schemas;
-    Ok(Scope { schemas, histories: found.into_iter().collect(), capabilities, installation: true })
+    Ok(Scope { schemas, histories: found.into_iter().collect(), capabilities, installation: true, on_standbys: false })
 }
 
 /// A table's name and columns.

@@ -98,13 +98,27 @@ impl Activation {
     /// Checks that a connection reaches what was vouched for, as the role that was audited.
     pub fn verify(&self, [database, role, started, system, timeline]: [&str; 5]) -> Result<(), WrongConnection> {
         let (verdict, epoch) = (&self.verdict, self.verdict.epoch.clone().unwrap_or_default());
-        let audited = verdict.roles.is_empty() || verdict.roles.iter().any(|audited| audited == role);
+        let (right_timeline, right_starts) = if verdict.standbys.is_empty() {
+            (
+                epoch.timeline.map(|timeline| format!("{timeline:08X}")).unwrap_or_default(),
+                vec![epoch.started_unix_micros],
+            )
+        } else {
+            ("standby".to_owned(), verdict.standbys.iter().map(|standby| standby.started_unix_micros).collect())
+        };
+        let one_of = |allowed: &[String], found: &str| {
+            if allowed.is_empty() || allowed.iter().any(|it| it == found) {
+                found.to_owned()
+            } else {
+                allowed.join(" or ")
+            }
+        };
         let facts = [
             ("database", verdict.database.clone(), database),
-            ("role", if audited { role.to_owned() } else { verdict.roles.join(" or ") }, role),
+            ("role", one_of(&verdict.roles, role), role),
             ("system identifier", epoch.system_identifier.unwrap_or_default(), system),
-            ("timeline", epoch.timeline.map(|timeline| format!("{timeline:08X}")).unwrap_or_default(), timeline),
-            ("server start time", epoch.started_unix_micros.to_string(), started),
+            ("timeline", right_timeline, timeline),
+            ("server start time", one_of(&Vec::from_iter(right_starts.iter().map(i64::to_string)), started), started),
         ];
         let wrong = facts.into_iter().find(|(_, expected, found)| expected != found);
         wrong.map_or(Ok(()), |(what, expected, found)| Err(WrongConnection { what, expected, found: found.to_owned() }))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::clock::Micros;
-use crate::model::verdict::{Code, Epoch, Finding, FindingKind, Verdict};
+use crate::model::verdict::{Code, Epoch, Finding, FindingKind, Standby, Verdict};
 
 /// A message from a server, with its lease pinned to the client's clock.
 #[derive(Debug, Clone)]
@@ -49,6 +49,8 @@ pub(super) struct State {
     applied_acceptances: HashSet<String>,
     /// The epoch and database of the activation under way.
     active: Option<(Epoch, String)>,
+    /// The standbys that it may read from, which are those of the verdict that began it.
+    standbys: Vec<Standby>,
     activations: u64,
 }
 
@@ -62,6 +64,7 @@ impl State {
             newest_timelines,
             applied_acceptances,
             active: None,
+            standbys: Vec::new(),
             activations: 0,
         }
     }
@@ -153,7 +156,11 @@ impl State {
             self.barrier = now;
         }
         let open_in = self.agreed().filter(|_| !self.servers.values().any(Server::is_refusing));
-        if open_in.is_some() && open_in != self.active {
+        // Servers can name different standbys, and the one that named the activation's may have gone.
+        let is_named = |standby| self.vouching().any(|verdict| verdict.standbys.contains(standby));
+        if open_in.is_some() && (open_in != self.active || !self.standbys.iter().all(is_named)) {
+            let standbys = self.vouching().next().map(|verdict| verdict.standbys.clone());
+            self.standbys = standbys.unwrap_or_default();
             self.activations += 1;
         }
         self.active = open_in;

@@ -29,6 +29,8 @@ pub struct Scope {
     pub capabilities: BTreeSet<TableName>,
     /// Whether the server's [`Installation`] is needed.
     pub installation: bool,
+    /// Whether all this is read from the standbys, in place of the primary.
+    pub on_standbys: bool,
 }
 
 impl Scope {

@@ -31,6 +31,6 @@ pub use object::{Attribute, Definition, Object, ObjectKind, Objects, PartKind, P
 pub use privilege::{Action, Power, Privilege, Property, RoleAttribute, SecurableKind, Target};
 pub use problem::{Problem, Reference};
 pub use read_error::{BuiltIns, ErrorDetail, ReadError, ReadErrorKind};
-pub use replication::{Following, Loss, WalEvidence, WalSender};
+pub use replication::{Following, Lag, Loss, Reader, WalEvidence, WalSender};
 pub use snapshot::{Cluster, Snapshot};
 pub use surroundings::{Installation, Namesake, ObjectName, Purpose, UnpublishableWrite, Usage};

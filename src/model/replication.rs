@@ -28,6 +28,30 @@ pub enum Following {
     NotReceiving,
 }
 
+/// The one host that a snapshot is about, on a target that vouches for reading.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reader {
+    /// Its address.
+    pub host: HostName,
+    /// How it stands to the primary.
+    pub lag: Lag,
+}
+
+/// What is known of how far a standby is behind. It holds no number, so that it changes only when a verdict might.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lag {
+    /// It is known to have all that the primary had `max_lag` ago.
+    Within,
+    /// It is known not to.
+    Exceeded,
+    /// Neither is known, as when the primary has been out of sight for that long.
+    Unknown,
+    /// It has WAL that the primary never had.
+    Diverged,
+    /// It is of another cluster than the primary.
+    Stranger,
+}
+
 /// Why commits that were seen on an earlier primary may not be on this one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Loss {

@@ -7,7 +7,7 @@ use super::{
     contents::{Catalog, Contents},
     host::{Host, Server, distinct_primaries},
     name::HostName,
-    replication::WalEvidence,
+    replication::{Reader, WalEvidence},
     verdict::{AcceptedTimeline, Finding},
 };
 
@@ -16,7 +16,7 @@ use super::{
 pub struct Snapshot {
     /// What each host is.
     pub cluster: Arc<Cluster>,
-    /// What the primary holds. There is nothing here without a primary of a supported major.
+    /// What the audited host holds. There is nothing here without one of a supported major.
     pub contents: Option<Arc<Contents>>,
 }
 
@@ -25,6 +25,8 @@ pub struct Snapshot {
 pub struct Cluster {
     /// The hosts, in the order of the URL.
     pub hosts: Vec<Host>,
+    /// The host that is audited for reading. With none, the primary is audited for writing.
+    pub reader: Option<Reader>,
     /// The host that last was the primary.
     pub last_primary: Option<HostName>,
     /// The highest timeline ever seen, by system identifier.
@@ -55,7 +57,15 @@ impl Cluster {
         distinct_primaries(self.servers(), |(_, server)| server)
     }
 
-    /// The primary that is audited.
+    /// The server whose contents are audited: the reader, if it answers as a standby, or with no reader the primary.
+    pub fn audited(&self) -> Option<(&Host, &Server)> {
+        match &self.reader {
+            Some(reader) => self.servers().find(|(host, server)| host.name == reader.host && server.in_recovery),
+            None => self.primary(),
+        }
+    }
+
+    /// The primary, of those that claim to be.
     pub fn primary(&self) -> Option<(&Host, &Server)> {
         self.primaries().into_iter().next()
     }

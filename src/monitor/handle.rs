@@ -12,7 +12,7 @@ use super::{
     meters::Meters,
     overview::Overview,
     registry::{Registry, SubscribeError},
-    run::run,
+    run::{Hosts, run},
     subscription::Subscription,
 };
 use crate::{
@@ -24,15 +24,15 @@ use crate::{
 pub struct Monitor {
     target: Option<String>,
     run: u32,
-    hosts: mpsc::UnboundedSender<Vec<PostgresHost>>,
+    hosts: mpsc::UnboundedSender<Hosts<PostgresHost>>,
     registry: Arc<Registry>,
     heartbeat: Duration,
     stop: CancellationToken,
 }
 
 impl Monitor {
-    /// Starts watching every one of these hosts.
-    pub fn start(addresses: Vec<Address>, config: MonitorConfig) -> io::Result<Self> {
+    /// Starts watching every one of these hosts. With `max_lag`, it vouches for reading from the standbys among them.
+    pub fn start(addresses: Vec<Address>, max_lag: Option<Duration>, config: MonitorConfig) -> io::Result<Self> {
         let (registry, newcomers) = Registry::new(config.contracts.borrow().last_good.clone());
         let (registry, heartbeat, stop) = (Arc::new(registry), heartbeat(config.lease), CancellationToken::new());
         let runtime = tokio::runtime::Builder::new_current_thread().thread_name("audit").enable_all().build()?;
@@ -49,13 +49,14 @@ impl Monitor {
         };
         std::thread::Builder::new().name("monitor".to_owned()).spawn(work)?;
         let monitor = Self { target, run: fastrand::u32(..), hosts, registry, heartbeat, stop };
-        monitor.watch(addresses);
+        monitor.watch(addresses, max_lag);
         Ok(monitor)
     }
 
-    /// Watches these hosts from now on, in place of the others. Streams, leases and memory are kept.
-    pub fn watch(&self, addresses: Vec<Address>) {
-        let _ = self.hosts.send(addresses.into_iter().map(PostgresHost::new).collect());
+    /// Watches these hosts from now on, in place of the others. Streams, leases and memory are kept. There must be a
+    /// `max_lag` if, and only if, there was one at the start.
+    pub fn watch(&self, addresses: Vec<Address>, max_lag: Option<Duration>) {
+        let _ = self.hosts.send(Hosts { hosts: addresses.into_iter().map(PostgresHost::new).collect(), max_lag });
     }
 
     /// The target's name, if it has one.

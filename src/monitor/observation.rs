@@ -1,15 +1,15 @@
 //! Joins the hosts' separate reports into observations, and remembers what no single report shows.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
-use super::{commits::WaitingCommits, histories::Histories, lineage::Lineage, standbys::Standbys};
+use super::{commits::WaitingCommits, histories::Histories, lag::LagMeter, lineage::Lineage, standbys::Standbys};
 use crate::{
     audit::ContentsAuditor,
     contract::{Acceptance, Overrides},
     model::{
-        Cluster, Contents, Snapshot, WalEvidence,
+        Cluster, Contents, HostName, Reader, Snapshot, WalEvidence,
         verdict::{Epoch, Finding},
     },
     postgres::HostReport,
@@ -22,7 +22,7 @@ pub(super) struct Observation {
     pub(super) snapshot: Snapshot,
     /// The auditor of the snapshot's contents. It stays the same until they or the waivers change.
     pub(super) auditor: Option<Arc<ContentsAuditor>>,
-    /// When the poll of the primary began, or with no primary, the latest poll. News of a standby renews no lease.
+    /// When the poll of the audited host began, or with none, the latest poll. News of another host renews no lease.
     pub(super) began: Instant,
     /// The report that has just come in.
     pub(super) report: Arc<HostReport>,
@@ -39,11 +39,20 @@ impl Observation {
     }
 }
 
+/// The host that is audited for reading.
+struct Focus {
+    host: HostName,
+    max_lag: Duration,
+    meter: LagMeter,
+}
+
 /// Makes an observation from each report. What has not changed keeps its `Arc`, so that it is not audited again.
 #[derive(Default)]
 pub(super) struct Observations {
     /// The latest report of each host.
     reports: Vec<Option<Arc<HostReport>>>,
+    /// With none, the primary is audited.
+    focus: Option<Focus>,
     made: u64,
     cluster: Arc<Cluster>,
     /// The latest contents, and the auditor of those or of earlier ones that were equal.
@@ -58,6 +67,21 @@ pub(super) struct Observations {
     histories: Histories,
 }
 
+impl Focus {
+    fn note(&mut self, report: &HostReport, cluster: &Cluster) -> Reader {
+        // A primary that a promotion has left behind is no measure of anything.
+        let is_newest =
+            |epoch: &Epoch| epoch.timeline.as_ref() >= cluster.newest_timelines.get(&epoch.system_identifier);
+        if cluster.primary().is_some_and(|(host, server)| host.name == report.host.name && is_newest(&server.epoch)) {
+            self.meter.note_primary(report, self.max_lag);
+        }
+        if report.host.name == self.host {
+            self.meter.note_standby(report);
+        }
+        Reader { host: self.host.clone(), lag: self.meter.judge(self.max_lag, report.ended) }
+    }
+}
+
 impl Observations {
     pub(super) fn new(hosts: usize) -> Self {
         Self { reports: vec![None; hosts], ..Self::default() }
@@ -67,6 +91,17 @@ impl Observations {
     pub(super) fn expect_hosts(&mut self, hosts: usize) {
         self.reports = vec![None; hosts];
         self.standbys = Standbys::default();
+    }
+
+    /// Has this host audited for reading, in place of the primary.
+    pub(super) fn focus_on(&mut self, host: &HostName, max_lag: Duration) {
+        self.focus.get_or_insert_with(|| Focus { host: host.clone(), max_lag, meter: LagMeter::default() }).max_lag =
+            max_lag;
+    }
+
+    /// At most how far behind the host that is audited for reading is, if that is known.
+    pub(super) fn lag(&self, now: Instant) -> Option<Duration> {
+        self.focus.as_ref()?.meter.at_most(now)
     }
 
     /// Sets the overrides and the server's own warnings, from the next report on. An acceptance takes effect only
@@ -83,6 +118,7 @@ impl Observations {
 
     /// `None` until every host has been tried once, since any of them may be a second primary.
     pub(super) fn record(&mut self, host: usize, mut report: HostReport) -> Option<Observation> {
+        report.contents.take_if(|_| self.focus.as_ref().is_some_and(|focus| focus.host != report.host.name));
         if let (Ok(server), Some(contents)) = (&report.host.server, &mut report.contents) {
             *contents = self.histories.add_to(server, contents);
         }
@@ -100,17 +136,22 @@ impl Observations {
         self.commits.note(primary.map(|report| &**report));
         cluster.last_primary = primary.map(|it| it.host.name.clone()).or_else(|| self.cluster.last_primary.clone());
         self.add_memory(&mut cluster);
+        let mut audited = primary;
+        if let Some(focus) = &mut self.focus {
+            cluster.reader = Some(focus.note(&report, &cluster));
+            audited = reports.iter().find(|report| report.host.name == focus.host);
+        }
         if cluster != *self.cluster {
             self.cluster = Arc::new(cluster);
         }
 
-        let contents = primary.and_then(|report| report.contents.clone());
+        let contents = audited.and_then(|report| report.contents.clone());
         self.made += 1;
         Some(Observation {
             number: self.made,
             auditor: contents.as_ref().map(|contents| self.auditor_of(contents)),
             snapshot: Snapshot { cluster: self.cluster.clone(), contents },
-            began: primary.map_or(report.began, |report| report.began),
+            began: audited.map_or(report.began, |report| report.began),
             report,
         })
     }

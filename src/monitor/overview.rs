@@ -1,5 +1,7 @@
 //! Everything that the monitor knows at one moment, for the status page and the metrics.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use super::status::Status;
@@ -31,6 +33,9 @@ pub struct HostSummary {
     pub major: Option<u32>,
     /// Its timeline, which only a primary has.
     pub timeline: Option<u32>,
+    /// On a target that vouches for reading, at most how far behind a standby is. It changes too often for the page.
+    #[serde(skip)]
+    pub lag: Option<Duration>,
 }
 
 /// A subject that has a verdict.
@@ -53,6 +58,7 @@ impl From<&Host> for HostSummary {
             trouble: host.server.as_ref().err().map(|error| error.kind.finding()),
             primary: server.is_some_and(|server| !server.in_recovery),
             major: server.map(|server| server.major),
+            lag: None,
             timeline: server.and_then(|server| server.epoch.timeline),
         }
     }

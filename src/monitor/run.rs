@@ -1,6 +1,6 @@
 //! The monitor's loop: a task polls each host, one batch of audits runs elsewhere, and the worker hears of both.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use tokio::{
     sync::{mpsc, watch},
@@ -20,24 +20,32 @@ use crate::{
     postgres::{HostAccess, HostReport, Observer},
 };
 
+/// The hosts of a target, of which there is at least one.
+pub(super) struct Hosts<H> {
+    pub(super) hosts: Vec<H>,
+    /// With this, the standbys are audited for reading.
+    pub(super) max_lag: Option<Duration>,
+}
+
 /// Runs until a task fails, which only a bug can cause. Each list of `hosts` replaces the one before. `start_audits` puts a
 /// batch of audits on another thread.
 pub(super) async fn run<H: HostAccess>(
     config: MonitorConfig,
-    mut hosts: mpsc::UnboundedReceiver<Vec<H>>,
+    mut hosts: mpsc::UnboundedReceiver<Hosts<H>>,
     registry: Arc<Registry>,
     mut newcomers: mpsc::Receiver<(Subject, Publisher)>,
     start_audits: impl Fn(&mut JoinSet<()>, Vec<Arc<Task>>),
 ) {
     let mut worker = Worker::new(config, registry);
-    let (mut polling, mut reports) = start_polling(Vec::<H>::new(), &mut worker);
+    let Some(first) = hosts.recv().await else { return };
+    let (mut polling, mut reports) = start_polling(first, &mut worker);
     let mut auditing = JoinSet::new();
     loop {
         let lease_end = worker.next_lease_end();
         tokio::select! {
             biased;
             Some(hosts) = hosts.recv() => (polling, reports) = start_polling(hosts, &mut worker),
-            Some(_) = polling.join_next() => return,
+            _ = polling.join_next() => return,
             Some((host, report)) = reports.recv() => worker.record(host, report, Instant::now()),
             Some(audited) = auditing.join_next() => if audited.is_err() { return },
             () = sleep_until(lease_end.unwrap_or_else(Instant::now)), if lease_end.is_some() => {}
@@ -57,11 +65,11 @@ pub(super) async fn run<H: HostAccess>(
 
 /// A task for each host, and their reports. Dropping both ends the polling, with no late report.
 fn start_polling<H: HostAccess>(
-    hosts: Vec<H>,
+    Hosts { hosts, max_lag }: Hosts<H>,
     worker: &mut Worker,
 ) -> (JoinSet<()>, mpsc::Receiver<(usize, HostReport)>) {
-    worker.expect_hosts(hosts.len());
-    let (mut polling, (reporter, reports)) = (JoinSet::new(), mpsc::channel(hosts.len().max(1)));
+    worker.expect_hosts(&Vec::from_iter(hosts.iter().map(|host| host.name().clone())), max_lag);
+    let (mut polling, (reporter, reports)) = (JoinSet::new(), mpsc::channel(hosts.len()));
     let MonitorConfig { target, budgets, lease, .. } = &worker.config;
     for (number, host) in hosts.into_iter().enumerate() {
         let pace = Pace::new(*lease, budgets.share(host.name()));

@@ -1,6 +1,6 @@
 //! What the monitor publishes for one subject.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, sync::Arc, time::SystemTime};
 
 use tokio::time::Instant;
 
@@ -10,8 +10,11 @@ use super::{
 };
 use crate::{
     audit::Audit,
-    model::verdict::{ContractSummary, Explanation, Transition, Verdict},
+    model::verdict::{ContractSummary, Explanation, Finding, Transition, Verdict},
 };
+
+/// How many transitions `Explain` can show.
+const REMEMBERED: usize = 20;
 
 /// A subject's verdict, its lease, and what is behind them.
 #[derive(Debug, Clone)]
@@ -24,9 +27,22 @@ pub struct Status {
     pub(super) lease: Option<Lease>,
     pub(super) audit: Arc<Audit>,
     pub(super) transitions: Arc<Vec<Transition>>,
+    /// On a target that vouches for reading, why each standby that is not named is not.
+    pub(super) dropouts: Vec<Finding>,
 }
 
 impl Status {
+    /// Adds the verdict to the recent transitions.
+    pub(super) fn remember(&mut self) {
+        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let unix_micros = since_1970.as_micros().try_into().unwrap_or(i64::MAX);
+        let transitions = Arc::make_mut(&mut self.transitions);
+        if transitions.len() == REMEMBERED {
+            transitions.remove(0);
+        }
+        transitions.push(Transition { unix_micros, verdict: self.verdict.clone() });
+    }
+
     /// The lease, if it is live at `now`.
     pub fn lease_at(&self, now: Instant) -> Option<Lease> {
         self.lease.filter(|lease| now < lease.ends)
@@ -54,6 +70,7 @@ impl Status {
             .iter_mut()
             .flat_map(|check| &mut check.findings)
             .for_each(|finding| finding.definitions.clear());
+        explanation.warnings.splice(..0, self.dropouts.iter().cloned());
         explanation
     }
 }
@@ -68,6 +85,7 @@ impl From<Arc<Audit>> for Status {
             lease: None,
             audit,
             transitions: Arc::default(),
+            dropouts: Vec::new(),
         }
     }
 }

@@ -1,9 +1,6 @@
 //! Follows one subject: passes each observation's audit to its keeper, in order, and publishes the result.
 
-use std::{
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::{sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
@@ -19,15 +16,17 @@ use super::{
 };
 use crate::{
     audit::{Conclusion, ContentsAuditor},
-    model::verdict::{ContractSummary, Subject, Transition, Verdict},
+    model::{
+        HostName,
+        verdict::{ContractSummary, Subject, Verdict},
+    },
     postgres::HostReport,
 };
 
-/// How many transitions `Explain` can show.
-const REMEMBERED: usize = 20;
-
 pub(super) struct Tracker {
     pub(super) subject: Subject,
+    /// The host that it audits for reading. With none, it audits the primary.
+    pub(super) reader: Option<HostName>,
     pub(super) inquiry: Inquiry,
     lease: Duration,
     /// The number of the first observation that has yet to be dealt with.
@@ -53,10 +52,17 @@ struct Decided {
 }
 
 impl Tracker {
-    pub(super) fn new(subject: Subject, contracts: &Contracts, lease: Duration, publisher: Publisher) -> Self {
+    pub(super) fn new(
+        subject: Subject,
+        reader: Option<HostName>,
+        contracts: &Contracts,
+        lease: Duration,
+        publisher: Publisher,
+    ) -> Self {
         Self {
             inquiry: Inquiry::new(&subject, contracts),
             subject,
+            reader,
             lease,
             next: 0,
             screened: 0,
@@ -214,20 +220,10 @@ impl Tracker {
             if is_news {
                 status.verdict = verdict.clone();
                 status.traced = traced;
-                remember(status);
+                status.remember();
             }
             is_news || overdue_renewal
         });
         is_news.then_some(verdict)
     }
-}
-
-fn remember(status: &mut Status) {
-    let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let unix_micros = since_1970.as_micros().try_into().unwrap_or(i64::MAX);
-    let transitions = Arc::make_mut(&mut status.transitions);
-    if transitions.len() == REMEMBERED {
-        transitions.remove(0);
-    }
-    transitions.push(Transition { unix_micros, verdict: status.verdict.clone() });
 }

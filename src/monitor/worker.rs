@@ -1,24 +1,26 @@
 //! Turns reports into verdicts for every subject. It never waits and never audits contents: `run.rs` gives it events,
 //! and takes the audits that it asks for to another thread.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use tokio::{sync::watch, time::Instant};
 
 use super::{
-    config::MonitorConfig,
+    config::{MonitorConfig, heartbeat},
     contracts::Contracts,
     inquiry::Task,
     observation::{Observation, Observations},
+    overview::HostSummary,
     registry::{Publisher, Registry},
     reload::{Trial, TrialOutcome},
+    summary::Summary,
     trace::Trace,
     tracker::Tracker,
 };
 use crate::{
     contract::scope_of,
     model::{
-        Scope,
+        Host, HostName, Scope,
         verdict::{Finding, FindingKind, Subject, Verdict},
     },
     postgres::HostReport,
@@ -35,14 +37,23 @@ pub(super) struct Worker {
     contracts: Contracts,
     /// What the observers are to read.
     pub(super) scope: watch::Sender<Arc<Scope>>,
-    observations: Observations,
-    /// The last lease's observations, oldest first, and any older ones that were kept while audits ran.
-    recent: Vec<Arc<Observation>>,
+    /// One for the primary, under `None`; or on a target that vouches for reading, one for each host.
+    lanes: BTreeMap<Option<HostName>, Lane>,
     trackers: Vec<Tracker>,
+    /// On a target that vouches for reading, these publish what the trackers of each subject have decided.
+    summaries: Vec<Summary>,
     trial: Option<Trial>,
     /// Why the newest contracts are not in force, and when that was found.
     held_back: Option<(String, Instant)>,
     revision: u64,
+}
+
+/// The observations in which one host is audited.
+#[derive(Default)]
+struct Lane {
+    observations: Observations,
+    /// The last lease's observations, oldest first, and any older ones that were kept while audits ran.
+    recent: Vec<Arc<Observation>>,
 }
 
 impl Worker {
@@ -50,22 +61,34 @@ impl Worker {
         let contracts = registry.in_force.borrow().clone();
         registry.enforce(&contracts);
         Self {
-            scope: watch::Sender::new(Arc::new(scope_of(contracts.iter()))),
+            scope: watch::Sender::default(),
             config,
             registry,
             contracts,
-            observations: Observations::default(),
-            recent: Vec::new(),
+            lanes: BTreeMap::new(),
             trackers: Vec::new(),
+            summaries: Vec::new(),
             trial: None,
             held_back: None,
             revision: 0,
         }
     }
 
-    /// The reports will come from a new list of this many hosts. Leases stand meanwhile.
-    pub(super) fn expect_hosts(&mut self, hosts: usize) {
-        self.observations.expect_hosts(hosts);
+    /// The reports will come from a new list of hosts. Leases stand meanwhile. With `max_lag`, the standbys are audited
+    /// for reading; a worker is given it always or never.
+    pub(super) fn expect_hosts(&mut self, hosts: &[HostName], max_lag: Option<Duration>) {
+        let wanted = if max_lag.is_some() { hosts.iter().cloned().map(Some).collect() } else { vec![None] };
+        self.lanes.retain(|reader, _| wanted.contains(reader));
+        self.trackers.retain(|tracker| wanted.contains(&tracker.reader));
+        for reader in wanted {
+            let observations = &mut self.lanes.entry(reader.clone()).or_default().observations;
+            observations.expect_hosts(hosts.len());
+            if let Some((host, max_lag)) = reader.zip(max_lag) {
+                observations.focus_on(&host, max_lag);
+            }
+        }
+        self.track_readers();
+        self.publish_scope();
         self.registry.meters.forget_hosts();
     }
 
@@ -73,37 +96,61 @@ impl Worker {
     pub(super) fn record(&mut self, host: usize, report: HostReport, now: Instant) {
         self.registry.meters.count_poll(&report);
         if report.work.missed_change {
-            tracing::warn!(target = self.config.target, host = %report.host.name, "a full reading found a change that the fingerprint had missed");
+            let (target, host) = (&self.config.target, &report.host.name);
+            tracing::warn!(target, %host, "a full reading found a change that the fingerprint had missed");
         }
         self.registry.forget_unwanted(now);
         self.start_trial(now);
         self.reload_overrides();
-        let Some(observation) = self.observations.record(host, report) else { return };
-        // Anyone can invent roles, and auditing them again at each change must not hold up real ones.
-        for tracker in self.trackers.iter().filter(|tracker| tracker.is_refused_and_outdated(&observation)) {
-            self.registry.forget(&Subject { target: None, ..tracker.subject.clone() });
+        let reports = std::iter::repeat_n(report, self.lanes.len());
+        for (lane, report) in self.lanes.values_mut().zip(reports) {
+            lane.recent.extend(lane.observations.record(host, report).map(Arc::new));
         }
+
+        // Anyone can invent roles, and auditing them again at each change must not hold up real ones.
+        if let Some(latest) = self.lanes.get(&None).and_then(|lane| lane.recent.last()) {
+            for tracker in self.trackers.iter().filter(|tracker| tracker.is_refused_and_outdated(latest)) {
+                self.registry.forget(&Subject { target: None, ..tracker.subject.clone() });
+            }
+        }
+        self.summaries.retain(|summary| !summary.is_abandoned());
         self.trackers.retain(|tracker| !tracker.is_abandoned());
-        self.registry.hosts.send_replace(observation.snapshot.cluster.hosts.iter().map(Into::into).collect());
-        self.recent.push(observation.into());
+        self.publish_hosts(now);
     }
 
     /// Starts to follow a subject.
     pub(super) fn track(&mut self, subject: Subject, publisher: Publisher) {
         let subject = Subject { target: self.config.target.clone(), ..subject };
-        self.trackers.push(Tracker::new(subject, &self.contracts, self.config.lease, publisher));
+        if self.is_for_reading() {
+            self.summaries.push(Summary::new(subject, publisher));
+            self.track_readers();
+        } else {
+            self.trackers.push(Tracker::new(subject, None, &self.contracts, self.config.lease, publisher));
+        }
     }
 
     /// Acts on every observation and audit that has come in, ends the leases that have run out, and publishes.
     pub(super) fn decide(&mut self, now: Instant) {
-        let mut trace = Trace::default();
+        let (mut trace, mut transitions) = (Trace::default(), Vec::new());
         for tracker in &mut self.trackers {
-            let has_news = tracker.catch_up(&self.recent, now) || tracker.lease_end().is_some_and(|end| end <= now);
-            if has_news && let Some(verdict) = tracker.publish(&mut self.revision, &mut trace, now) {
-                log(&verdict);
-                if self.contracts.is_default(&tracker.subject) {
-                    self.registry.meters.count_transition(&verdict);
-                }
+            let recent = self.lanes.get(&tracker.reader).map_or(&[][..], |lane| &lane.recent);
+            let has_news = tracker.catch_up(recent, now) || tracker.lease_end().is_some_and(|end| end <= now);
+            if has_news
+                && let Some(verdict) = tracker.publish(&mut self.revision, &mut trace, now)
+                && tracker.reader.is_none()
+            {
+                transitions.push((&tracker.subject, verdict));
+            }
+        }
+        for summary in &mut self.summaries {
+            if let Some(verdict) = summary.publish(&mut self.revision, heartbeat(self.config.lease), now) {
+                transitions.push((&summary.subject, verdict));
+            }
+        }
+        for (subject, verdict) in transitions {
+            log(&verdict);
+            if self.contracts.is_default(subject) {
+                self.registry.meters.count_transition(&verdict);
             }
         }
         trace.finish();
@@ -112,19 +159,23 @@ impl Worker {
 
     /// The audits to run next. It must be called only when the last ones have ended, and `decide` has seen them.
     pub(super) fn next_audits(&mut self, now: Instant) -> Vec<Arc<Task>> {
-        let newest = self.recent.last().map(|observation| observation.number);
-        self.recent.retain(|it| it.began + self.config.lease > now || Some(it.number) == newest);
-        let mut auditors: Vec<_> = self.recent.iter().filter_map(|observation| observation.auditor.as_ref()).collect();
-        auditors.dedup_by(|one, other| Arc::ptr_eq(one, other));
+        let mut auditors = BTreeMap::new();
+        for (reader, Lane { recent, .. }) in &mut self.lanes {
+            let newest = recent.last().map(|observation| observation.number);
+            recent.retain(|it| it.began + self.config.lease > now || Some(it.number) == newest);
+            let mut own: Vec<_> = recent.iter().filter_map(|observation| observation.auditor.as_ref()).collect();
+            own.dedup_by(|one, other| Arc::ptr_eq(one, other));
+            auditors.insert(reader, own);
+        }
 
         let mut queue = Vec::new();
         for tracker in self.trackers.iter_mut().filter(|tracker| !tracker.is_new()) {
-            tracker.ask(&auditors, &mut queue);
+            tracker.ask(&auditors[&tracker.reader], &mut queue);
         }
         let full = queue.len() + MOST_AUDITS_FOR_NEWCOMERS;
         for tracker in self.trackers.iter_mut().filter(|tracker| tracker.is_new()) {
             if queue.len() < full {
-                tracker.ask(&auditors, &mut queue);
+                tracker.ask(&auditors[&tracker.reader], &mut queue);
             }
         }
         if let Some(trial) = &mut self.trial {
@@ -138,6 +189,39 @@ impl Worker {
         self.trackers.iter().filter_map(Tracker::lease_end).min()
     }
 
+    fn is_for_reading(&self) -> bool {
+        !self.lanes.contains_key(&None)
+    }
+
+    /// Gives each summary a tracker for every host.
+    fn track_readers(&mut self) {
+        for summary in &mut self.summaries {
+            for (host, publisher) in summary.cover(self.lanes.keys().flatten()) {
+                self.trackers.push(Tracker::new(
+                    summary.subject.clone(),
+                    Some(host),
+                    &self.contracts,
+                    self.config.lease,
+                    publisher,
+                ));
+            }
+        }
+    }
+
+    fn publish_scope(&self) {
+        self.scope
+            .send_replace(Arc::new(Scope { on_standbys: self.is_for_reading(), ..scope_of(self.contracts.iter()) }));
+    }
+
+    fn publish_hosts(&self, now: Instant) {
+        let Some(latest) = self.lanes.values().find_map(|lane| lane.recent.last()) else { return };
+        let summary = |host: &Host| {
+            let lag = self.lanes.get(&Some(host.name.clone())).and_then(|lane| lane.observations.lag(now));
+            HostSummary { lag, ..host.into() }
+        };
+        self.registry.hosts.send_replace(latest.snapshot.cluster.hosts.iter().map(summary).collect());
+    }
+
     fn start_trial(&mut self, now: Instant) {
         let newest = self.config.contracts.borrow().last_good.clone();
         if newest == self.contracts {
@@ -146,7 +230,9 @@ impl Worker {
             self.trial = None;
             self.held_back = None;
         } else if self.trial.is_none() && self.held_back.as_ref().is_none_or(|(_, at)| now >= *at + TRIAL_INTERVAL) {
-            self.trial = Some(Trial::new(newest, self.recent.last().cloned()));
+            let latest = self.lanes.values().filter_map(|lane| lane.recent.last());
+            self.trial =
+                Some(Trial::new(newest, latest.max_by_key(|observation| observation.auditor.is_some()).cloned()));
         }
     }
 
@@ -169,7 +255,7 @@ impl Worker {
                 for tracker in &mut self.trackers {
                     tracker.reload(&self.contracts);
                 }
-                self.scope.send_replace(Arc::new(scope_of(self.contracts.iter())));
+                self.publish_scope();
                 self.registry.enforce(&self.contracts);
             }
         }
@@ -187,7 +273,10 @@ impl Worker {
         let notices = faults
             .into_iter()
             .filter_map(|(what, fault)| Some(Finding::new(FindingKind::ReloadRefused, what).found(fault?)));
-        self.observations.overrule(overrides, notices.collect());
+        let notices: Vec<Finding> = notices.collect();
+        for lane in self.lanes.values_mut() {
+            lane.observations.overrule(overrides.clone(), notices.clone());
+        }
     }
 }
 
@@ -205,6 +294,7 @@ fn log(verdict: &Verdict) {
         risky = counted(verdict.drift.risky),
         safe = counted(verdict.drift.safe),
         timeline = verdict.epoch.as_ref().and_then(|epoch| epoch.timeline),
+        standbys = Some(verdict.standbys.len()).filter(|count| *count > 0),
         revision = verdict.revision,
         trace_id = verdict.cause.as_ref().map(|cause| cause.trace_id.as_str()),
         "{}",

@@ -22,7 +22,7 @@ use super::{
     state::ServerState,
 };
 use crate::{
-    model::verdict::{Code, Subject},
+    model::verdict::{Code, Subject, Verdict},
     monitor::{Interest, SubscribeError},
 };
 
@@ -75,16 +75,18 @@ struct Asked {
 #[derive(Deserialize)]
 struct Parameters {
     target: Option<String>,
+    /// A load balancer asks about one standby, by its address in the database URL.
+    standby: Option<String>,
 }
 
 async fn readyz(
     State(state): State<Arc<ServerState>>,
     Path(Asked { contract, role }): Path<Asked>,
-    Query(Parameters { target }): Query<Parameters>,
+    Query(Parameters { target, standby }): Query<Parameters>,
 ) -> Response {
     let code = async {
         let mut subscription = state.subscribe(Subject { target, role, ..Subject::new(contract) }, Interest::Poll)?;
-        subscription.read(|status| status.verdict_at(Instant::now()).code.clone()).await
+        subscription.read(|status| code_for(&status.verdict_at(Instant::now()), standby.as_deref())).await
     };
     match code.await {
         Ok(None) => Json(json!({ "ready": true, "code": "" })).into_response(),
@@ -94,6 +96,11 @@ async fn readyz(
         }
         Err(error) => refusal(StatusCode::SERVICE_UNAVAILABLE, &Code::Unavailable, Some(error.to_string())),
     }
+}
+
+fn code_for(verdict: &Verdict, standby: Option<&str>) -> Option<Code> {
+    let is_left_out = standby.is_some_and(|asked| verdict.standbys.iter().all(|named| named.address != asked));
+    verdict.code.clone().or(is_left_out.then_some(Code::Unavailable))
 }
 
 async fn no_contract() -> Response {

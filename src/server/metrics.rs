@@ -161,6 +161,7 @@ fn hosts(scrape: &mut Scrape, targets: &[Target]) {
     let up = scrape.gauges("host_up", "Whether the host answered the latest poll");
     let primary = scrape.gauges("host_primary", "Whether the host calls itself the primary");
     let timeline = scrape.gauges("host_timeline", "A primary's timeline");
+    let lag = scrape.gauges("standby_lag_seconds", "At most how far behind a standby is, where the target has max_lag");
     let missed = scrape.counters("missed_changes", "Changes of the catalog that only the periodic full reading found");
     let mut polls = Vec::new();
     for target in targets {
@@ -168,6 +169,9 @@ fn hosts(scrape: &mut Scrape, targets: &[Target]) {
             let series = target.labels([("host", &host.name)]);
             up.get_or_create(&series).set(host.trouble.is_none().into());
             primary.get_or_create(&series).set(host.primary.into());
+            if let Some(time) = host.lag {
+                lag.get_or_create(&series).set(time.as_secs_f64());
+            }
             if let Some(number) = host.timeline {
                 timeline.get_or_create(&series).set(number.into());
             }

@@ -84,7 +84,11 @@ async fn status(State(state): State<Arc<ServerState>>) -> Json<Page> {
     for monitor in state.targets.all() {
         let Overview { hosts: own_hosts, subjects: own_subjects, .. } = monitor.overview();
         // A host that many targets see alike is shown once.
-        let new: Vec<HostSummary> = own_hosts.into_iter().filter(|host| !hosts.contains(host)).collect();
+        let new: Vec<HostSummary> = own_hosts
+            .into_iter()
+            .map(|host| HostSummary { lag: None, ..host })
+            .filter(|host| !hosts.contains(host))
+            .collect();
         hosts.extend(new);
         for mut summary in own_subjects {
             summary.subject.target = monitor.target().map(str::to_owned);

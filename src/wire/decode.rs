@@ -3,7 +3,7 @@
 use super::v1;
 use crate::model::verdict::{
     AcceptedTimeline, Audience, Cause, CheckReport, Code, ContractSummary, Drift, Epoch, Explanation, Finding, Outcome,
-    Transition, Verdict,
+    Standby, Transition, Verdict,
 };
 
 pub(super) fn given(text: String) -> Option<String> {
@@ -26,6 +26,7 @@ impl From<Option<v1::Verdict>> for Verdict {
             findings: all(verdict.findings),
             findings_omitted: verdict.findings_omitted,
             behind: verdict.behind,
+            standbys: all(verdict.standbys),
             target: given(verdict.target),
             warnings: all(verdict.warnings),
             drift: verdict
@@ -42,6 +43,12 @@ impl From<Option<v1::Verdict>> for Verdict {
                 .map(|v1::AcceptedTimeline { id, timeline }| AcceptedTimeline { id, timeline }),
             cause: given(verdict.trace_id).map(|trace_id| Cause { trace_id, span_id: verdict.span_id }),
         }
+    }
+}
+
+impl From<v1::Standby> for Standby {
+    fn from(v1::Standby { address, started_unix_micros }: v1::Standby) -> Self {
+        Self { address, started_unix_micros }
     }
 }
 

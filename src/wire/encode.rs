@@ -2,8 +2,8 @@
 
 use super::v1;
 use crate::model::verdict::{
-    AcceptedTimeline, Audience, CheckReport, ContractSummary, Drift, Epoch, Explanation, Finding, Outcome, Transition,
-    Verdict,
+    AcceptedTimeline, Audience, CheckReport, ContractSummary, Drift, Epoch, Explanation, Finding, Outcome, Standby,
+    Transition, Verdict,
 };
 
 fn all<'a, T: 'a, U: From<&'a T>>(items: &'a [T]) -> Vec<U> {
@@ -20,6 +20,7 @@ impl From<&Verdict> for v1::Verdict {
             findings: all(&verdict.findings),
             findings_omitted: verdict.findings_omitted,
             behind: verdict.behind,
+            standbys: all(&verdict.standbys),
             target: verdict.target.clone().unwrap_or_default(),
             database: verdict.database.clone(),
             epoch: verdict.epoch.as_ref().map(Into::into),
@@ -39,6 +40,12 @@ impl From<&Verdict> for v1::Verdict {
                 .filter(|drift| !drift.is_none())
                 .map(|Drift { safe, risky, digest }| v1::Drift { safe, risky, digest }),
         }
+    }
+}
+
+impl From<&Standby> for v1::Standby {
+    fn from(standby: &Standby) -> Self {
+        Self { address: standby.address.clone(), started_unix_micros: standby.started_unix_micros }
     }
 }
 

@@ -42,6 +42,7 @@ mod online;
 mod outages;
 mod patroni;
 mod peers;
+mod reading;
 mod rehearse;
 mod released;
 mod releases;

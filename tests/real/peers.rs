@@ -9,7 +9,7 @@ use crate::lab::{
 };
 
 /// Starts a peer with this configuration, in which PORT is where it listens.
-fn start(server: &Postgres, variable: &str, flags: &str, configuration: &str) -> (Running, String) {
+pub fn start(server: &Postgres, variable: &str, flags: &str, configuration: &str) -> (Running, String) {
     let port = free_port();
     fs::write(server.path("peer.conf"), configuration.replace("PORT", &port.to_string())).unwrap();
     let peer = Running::of(server.command(provided(variable), &format!("{flags} peer.conf")));

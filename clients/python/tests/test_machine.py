@@ -309,3 +309,13 @@ def test_a_gate_that_is_shut_down_never_reopens(gate):
     gate.shut_down(Code.SHUT_DOWN)
     assert gate.hear(A, ready(1), at=1) == "shut_down"
     assert gate.term is None
+
+
+def test_a_term_ends_when_no_server_that_is_left_names_one_of_its_standbys(new):
+    one, two = (pb.Standby(address=address, started_unix_micros=1) for address in ("one", "two"))
+    new.hear(A, ready(standbys=[one, two]), at=0)
+    new.hear(B, ready(standbys=[two]), at=0)
+    assert new.codes() == [""]
+    new.hear(A, not_ready("unavailable"), at=1)
+    assert new.codes() == ["epoch_changed", ""]
+    assert [standby.address for standby in new.term.first_lease.verdict.standbys] == ["two"]

@@ -17,17 +17,18 @@ export function connectionCheckSql(epoch: Epoch): string {
 }
 
 /** Throws unless the query's row agrees with the verdict. */
-export function verifyRow({ database, roles, epoch }: Verdict, row: unknown): void {
+export function verifyRow({ database, roles, epoch, standbys }: Verdict, row: unknown): void {
   if (typeof row !== 'object' || row === null) {
     throw new ConnectionMismatchError([`expected the check's row, found ${inspect(row)}`]);
   }
+  const timeline = epoch.timeline === 0 ? '' : epoch.timeline.toString(16).toUpperCase().padStart(8, '0');
   // An empty list allows any text.
   const allowed: Record<string, readonly string[]> = {
     database: [database],
     role: roles,
-    started: [epoch.startedUnixMicros],
+    started: (standbys ?? [epoch]).map((server) => server.startedUnixMicros),
     system_identifier: [epoch.systemIdentifier],
-    timeline: [epoch.timeline === 0 ? '' : epoch.timeline.toString(16).toUpperCase().padStart(8, '0')],
+    timeline: [standbys ? 'standby' : timeline],
   };
   const differences = Object.entries(allowed).flatMap(([column, values]) => {
     const found = (row as Record<string, unknown>)[column];

@@ -2,4 +2,4 @@ export type { Activation, Queryable } from './activation';
 export { ConnectionMismatchError, NotReadyError } from './errors';
 export { Gate, type Readiness, type Transition, type TransitionWithVerdict } from './gate';
 export type { GateOptions } from './options';
-export type { Drift, Epoch, Finding, GateVerdict, Verdict } from './verdict';
+export type { Drift, Epoch, Finding, GateVerdict, Standby, Verdict } from './verdict';

@@ -184,11 +184,19 @@ export class Machine {
   }
 
   #open(grant: Grant): void {
-    if (!this.#state.open || !agree(this.#state.grant, grant)) {
+    if (!this.#state.open || !agree(this.#state.grant, grant) || !this.#namesAllOf(this.#state.grant)) {
       this.#endActivation('epoch_changed');
       this.#enter({ open: true, grant });
     }
     this.#verdict = causedBy(grant.verdict, '');
+  }
+
+  /** Servers can name different standbys, and the one that named an activation's may have gone. */
+  #namesAllOf({ verdict }: Grant): boolean {
+    const named = () => this.#leases().flatMap((lease) => lease.grant.verdict.standbys ?? []);
+    return (verdict.standbys ?? []).every((standby) =>
+      named().some((it) => it.address === standby.address && it.startedUnixMicros === standby.startedUnixMicros),
+    );
   }
 
   #close(verdict: GateVerdict): void {
@@ -228,11 +236,12 @@ function read({ verdict, lease }: wire.WatchResponse, sent: number, now: number)
     return { ready: false, objection };
   }
   if (!verdict?.ready || !verdict.epoch || !lease) return { ready: false, objection: ownVerdict('empty_verdict') };
-  const { contract, database, roles, serverMajor, epoch, drift, traceId, spanId } = verdict;
+  const { contract, database, roles, serverMajor, epoch, standbys, drift, traceId, spanId } = verdict;
   const warnings = verdict.warnings.map(brief);
+  const optional = { ...(drift && { drift }), ...(standbys.length > 0 && { standbys }) };
   return {
     ready: true,
-    verdict: { contract, database, roles, serverMajor, epoch, warnings, ...(drift && { drift }), traceId, spanId },
+    verdict: { contract, database, roles, serverMajor, epoch, warnings, ...optional, traceId, spanId },
     lease: localLease(lease, sent, now),
   };
 }

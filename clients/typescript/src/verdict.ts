@@ -29,6 +29,8 @@ export interface Verdict extends Cause {
   readonly roles: readonly string[];
   readonly serverMajor: number;
   readonly epoch: Epoch;
+  /** On a target that vouches for reading, the standbys that may be read from. Otherwise absent. */
+  readonly standbys?: readonly Standby[];
   /** What does not close the gate: trouble, and then drift. */
   readonly warnings: readonly Finding[];
   /** Absent if there is none. */
@@ -52,6 +54,14 @@ export interface Epoch {
   /** Grows with each promotion. 0 if PostgreSQL does not reveal it. */
   readonly timeline: number;
   /** When PostgreSQL started, in decimal. */
+  readonly startedUnixMicros: string;
+}
+
+/** One run of one standby. */
+export interface Standby {
+  /** Its HOST:PORT in the server's database URL. */
+  readonly address: string;
+  /** When it started, in decimal. */
   readonly startedUnixMicros: string;
 }
 

@@ -275,3 +275,12 @@ describe('settling', () => {
     }
   });
 });
+
+test('an activation ends when no server that is left names one of its standbys', () => {
+  const naming = (...addresses: string[]) =>
+    ready(lease(0), { standbys: addresses.map((address) => ({ address, startedUnixMicros: '1' })) });
+  const bench = new Bench();
+  assert.deepEqual(bench.hear(0, 'a', naming('one', 'two')), ['open']);
+  assert.deepEqual(bench.hear(0, 'b', naming('two')), []);
+  assert.deepEqual(bench.hear(1, 'a', notReady('unavailable')), ['epoch_changed', 'open']);
+});

@@ -32,7 +32,7 @@ function watch(t: TestContext, options: Partial<GateOptions>, lookup?: (host: st
 
 test('the request says who is asking, and wants heartbeats', async (t) => {
   const server = await FakeServer.start(t);
-  const subject = { contract: 'shop@2', role: 'app', profile: 'runtime', digest: 'a'.repeat(64) };
+  const subject = { target: 'eu', contract: 'shop@2', role: 'app', profile: 'runtime', digest: 'a'.repeat(64) };
   watch(t, { servers: [server.address], ...subject });
   assert.deepEqual((await server.nextCall()).request, { ...subject, transitionsOnly: false });
 });

@@ -2,15 +2,19 @@
 
 use crate::{
     audit::{
+        checks::reader::unknown_lag,
         policy::needs_text,
         result::{CheckResult, count},
     },
     contract::{Contract, Exactness},
-    model::{Contents, Problem, ReadError, ReadErrorKind, Reference, Rows, Snapshot},
+    model::{Contents, Host, Problem, ReadError, ReadErrorKind, Reference, Rows, Server, Snapshot},
 };
 
 pub(in crate::audit) fn check(snapshot: &Snapshot, contract: &Contract) -> CheckResult {
     let cluster = &snapshot.cluster;
+    if let Some(host) = cluster.reader.as_ref().and_then(|it| cluster.hosts.iter().find(|host| host.name == it.host)) {
+        return of_reader(snapshot, contract, host);
+    }
     let down = cluster.hosts.iter().filter_map(|host| Some(host.server.as_ref().err()?.about(host.reference())));
     let Some((host, server)) = cluster.primary() else {
         let summary = format!("{} of {} answered", cluster.servers().count(), count(cluster.hosts.len(), "host"));
@@ -20,6 +24,25 @@ pub(in crate::audit) fn check(snapshot: &Snapshot, contract: &Contract) -> Check
         return result(summary, down.collect(), is_doubt);
     };
 
+    let result = of_contents(snapshot, contract, host, server);
+    // With a primary in sight, a host that is down closes nothing.
+    CheckResult { warnings: down.chain(result.warnings).collect(), ..result }
+}
+
+/// The other hosts do not bear on a standby, but by what is known of its lag.
+fn of_reader(snapshot: &Snapshot, contract: &Contract, host: &Host) -> CheckResult {
+    let mut checked = match &host.server {
+        Ok(server) if !server.in_recovery => return of_contents(snapshot, contract, host, server),
+        Ok(server) => of_contents(snapshot, contract, host, server),
+        Err(error) => {
+            result(format!("{} did not answer", host.name), vec![error.about(host.reference())], error.kind.is_doubt())
+        }
+    };
+    checked.failed.extend(unknown_lag(&snapshot.cluster, host));
+    checked
+}
+
+fn of_contents(snapshot: &Snapshot, contract: &Contract, host: &Host, server: &Server) -> CheckResult {
     let mut errors = snapshot.contents.as_ref().map(|contents| unread(contents, contract)).unwrap_or_default();
     // A postmaster that answers no login may no longer be what the address leads to.
     if let Some(silent) = host.login_error.as_ref().filter(|error| error.kind == ReadErrorKind::HostSilent) {
@@ -28,8 +51,8 @@ pub(in crate::audit) fn check(snapshot: &Snapshot, contract: &Contract) -> Check
     let summary = format!("database {} on {}, as {}", server.database, host.name, server.login);
     let is_doubt = errors.iter().all(|(_, error)| error.kind.is_doubt());
     let problems = errors.into_iter().map(|(what, error)| error.about(what)).collect();
-    // With a primary in sight, a host that is down or a fresh login that failed closes nothing.
-    let warnings = down.chain(host.login_error.as_ref().map(|error| error.about(host.reference()))).collect();
+    // A fresh login that failed closes nothing while an older session answers.
+    let warnings = host.login_error.iter().map(|error| error.about(host.reference())).collect();
     CheckResult { warnings, ..result(summary, problems, is_doubt) }
 }
 

@@ -4,6 +4,7 @@ pub(super) mod capability;
 pub(super) mod connection;
 pub(super) mod history;
 pub(super) mod primary;
+pub(super) mod reader;
 pub(super) mod role;
 pub(super) mod schema;
 pub(super) mod topology;

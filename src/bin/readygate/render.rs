@@ -205,6 +205,10 @@ fn headline(out: &mut impl Write, verdict: &Verdict) -> Result<()> {
 }
 
 fn whereabouts(verdict: &Verdict) -> String {
+    if !verdict.standbys.is_empty() {
+        let addresses: Vec<&str> = verdict.standbys.iter().map(|standby| standby.address.as_str()).collect();
+        return format!("database {}, for reading from {}", verdict.database, addresses.join(", "));
+    }
     let timeline = verdict
         .epoch
         .as_ref()

@@ -179,3 +179,17 @@ fn servers_that_vouch_for_different_databases_keep_it_closed() {
     state.receive("a", ready(1).with(|verdict| verdict.database = "other".to_owned()), 1);
     assert_eq!(standing(&state), closed(Code::TopologyUnsafe));
 }
+
+#[test]
+fn an_activation_ends_when_no_server_that_is_left_names_one_of_its_standbys() {
+    let naming = |addresses: &[&str], began| {
+        let standby = |address: &&str| Standby { address: (*address).to_owned(), started_unix_micros: 1 };
+        ready(began).with(|verdict| verdict.standbys = addresses.iter().map(standby).collect())
+    };
+    let mut state = State::new("shop@2".to_owned());
+    state.receive("a", naming(&["one", "two"], 0), 0);
+    state.receive("b", naming(&["two"], 1000), 1000);
+    assert_eq!(standing(&state), Ok(1));
+    state.settle(LEASE);
+    assert_eq!((standing(&state), state.verdict().standbys.len()), (Ok(2), 1));
+}

@@ -51,6 +51,15 @@ pub struct Epoch {
     pub started_unix_micros: i64,
 }
 
+/// One run of one standby.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Standby {
+    /// Its `HOST:PORT` in the server's database URL.
+    pub address: String,
+    /// When it started, on its own clock.
+    pub started_unix_micros: i64,
+}
+
 /// An operator's word that a backup was restored on purpose.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct AcceptedTimeline {
@@ -113,9 +122,12 @@ pub struct Verdict {
     pub server_major: u32,
     /// Absent if no primary answered.
     pub epoch: Option<Epoch>,
+    /// On a target that vouches for reading, the standbys that may be read from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub standbys: Vec<Standby>,
     /// Grows with each change, within one run of one server.
     pub revision: u64,
-    /// How often this subject has gone from ready to not ready.
+    /// How often this subject has gone from ready to not ready, or to other standbys.
     pub closings: u64,
     /// Present while the server's overrides accept an older timeline of this cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -141,6 +153,7 @@ impl Verdict {
             database: String::new(),
             server_major: 0,
             epoch: None,
+            standbys: Vec::new(),
             revision: 0,
             closings: 0,
             accepted_timeline: None,

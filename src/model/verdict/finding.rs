@@ -158,6 +158,12 @@ finding_kinds! {
     SynchronousCommitStalled => "Commits are waiting for a standby that is connected but paused or cut off. Resume it.",
     SynchronousStandbyUnseen => "A stuck standby could hang every commit unnoticed. List every standby in the database URL, give each a replication slot, or grant pg_read_all_stats to readygate's login.",
 
+    NotAStandby => "A target with max_lag never vouches for the primary. Add a standby to its URL, or read from a target without max_lag.",
+    StandbyLagging => "It lacks what the primary had more than max_lag ago. Resume its replay, or mend its link to the primary.",
+    StandbyLagUnknown => "It has not been seen level with the primary within max_lag. Check that readygate reaches both, and may call the WAL functions.",
+    StandbyDiverged => "It has WAL that the primary never had, so it follows a dead timeline. Rewind it with pg_rewind, or make it again.",
+    StandbyDroppedOut => "Reads go on from the others. Mend this one, and it comes back by itself.",
+
     HistoryTableMissing => "Run the migrations, and check that this is the right database.",
     HistoryUnreadable => "The history table is not as its tool wrote it. Restore its columns and rows.",
     MigrationBehind => "Run the migrations.",

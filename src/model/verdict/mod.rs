@@ -6,7 +6,7 @@ mod code;
 mod explanation;
 mod finding;
 
-pub use answer::{AcceptedTimeline, Cause, ContractSummary, Epoch, MAX_FINDINGS, Subject, Verdict};
+pub use answer::{AcceptedTimeline, Cause, ContractSummary, Epoch, MAX_FINDINGS, Standby, Subject, Verdict};
 pub use class::{Class, Drift};
 pub use code::{Check, Code};
 pub use explanation::{Audience, CheckReport, Explanation, Outcome, Transition};

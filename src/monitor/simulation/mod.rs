@@ -55,7 +55,7 @@ impl Simulation {
         let contracts = Contracts::new([contract("")], &RoleBindings::new());
         let (registry, newcomers) = Registry::new(contracts.clone());
         let (host_lists, new_hosts) = tokio::sync::mpsc::unbounded_channel();
-        assert!(host_lists.send(hosts).is_ok());
+        assert!(host_lists.send(super::run::Hosts { hosts, max_lag: None }).is_ok());
         let config = MonitorConfig {
             target: None,
             budgets: Arc::default(),

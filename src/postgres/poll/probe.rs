@@ -37,11 +37,11 @@ pub struct Probe {
     pub settings: BTreeMap<Setting, String>,
     /// How far its WAL has got.
     pub positions: Positions,
-    /// Its database, which is looked at only on a primary of a supported major.
+    /// Its database, which is looked at only on a supported major, and on the kind of host that the scope asks for.
     pub database: Option<Database>,
 }
 
-/// What a probe saw of a primary's database.
+/// What a probe saw of a database.
 pub struct Database {
     /// The moment, which tells whether the catalog can have changed.
     pub moment: Moment,
@@ -72,7 +72,10 @@ impl Prober {
                 noted("SELECT replication", replication(client, &mut server, &mut positions)).await?;
             }
             let mut database = None;
-            if is_supported && !server.in_recovery {
+            if is_supported && scope.on_standbys {
+                noted("SELECT progress", progress(client, &mut positions)).await?;
+            }
+            if is_supported && server.in_recovery == scope.on_standbys {
                 database = Some(self.database(client, scope).await?);
             }
             Ok(Probe { server, settings, positions, database })
@@ -112,6 +115,16 @@ pub(in crate::postgres) async fn describe(client: &Client) -> Result<(Server, BT
             ..Server::default()
         };
         Ok((server, row.try_get::<_, Option<Json<_>>>(6)?.map(|settings| settings.0).unwrap_or_default()))
+    })
+    .await
+}
+
+async fn progress(client: &Client, positions: &mut Positions) -> Result<(), ReadError> {
+    step(async {
+        let row = client.query_typed_one(include_str!("sql/progress.sql"), &[]).await?;
+        positions.transactions_ended = row.try_get(0)?;
+        positions.timeline_received = row.try_get::<_, Option<i32>>(1)?.map(i32::unsigned_abs);
+        Ok(())
     })
     .await
 }

@@ -33,6 +33,10 @@ pub struct Positions {
     pub acknowledged: Vec<Position>,
     /// A name for each commit that waits for them. `None` without that privilege.
     pub waiting_commits: Option<Vec<String>>,
+    /// The id after the highest transaction that has ended. It is read only where standbys are audited, as is the next.
+    pub transactions_ended: Option<i64>,
+    /// The timeline that a standby receives. Seen only with `pg_read_all_stats`.
+    pub timeline_received: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -73,6 +73,7 @@ function verdict({ subject, subscribers, explanation }) {
   return element(
     'article.card',
     element('div.heading', element('h3', nameOf(subject)), badge(explanation), element('p.quiet', count(subscribers, 'subscriber'))),
+    explanation.standbys && element('p.quiet', `For reading from ${explanation.standbys.map(({ address }) => address).join(', ')}`),
     element('div.gates', ...explanation.gates.flatMap(check), ...warnings(explanation)),
   );
 }

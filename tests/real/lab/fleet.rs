@@ -31,7 +31,7 @@ impl Driver {
         loop {
             let event = self.process.json();
             match event["event"].as_str().unwrap() {
-                "opened" => self.story += &format!("opened {}, ", event["timeline"]),
+                "opened" => self.story += &format!("opened {}, ", event["timeline"].as_u64().unwrap_or(0)),
                 "ended" => self.story += "ended, ",
                 _ => return event,
             }

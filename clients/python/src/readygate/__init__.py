@@ -10,7 +10,7 @@ from ._errors import (
     ReadygateError,
 )
 from ._gate import Gate
-from ._values import Contract, Drift, Epoch, Finding, Status, Verdict
+from ._values import Contract, Drift, Epoch, Finding, Standby, Status, Verdict
 
 __all__ = [
     "Activation",
@@ -26,6 +26,7 @@ __all__ = [
     "GateShutDownError",
     "NotReadyError",
     "ReadygateError",
+    "Standby",
     "Status",
     "Verdict",
 ]

@@ -30,12 +30,14 @@ def query(epoch: Epoch) -> str:
 def verify(row: Row | None, verdict: Verdict, epoch: Epoch) -> None:
     """Raises ConnectionMismatchError, naming each column that differs."""
     found = _by_column(row)
+    timeline = f"{epoch.timeline:08X}" if epoch.timeline else ""
+    starts = [standby.started_unix_micros for standby in verdict.standbys] or [epoch.started_unix_micros]
     allowed = {
         "database": (verdict.database,),
         "role": verdict.roles,
-        "started": (str(epoch.started_unix_micros),),
+        "started": tuple(map(str, starts)),
         "system_identifier": (epoch.system_identifier,),
-        "timeline": (f"{epoch.timeline:08X}" if epoch.timeline else "",),
+        "timeline": ("standby" if verdict.standbys else timeline,),
     }
     differences = [
         f"{column} is {found[column]!r}, not {' or '.join(map(repr, values))}"

@@ -234,7 +234,7 @@ class Machine:
         return [peer.lease for peer in self._peers.values() if peer.lease]
 
     def _open(self, lease: Lease, skipped_closing: bool) -> None:
-        if self.term and not lease.agrees_with(self.term.first_lease):
+        if self.term and not (lease.agrees_with(self.term.first_lease) and self._names_all_of(self.term)):
             self._close(Status(Code.EPOCH_CHANGED.value))
         elif self.term and skipped_closing:
             self._close(Status(Code.CLOSING_SKIPPED.value))
@@ -242,6 +242,11 @@ class Machine:
         # Servers can have different warnings, and take turns to hold the latest lease. Reporting always the first
         # server's verdict keeps their heartbeats from looking like changes.
         self._become(Status("", self._leases()[0].verdict))
+
+    def _names_all_of(self, term: Term) -> bool:
+        """Servers can name different standbys, and the one that named a term's may have gone."""
+        standbys = term.first_lease.verdict.standbys
+        return all(any(standby in lease.verdict.standbys for lease in self._leases()) for standby in standbys)
 
     def _close(self, status: Status) -> None:
         if self.term:

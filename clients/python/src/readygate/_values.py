@@ -64,6 +64,15 @@ class Drift:
 
 
 @dataclass(frozen=True, slots=True)
+class Standby:
+    """One run of one standby."""
+
+    address: str
+    """Its HOST:PORT in the server's database URL."""
+    started_unix_micros: int
+
+
+@dataclass(frozen=True, slots=True)
 class Verdict:
     """One server's answer. The gate weighs those of all servers, so act on the gate and use this to explain it."""
 
@@ -81,6 +90,8 @@ class Verdict:
     """The root span of that trace."""
     drift: Drift | None = None
     """None unless the database differs from the contract in ways that close nothing."""
+    standbys: tuple[Standby, ...] = ()
+    """On a target that vouches for reading, the standbys that may be read from."""
 
 
 @dataclass(frozen=True, slots=True)

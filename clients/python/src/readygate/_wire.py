@@ -7,7 +7,7 @@ from opentelemetry import propagate
 
 from ._machine import AcceptedTimeline, Lease, Message
 from ._options import Subject
-from ._values import Code, Contract, Drift, Epoch, Finding, Verdict
+from ._values import Code, Contract, Drift, Epoch, Finding, Standby, Verdict
 from .v1 import readiness_pb2 as pb
 
 WATCH_METHOD = "/readygate.v1.Readiness/Watch"
@@ -66,6 +66,7 @@ class Decoder:
             trace_id=wire.trace_id,
             span_id=wire.span_id,
             drift=drift,
+            standbys=tuple(Standby(standby.address, standby.started_unix_micros) for standby in wire.standbys),
         )
 
         lease = None

@@ -16,7 +16,7 @@ pub(super) fn gate(addresses: Vec<Address>, subject: Subject, flags: &MonitorFla
     let contract = contracts::load(&subject.contract)?;
     let id = contract.id();
     let contracts = unchanging(Contracts::for_any_login([contract], &RoleBindings::new()));
-    let monitor = Monitor::start(addresses, flags.config(contracts)?)?;
+    let monitor = Monitor::start(addresses, None, flags.config(contracts)?)?;
     let subscription = monitor.subscribe(Subject { contract: id.clone(), ..subject }, Interest::Stream)?;
     Ok(Gate::fed_by(&id, |feed| pass_on(monitor, subscription, feed)))
 }

@@ -2,7 +2,9 @@
 
 use std::{
     collections::BTreeSet,
+    ops::RangeInclusive,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use readygate::{
@@ -12,6 +14,9 @@ use readygate::{
 use serde::Deserialize;
 use toml::Spanned;
 
+/// Lag is known only to within the time between polls, so a lower limit would drop healthy standbys.
+const LAGS: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_hours(24);
+
 /// One database, and what to judge it by.
 #[derive(Clone)]
 pub(super) struct Target {
@@ -20,6 +25,8 @@ pub(super) struct Target {
     /// The URL and the password file, which are kept to tell when they have changed.
     pub(super) login: (String, Option<PathBuf>),
     pub(super) addresses: Vec<Address>,
+    /// With this, it vouches for reading from the standbys.
+    pub(super) max_lag: Option<Duration>,
     pub(super) contracts: Vec<String>,
     pub(super) overrides: Option<PathBuf>,
     pub(super) roles: RoleBindings,
@@ -38,6 +45,7 @@ struct Entry {
     name: Spanned<Label>,
     database_url: Spanned<String>,
     contracts: Spanned<Vec<String>>,
+    max_lag: Option<Spanned<String>>,
     password_file: Option<PathBuf>,
     overrides: Option<PathBuf>,
     #[serde(default)]
@@ -52,13 +60,19 @@ pub(super) fn parse(text: &str, folder: &Path) -> Result<Vec<Target>, ParseError
         return Err(ParseError::at(text, 0, "there is no [[target]]"));
     }
     let (mut targets, mut names) = (Vec::new(), BTreeSet::new());
-    for Entry { name, database_url, contracts, password_file, overrides, roles } in file.target {
+    for Entry { name, database_url, contracts, max_lag, password_file, overrides, roles } in file.target {
         if !names.insert(name.get_ref().clone()) {
             return Err(ParseError::at(text, name.span().start, &format!("two targets are called {}", name.get_ref())));
         }
         if contracts.get_ref().is_empty() {
             return Err(ParseError::at(text, contracts.span().start, "a target needs at least one contract"));
         }
+        let read_lag = |lag: Spanned<String>| {
+            let time = humantime::parse_duration(lag.get_ref()).ok().filter(|time| LAGS.contains(time));
+            time.ok_or_else(|| {
+                ParseError::at(text, lag.span().start, "max_lag is a time from 1s to 24h, such as \"10s\"")
+            })
+        };
         let password_file = password_file.map(|file| folder.join(file));
         let addresses = addresses(database_url.get_ref(), password_file.as_deref())
             .map_err(|error| ParseError::at(text, database_url.span().start, &error.to_string()))?;
@@ -68,6 +82,7 @@ pub(super) fn parse(text: &str, folder: &Path) -> Result<Vec<Target>, ParseError
             name: Some(name.into_inner().to_string()),
             login: (database_url.into_inner(), password_file),
             addresses,
+            max_lag: max_lag.map(read_lag).transpose()?,
             contracts: contracts.into_inner().into_iter().map(place).collect(),
             overrides: overrides.map(|file| folder.join(file)),
             roles,

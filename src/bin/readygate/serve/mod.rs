@@ -118,6 +118,7 @@ impl Serve {
         let url = self.database_url.clone().unwrap_or_default();
         Ok(unchanging(vec![Target {
             name: None,
+            max_lag: None,
             addresses: addresses(&url, self.password_file.as_deref())?,
             login: (url, self.password_file.clone()),
             contracts: self.contracts.clone(),

@@ -140,9 +140,13 @@ impl Reloader {
             );
         }
         if let Some(running) = running {
-            if running.target.login != target.login {
-                tracing::info!(target = target.name, "the database's URL or password file has changed");
-                running.monitor.watch(target.addresses.clone());
+            ensure!(
+                running.target.max_lag.is_some() == target.max_lag.is_some(),
+                "max_lag cannot come or go, since subscribers would take reading for writing. Add another target"
+            );
+            if (&running.target.login, running.target.max_lag) != (&target.login, target.max_lag) {
+                tracing::info!(target = target.name, "the database's URL, password file or max_lag has changed");
+                running.monitor.watch(target.addresses.clone(), target.max_lag);
             }
             running.contracts.send_replace(contracts);
             running.overrides.send_replace(overrides);
@@ -157,7 +161,9 @@ impl Reloader {
             overrides: overrides.subscribe(),
             lease: self.lease,
         };
-        let monitor = Arc::new(Monitor::start(target.addresses.clone(), config).context("cannot start its monitor")?);
+        let monitor = Arc::new(
+            Monitor::start(target.addresses.clone(), target.max_lag, config).context("cannot start its monitor")?,
+        );
         self.targets.add(monitor.clone());
         self.running.insert(target.name.clone(), Running { target: target.clone(), monitor, contracts, overrides });
         Ok(())

@@ -80,7 +80,7 @@ class Lease(_message.Message):
     def __init__(self, request_micros: _Optional[int] = ..., began_micros: _Optional[int] = ..., ends_micros: _Optional[int] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("ready", "code", "findings", "findings_omitted", "database", "epoch", "revision", "closings", "contract", "roles", "server_major", "warnings", "accepted_timeline", "trace_id", "span_id", "drift", "behind", "target")
+    __slots__ = ("ready", "code", "findings", "findings_omitted", "database", "epoch", "revision", "closings", "contract", "roles", "server_major", "warnings", "accepted_timeline", "trace_id", "span_id", "drift", "behind", "target", "standbys")
     READY_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
@@ -99,6 +99,7 @@ class Verdict(_message.Message):
     DRIFT_FIELD_NUMBER: _ClassVar[int]
     BEHIND_FIELD_NUMBER: _ClassVar[int]
     TARGET_FIELD_NUMBER: _ClassVar[int]
+    STANDBYS_FIELD_NUMBER: _ClassVar[int]
     ready: bool
     code: str
     findings: _containers.RepeatedCompositeFieldContainer[Finding]
@@ -117,7 +118,16 @@ class Verdict(_message.Message):
     drift: Drift
     behind: bool
     target: str
-    def __init__(self, ready: bool = ..., code: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., findings_omitted: _Optional[int] = ..., database: _Optional[str] = ..., epoch: _Optional[_Union[Epoch, _Mapping]] = ..., revision: _Optional[int] = ..., closings: _Optional[int] = ..., contract: _Optional[str] = ..., roles: _Optional[_Iterable[str]] = ..., server_major: _Optional[int] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., accepted_timeline: _Optional[_Union[AcceptedTimeline, _Mapping]] = ..., trace_id: _Optional[str] = ..., span_id: _Optional[str] = ..., drift: _Optional[_Union[Drift, _Mapping]] = ..., behind: bool = ..., target: _Optional[str] = ...) -> None: ...
+    standbys: _containers.RepeatedCompositeFieldContainer[Standby]
+    def __init__(self, ready: bool = ..., code: _Optional[str] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., findings_omitted: _Optional[int] = ..., database: _Optional[str] = ..., epoch: _Optional[_Union[Epoch, _Mapping]] = ..., revision: _Optional[int] = ..., closings: _Optional[int] = ..., contract: _Optional[str] = ..., roles: _Optional[_Iterable[str]] = ..., server_major: _Optional[int] = ..., warnings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ..., accepted_timeline: _Optional[_Union[AcceptedTimeline, _Mapping]] = ..., trace_id: _Optional[str] = ..., span_id: _Optional[str] = ..., drift: _Optional[_Union[Drift, _Mapping]] = ..., behind: bool = ..., target: _Optional[str] = ..., standbys: _Optional[_Iterable[_Union[Standby, _Mapping]]] = ...) -> None: ...
+
+class Standby(_message.Message):
+    __slots__ = ("address", "started_unix_micros")
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    STARTED_UNIX_MICROS_FIELD_NUMBER: _ClassVar[int]
+    address: str
+    started_unix_micros: int
+    def __init__(self, address: _Optional[str] = ..., started_unix_micros: _Optional[int] = ...) -> None: ...
 
 class Drift(_message.Message):
     __slots__ = ("safe", "risky", "digest")

@@ -85,6 +85,12 @@ export interface Verdict {
   drift: Drift | undefined;
   behind: boolean;
   target: string;
+  standbys: Standby[];
+}
+
+export interface Standby {
+  address: string;
+  startedUnixMicros: string;
 }
 
 export interface Drift {
@@ -643,6 +649,7 @@ function createBaseVerdict(): Verdict {
     drift: undefined,
     behind: false,
     target: "",
+    standbys: [],
   };
 }
 
@@ -701,6 +708,9 @@ export const Verdict: MessageFns<Verdict> = {
     }
     if (message.target !== "") {
       writer.uint32(146).string(message.target);
+    }
+    for (const v of message.standbys) {
+      Standby.encode(v!, writer.uint32(154).fork()).join();
     }
     return writer;
   },
@@ -862,6 +872,14 @@ export const Verdict: MessageFns<Verdict> = {
             message.target = reader.string();
             continue;
           }
+          case 19: {
+            if (tag !== 154) {
+              break;
+            }
+
+            message.standbys.push(Standby.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -899,6 +917,74 @@ export const Verdict: MessageFns<Verdict> = {
     message.drift = (object.drift !== undefined && object.drift !== null) ? Drift.fromPartial(object.drift) : undefined;
     message.behind = object.behind ?? false;
     message.target = object.target ?? "";
+    message.standbys = object.standbys?.map((e) => Standby.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseStandby(): Standby {
+  return { address: "", startedUnixMicros: "0" };
+}
+
+export const Standby: MessageFns<Standby> = {
+  encode(message: Standby, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.address !== "") {
+      writer.uint32(10).string(message.address);
+    }
+    if (message.startedUnixMicros !== "0") {
+      writer.uint32(16).int64(message.startedUnixMicros);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Standby {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseStandby();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.address = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.startedUnixMicros = reader.int64().toString();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Standby>): Standby {
+    return Standby.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Standby>): Standby {
+    const message = createBaseStandby();
+    message.address = object.address ?? "";
+    message.startedUnixMicros = object.startedUnixMicros ?? "0";
     return message;
   },
 };
