@@ -33,7 +33,6 @@ pub enum Target {
     AtMost(f64),
     AtLeast(f64),
     Faster,
-    TimesFaster(f64),
     /// A ratio of 1, give or take this much.
     Same(f64),
     /// A bound on our own figure, whatever theirs is.
@@ -48,7 +47,6 @@ impl Target {
             Self::AtMost(bound) => (format!("≤ {bound}"), ratio <= bound),
             Self::AtLeast(bound) => (format!("≥ {bound:.2}"), ratio >= bound),
             Self::Faster => ("< 1".to_owned(), ratio < 1.0),
-            Self::TimesFaster(times) => (format!("≤ 1/{times}"), ratio * times <= 1.0),
             Self::Same(slack) => (format!("1 ± {slack}"), (ratio - 1.0).abs() <= slack),
             Self::OursAtMost(bound) => (format!("≤ {bound} {unit}"), ours <= bound),
         })

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::sync::watch;
 
-use super::{contracts::Contracts, pace::Budgets};
+use super::{contracts::Contracts, share::SharedHosts};
 use crate::contract::Overrides;
 
 /// What to judge the database by.
@@ -12,7 +12,7 @@ pub struct MonitorConfig {
     /// The target's name, if it has one.
     pub target: Option<String>,
     /// What the monitors of one process share, so that many targets on a host load it no more than they must.
-    pub budgets: Arc<Budgets>,
+    pub shared_hosts: Arc<SharedHosts>,
     /// The contracts, as they change.
     pub contracts: watch::Receiver<Followed<Contracts>>,
     /// The overrides, as they change.

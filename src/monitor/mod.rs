@@ -20,6 +20,7 @@ mod pace;
 mod registry;
 mod reload;
 mod run;
+mod share;
 #[cfg(test)]
 mod simulation;
 mod standbys;
@@ -39,8 +40,8 @@ pub use keeper::Lease;
 pub use meters::{HostMeters, Meters};
 pub use once::OneShot;
 pub use overview::{HostSummary, Overview, SubjectSummary};
-pub use pace::Budgets;
 pub use registry::{MAX_SUBJECTS, SubscribeError};
+pub use share::SharedHosts;
 pub use status::Status;
 pub use subscription::Subscription;
 pub use targets::Targets;

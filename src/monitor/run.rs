@@ -13,6 +13,7 @@ use super::{
     inquiry::Task,
     pace::Pace,
     registry::{Publisher, Registry},
+    share::Share,
     worker::Worker,
 };
 use crate::{
@@ -70,11 +71,11 @@ fn start_polling<H: HostAccess>(
 ) -> (JoinSet<()>, mpsc::Receiver<(usize, HostReport)>) {
     worker.expect_hosts(&Vec::from_iter(hosts.iter().map(|host| host.name().clone())), max_lag);
     let (mut polling, (reporter, reports)) = (JoinSet::new(), mpsc::channel(hosts.len()));
-    let MonitorConfig { target, budgets, lease, .. } = &worker.config;
+    let MonitorConfig { target, shared_hosts, lease, .. } = &worker.config;
     for (number, host) in hosts.into_iter().enumerate() {
-        let pace = Pace::new(*lease, budgets.share(host.name()));
+        let (pace, share) = (Pace::new(*lease), shared_hosts.join(host.name()));
         let observer = Observer::new(host, Arc::default()).of_target(target.clone());
-        polling.spawn(poll_host(number, observer, pace, worker.scope.subscribe(), reporter.clone()));
+        polling.spawn(poll_host(number, observer, pace, share, worker.scope.subscribe(), reporter.clone()));
     }
     (polling, reports)
 }
@@ -83,17 +84,26 @@ async fn poll_host<H: HostAccess>(
     number: usize,
     mut observer: Observer<H>,
     mut pace: Pace,
+    mut share: Share,
     scope: watch::Receiver<Arc<Scope>>,
     reporter: mpsc::Sender<(usize, HostReport)>,
 ) {
+    let mut is_cold = true;
     loop {
         observer.set_scope(scope.borrow().clone());
-        observer.keep_to_one_session(pace.is_crowded());
-        let report = observer.poll().await;
+        let is_crowded = share.is_crowded();
+        observer.set_sparing(is_crowded);
+        if is_crowded && share.must_log_in(Instant::now()) {
+            observer.log_in_soon();
+        }
+        let report = if is_crowded && is_cold { share.in_turn(observer.poll()).await } else { observer.poll().await };
+        is_cold = report.contents.as_ref().is_none_or(|contents| contents.catalog.is_err());
+        share.note(&report.host);
         let rest = match &report.host.server {
             Err(error) if error.kind.needs_backoff() => pace.rest_after_refusal(),
             _ => pace.rest_after(report.work.checking, report.work.reading),
         };
+        let rest = pace.divided(rest, share.targets());
         if reporter.send((number, report)).await.is_err() {
             return;
         }

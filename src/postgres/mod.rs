@@ -19,6 +19,8 @@ pub use connect::{
     read_error,
 };
 pub use journal::Query;
-pub use poll::{Database, HostAccess, HostReport, Observer, Position, Positions, PostgresHost, Probe, read_history};
+pub use poll::{
+    Database, HostAccess, HostReport, LOGIN_INTERVAL, Observer, Position, Positions, PostgresHost, Probe, read_history,
+};
 pub use primary::{NoPrimary, NotPrimary};
 pub use query_only::{Primary, QueryOnly};

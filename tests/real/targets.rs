@@ -1,11 +1,15 @@
 //! `readygate serve --config`: several databases in one server.
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::{
+    fs,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::lab::{Finished, Fleet, Gate, Postgres, Running, Shop, code_of, eventually, is_unset, readygate};
+use crate::lab::{Finished, Fleet, Gate, Postgres, Proxy, Running, Shop, code_of, eventually, is_unset, readygate};
 
 const BREAKAGE: &str = "ALTER TABLE shop.customers RENAME email TO address";
 
@@ -260,6 +264,22 @@ fn a_target_that_is_down_frozen_locked_huge_or_full_of_roles_delays_no_other() {
 
     company.sql("well", "ALTER ROLE shop_auditor IN DATABASE well SET default_transaction_read_only = off");
     stays_open_until(&well, |verdict| verdict["warnings"][0]["kind"] == "read_only_hidden");
+}
+
+#[test]
+fn every_target_of_a_crowded_host_follows_a_switched_proxy() {
+    let names = ["a", "b", "c", "d", "e", "f"];
+    let company = Company::with(&names);
+    let (primary, proxy) = (&company.shop.server, Proxy::to(&company.shop.server.address()));
+    let standby = primary.standby("standby");
+    let gate =
+        company.serve(&names.map(|name| company.target(name, "").replace(&primary.address(), &proxy.address)), "");
+    names.iter().for_each(|name| wait_for(&gate, name, "ready"));
+    company.shop.server.wait_for("count(*) = 6 FROM pg_stat_activity WHERE usename = 'shop_auditor'");
+    let switched = Instant::now();
+    proxy.switch_to(&standby.address());
+    names.iter().for_each(|name| wait_for(&gate, name, "server_not_writable_primary"));
+    assert!(switched.elapsed() < Duration::from_secs(20), "they waited for logins of their own");
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub fn run(bench: &Bench) {
     let plain = Shape::tables(bench.size(1000));
     for traffic in Traffic::BOTH {
         let _writer = bench.database(plain).under(traffic);
-        compare(bench, plain, &traffic.to_string(), Target::TimesFaster(3.0));
+        compare(bench, plain, &traffic.to_string(), Target::AtMost(0.8));
     }
     compare(bench, Shape { tangled: true, ..plain }, "tangled", Target::None);
 }

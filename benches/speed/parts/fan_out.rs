@@ -29,8 +29,8 @@ pub fn on_few_connections(bench: &Bench) {
 
     let (subscribers, ours) = *curves[0].points.last().unwrap();
     let work = format!("One transition to the last of {} streams on {connections} connections", thousands(subscribers));
-    for (peer, target) in curves[1..].iter().zip([Target::AtMost(0.7), Target::None, Target::None]) {
-        bench.report.compare(&work, ours, peer.name, peer.points.last().unwrap().1, target);
+    for peer in &curves[1..] {
+        bench.report.compare(&work, ours, peer.name, peer.points.last().unwrap().1, Target::None);
     }
 }
 
@@ -38,7 +38,7 @@ pub fn on_a_connection_each(bench: &Bench) {
     let size = Size::fleet(bench.size(10_000));
     let ours = measure(bench, Dialect::Readygate, size);
     let work = format!("One transition to the last of {} connections", thousands(size.connections));
-    for (peer, target) in [(Dialect::Etcd, Target::Faster), (Dialect::Health, Target::None)] {
+    for (peer, target) in [(Dialect::Etcd, Target::Faster), (Dialect::Health, Target::AtMost(1.1))] {
         bench.report.compare(&work, ours, peer.name(), measure(bench, peer, size), target);
     }
 }

@@ -6,6 +6,7 @@ mod cpu;
 mod drift;
 mod fan_out;
 mod growth;
+mod lag;
 mod leases;
 mod memory;
 mod pgbench;
@@ -13,13 +14,14 @@ mod re_audit;
 mod roles;
 mod statements;
 mod stop;
+mod targets;
 mod warnings;
 
 use crate::bench::Bench;
 
 type Part = (&'static str, fn(&Bench));
 
-pub const ALL: [Part; 16] = [
+pub const ALL: [Part; 18] = [
     ("fan-out", fan_out::on_few_connections),
     ("fleet", fan_out::on_a_connection_each),
     ("check", check::run),
@@ -31,6 +33,8 @@ pub const ALL: [Part; 16] = [
     ("warnings", warnings::run),
     ("statements", statements::run),
     ("cpu", cpu::run),
+    ("targets", targets::run),
+    ("lag", lag::run),
     ("pgbench", pgbench::run),
     ("growth-streams", growth::of_the_crowd),
     ("growth-schema", growth::of_the_schema),

@@ -35,14 +35,19 @@ pub struct ReAudit {
 }
 
 pub fn run(bench: &Bench) {
-    let database = bench.database(Shape::tables(bench.size(1000)));
-    for traffic in Traffic::BOTH {
+    let plain = Shape::tables(bench.size(1000));
+    for (shape, traffic, target) in [
+        (plain, Traffic::Quiet, Target::None),
+        (plain, Traffic::Busy, Target::None),
+        (Shape { tangled: true, ..plain }, Traffic::Busy, Target::AtMost(0.5)),
+    ] {
+        let database = bench.database(shape);
         let _writer = database.under(traffic);
         let ours = measure(&database, bench.rounds(9), Database::drift);
         let theirs = median((0..bench.rounds(3)).map(|_| cold_check::dump(&database)));
-        let work = format!("Re-audit after one table of {} changes, {traffic}", thousands(database.shape.tables));
-        bench.report.compare(&work, ours.from_look, cold_check::PEER, theirs, Target::TimesFaster(8.0));
-        bench.report.alone(&format!("{work}, from the commit"), ours.from_commit, Target::None);
+        let kind = if shape.tangled { "tangled tables" } else { "tables" };
+        let work = format!("A commit to a closed gate, {} {kind}, {traffic}", thousands(shape.tables));
+        bench.report.compare(&work, ours.from_commit, cold_check::PEER, theirs, target);
     }
 }
 

@@ -33,7 +33,7 @@ impl MonitorFlags {
     /// Reads the overrides, and goes on following them.
     pub fn config(&self, contracts: watch::Receiver<Followed<Contracts>>) -> anyhow::Result<MonitorConfig> {
         let overrides = follow_overrides(self.overrides.clone())?;
-        Ok(MonitorConfig { target: None, budgets: Default::default(), contracts, overrides, lease: self.lease })
+        Ok(MonitorConfig { target: None, shared_hosts: Default::default(), contracts, overrides, lease: self.lease })
     }
 }
 

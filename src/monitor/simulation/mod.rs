@@ -58,7 +58,7 @@ impl Simulation {
         assert!(host_lists.send(super::run::Hosts { hosts, max_lag: None }).is_ok());
         let config = MonitorConfig {
             target: None,
-            budgets: Arc::default(),
+            shared_hosts: Arc::default(),
             contracts: watch::channel(Followed { last_good: contracts, fault: None }).1,
             overrides: watch::channel(Followed { last_good: Overrides::default(), fault: None }).1,
             lease: LEASE,

@@ -13,7 +13,7 @@ mod wal;
 pub use access::HostAccess;
 pub use host::PostgresHost;
 pub use ledger::read_history;
-pub use observer::Observer;
+pub use observer::{LOGIN_INTERVAL, Observer};
 pub use probe::{Database, Probe};
 pub use report::HostReport;
 pub use wal::{Position, Positions};

@@ -26,7 +26,9 @@ use crate::{
 /// Long enough to replace a session that was ended alone, and short enough to add little to a real outage.
 const RECONNECT_DEADLINE: Duration = Duration::from_millis(250);
 /// An old session outlives a switched proxy or a smart shutdown, so it is replaced this often.
-const LOGIN_INTERVAL: Duration = Duration::from_secs(2);
+pub const LOGIN_INTERVAL: Duration = Duration::from_secs(2);
+/// An observer that spares its host is told when to log in, and otherwise does so this seldom.
+const SPARING_LOGIN_INTERVAL: Duration = Duration::from_secs(55);
 
 /// Polls one host, again and again.
 pub struct Observer<H: HostAccess> {
@@ -37,8 +39,8 @@ pub struct Observer<H: HostAccess> {
     state: State<H::Session>,
     /// Whether the last rest was cut short by the end of the session.
     woken_early: bool,
-    /// Whether it reads the catalog on the probe's session, and keeps no pool.
-    has_one_session: bool,
+    /// Whether it keeps one session and no pool, and seldom replaces it.
+    is_sparing: bool,
     /// The host's condition when it was last logged.
     logged: Option<Condition>,
 }
@@ -72,6 +74,8 @@ enum LastSession<S> {
 struct Connection<S> {
     session: S,
     next_login: AbortOnDropHandle<Result<S, ReadError>>,
+    /// When that login begins.
+    login_due: Instant,
     login_error: Option<ReadError>,
 }
 
@@ -116,7 +120,7 @@ impl<H: HostAccess> Observer<H> {
             scope,
             state: State::disconnected(LastSession::None),
             woken_early: false,
-            has_one_session: false,
+            is_sparing: false,
             logged: None,
         }
     }
@@ -131,12 +135,25 @@ impl<H: HostAccess> Observer<H> {
         self.scope = scope;
     }
 
-    /// Has it keep to one session or not, from the next poll on.
-    pub fn keep_to_one_session(&mut self, one: bool) {
-        if one && !self.has_one_session {
-            self.access.close_pool();
+    /// Has it spare the host's connections or not, from the next poll on.
+    pub fn set_sparing(&mut self, is_sparing: bool) {
+        match (mem::replace(&mut self.is_sparing, is_sparing), is_sparing) {
+            (false, true) => self.access.close_pool(),
+            (true, false) => self.log_in_soon(),
+            _ => {}
         }
-        self.has_one_session = one;
+    }
+
+    /// Starts the fresh login now. One that has already begun is left to finish.
+    pub fn log_in_soon(&mut self) {
+        let State::Probing { connection, .. } = &self.state else { return };
+        if connection.login_due > Instant::now() {
+            let (next_login, login_due) = self.log_in_after(Duration::ZERO);
+            if let State::Probing { connection, .. } = &mut self.state {
+                connection.next_login = next_login;
+                connection.login_due = login_due;
+            }
+        }
     }
 
     /// Polls once.
@@ -244,7 +261,7 @@ impl<H: HostAccess> Observer<H> {
             }
             // Reading -> Probing if anything had to be read, so that the ledgers are no older than the catalog.
             State::Reading { connection, probe, moment } => {
-                let avoids_logins = self.has_one_session || connection.login_error.is_some();
+                let avoids_logins = self.is_sparing || connection.login_error.is_some();
                 let seen = self
                     .access
                     .catalog(&connection.session, avoids_logins, &self.scope, &probe.server.epoch, &moment)
@@ -262,14 +279,21 @@ impl<H: HostAccess> Observer<H> {
     }
 
     fn connection(&self, session: H::Session) -> Connection<H::Session> {
-        Connection { session, next_login: self.log_in_after(LOGIN_INTERVAL), login_error: None }
+        let (next_login, login_due) = self.log_in_after(self.login_interval());
+        Connection { session, next_login, login_due, login_error: None }
+    }
+
+    /// Targets that start together must not all log in together ever after, so a sparing one's is drawn at random.
+    fn login_interval(&self) -> Duration {
+        if self.is_sparing { SPARING_LOGIN_INTERVAL.mul_f64(0.5 + fastrand::f64() / 2.0) } else { LOGIN_INTERVAL }
     }
 
     /// The connection of an old session, which stays in use because a fresh login has failed.
     fn spared(&self, session: H::Session, error: ReadError) -> Connection<H::Session> {
         // A silent login puts the lease in doubt, and has already taken a deadline, so it is retried at once.
         let delay = if error.kind == ReadErrorKind::HostSilent { Duration::ZERO } else { LOGIN_INTERVAL };
-        Connection { session, next_login: self.log_in_after(delay), login_error: Some(error) }
+        let (next_login, login_due) = self.log_in_after(delay);
+        Connection { session, next_login, login_due, login_error: Some(error) }
     }
 
     /// Whether the fresh login that failed must have reached another server than the old session's.
@@ -280,12 +304,13 @@ impl<H: HostAccess> Observer<H> {
         })
     }
 
-    fn log_in_after(&self, delay: Duration) -> AbortOnDropHandle<Result<H::Session, ReadError>> {
+    fn log_in_after(&self, delay: Duration) -> (AbortOnDropHandle<Result<H::Session, ReadError>>, Instant) {
         let login = self.access.log_in();
-        AbortOnDropHandle::new(tokio::spawn(async move {
+        let task = tokio::spawn(async move {
             sleep(delay).await;
             login.await
-        }))
+        });
+        (AbortOnDropHandle::new(task), Instant::now() + delay)
     }
 
     /// The connection after any fresh login that has ended, or `None` if the old session no longer speaks for the address.

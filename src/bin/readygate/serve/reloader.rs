@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, ensure};
 use readygate::{
     contract::{Overrides, RoleBindings},
-    monitor::{Budgets, Contracts, Followed, Monitor, MonitorConfig, Targets},
+    monitor::{Contracts, Followed, Monitor, MonitorConfig, SharedHosts, Targets},
 };
 use tokio::sync::watch;
 
@@ -28,7 +28,7 @@ pub(super) struct Reloader {
     config: Source<Vec<Target>>,
     targets: Arc<Targets>,
     lease: Duration,
-    budgets: Arc<Budgets>,
+    shared_hosts: Arc<SharedHosts>,
     /// Targets that list the same contracts share one reading of them.
     contracts: HashMap<Vec<String>, Source<Contracts>>,
     overrides: HashMap<Option<PathBuf>, Source<Overrides>>,
@@ -48,8 +48,8 @@ struct Running {
 impl Reloader {
     /// Reads every target's files. Any fault is an error here, though later one only holds back its own target.
     pub(super) fn new(config: Source<Vec<Target>>, targets: Arc<Targets>, lease: Duration) -> anyhow::Result<Self> {
-        let (budgets, contracts, overrides, running, faults) = Default::default();
-        let mut reloader = Self { config, targets, lease, budgets, contracts, overrides, running, faults };
+        let (shared_hosts, contracts, overrides, running, faults) = Default::default();
+        let mut reloader = Self { config, targets, lease, shared_hosts, contracts, overrides, running, faults };
         for target in &reloader.wanted().last_good {
             let read = reloader.files_of(target);
             match &target.name {
@@ -156,7 +156,7 @@ impl Reloader {
         let (contracts, overrides) = (watch::Sender::new(contracts), watch::Sender::new(overrides));
         let config = MonitorConfig {
             target: target.name.clone(),
-            budgets: self.budgets.clone(),
+            shared_hosts: self.shared_hosts.clone(),
             contracts: contracts.subscribe(),
             overrides: overrides.subscribe(),
             lease: self.lease,
