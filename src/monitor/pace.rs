@@ -16,6 +16,7 @@ const ALLOWANCE: Duration = Duration::from_millis(500);
 const REST_PER_ALLOWANCE: u32 = 200;
 
 pub(super) struct Pace {
+    lease: Duration,
     longest: Duration,
     owed: Duration,
     allowance: Duration,
@@ -24,7 +25,12 @@ pub(super) struct Pace {
 impl Pace {
     /// No rest is so long that it puts the lease at risk, whatever the budget.
     pub(super) fn new(lease: Duration) -> Self {
-        Self { longest: (lease / 4).clamp(SHORTEST_REST, LONGEST_REST), owed: Duration::ZERO, allowance: ALLOWANCE }
+        Self {
+            lease,
+            longest: (lease / 4).clamp(SHORTEST_REST, LONGEST_REST),
+            owed: Duration::ZERO,
+            allowance: ALLOWANCE,
+        }
     }
 
     /// The rest after a poll that cost PostgreSQL this much to tell whether anything had changed, and to read what had.
@@ -38,9 +44,9 @@ impl Pace {
         rest
     }
 
-    /// That rest, where this many targets divide the host's budget.
+    /// That rest, where this many targets divide the host's budget. A longer lease lets it pass the usual longest.
     pub(super) fn divided(&self, rest: Duration, targets: u32) -> Duration {
-        rest.saturating_mul(targets).min(self.longest)
+        rest.saturating_mul(targets).min(self.longest.max(self.lease / 4))
     }
 
     /// The rest after a login that PostgreSQL refused. It logs each one, and the cause is seldom gone in a moment.
@@ -64,6 +70,13 @@ mod tests {
             let share = (cost * (10_000 / every)).div_duration_f64(rested);
             assert!((0.03..0.04).contains(&share), "{millis} ms in every {every} polls took {share}");
         }
+    }
+
+    #[test]
+    fn targets_divide_a_hosts_budget_up_to_a_quarter_of_the_lease() {
+        let divided =
+            |lease, targets| Pace::new(Duration::from_secs(lease)).divided(SHORTEST_REST, targets).as_millis();
+        assert_eq!([divided(20, 1), divided(20, 3), divided(20, 100), divided(4, 100)], [100, 300, 5000, 1000]);
     }
 
     #[test]
