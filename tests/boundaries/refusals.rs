@@ -21,6 +21,7 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const POLICY: &str = "boundaries.toml";
 const READER: &str = "src/inventory/reader.rs";
 const SERVE: &str = "src/bin/readygate/serve/mod.rs";
+const RELOADER: &str = "src/bin/readygate/serve/reloader.rs";
 
 struct Checkout(TempDir);
 
@@ -191,7 +192,11 @@ fn serve_cannot_reach_the_inventory_by_any_chain() {
         Checkout::new().with(SERVE, source).allowing("inventory", SERVE).finds(&[(Leak, SERVE)]);
     }
     let arguments = "src/bin/readygate/arguments.rs";
-    let details = Checkout::new().with(arguments, "use crate::Command;").finds(&[(Leak, SERVE), (Circle, arguments)]);
+    let details = Checkout::new().with(arguments, "use crate::Command;").finds(&[
+        (Leak, SERVE),
+        (Leak, RELOADER),
+        (Circle, arguments),
+    ]);
     assert!(
         details.contains("arguments.rs -> src/bin/readygate/main.rs -> src/bin/readygate/inventory.rs"),
         "{details}"
@@ -226,7 +231,7 @@ fn what_nothing_uses_is_stale() {
     for (old, new, stale) in [
         (r#""secrets", "wire"]"#, r#""secrets", "wire", "contract"]"#, "client"),
         ("build = [", r#"build = ["cc", "#, "build cc"),
-        ("readygate/serve/mod.rs", "readygate/renamed.rs", "src/bin/readygate/renamed.rs"),
+        (r#"readygate/serve"]"#, r#"readygate/renamed.rs"]"#, "src/bin/readygate/renamed.rs"),
     ] {
         Checkout::new().replacing(POLICY, old, new).finds(&[(StaleAllowance, stale)]);
     }
