@@ -31,21 +31,22 @@ impl PartialEq for LoadedContract {
 impl Eq for LoadedContract {}
 
 impl Contracts {
-    /// The contracts of a server, whose own login must not be privileged. `bindings` says which role plays each profile.
-    pub fn new(contracts: impl IntoIterator<Item = Contract>, bindings: &RoleBindings) -> Self {
-        Self::load(contracts, bindings, true)
+    /// The contracts of a server, whose own login must not be privileged. Each profile has its recorded role.
+    pub fn new(contracts: impl IntoIterator<Item = Contract>) -> Self {
+        Self::load(contracts, true)
     }
 
     /// The same for a process that answers no callers, and so may use any login.
-    pub fn for_any_login(contracts: impl IntoIterator<Item = Contract>, bindings: &RoleBindings) -> Self {
-        Self::load(contracts, bindings, false)
+    pub fn for_any_login(contracts: impl IntoIterator<Item = Contract>) -> Self {
+        Self::load(contracts, false)
     }
 
-    fn load(contracts: impl IntoIterator<Item = Contract>, bindings: &RoleBindings, unprivileged_login: bool) -> Self {
+    fn load(contracts: impl IntoIterator<Item = Contract>, unprivileged_login: bool) -> Self {
         let all: Vec<Arc<Contract>> = contracts.into_iter().map(Arc::new).collect();
         let load = |contract: &Arc<Contract>| {
             let summary = contract.summary();
-            let terms = Terms { unprivileged_login, ..Terms::among(contract, &summary.digest, &all, bindings) };
+            let terms =
+                Terms { unprivileged_login, ..Terms::among(contract, &summary.digest, &all, &RoleBindings::new()) };
             (contract.id(), LoadedContract { summary: summary.into(), terms: terms.into() })
         };
         Self(Arc::new(all.iter().map(load).collect()))

@@ -1,15 +1,13 @@
 //! What the monitor counts. Every label comes from the operator's contracts and URL, never from a caller.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, sync::Mutex};
 
 use prometheus_client::metrics::{
     counter::Counter,
     histogram::{Histogram, exponential_buckets},
 };
 
+use super::lock::locked;
 use crate::{model::verdict::Verdict, postgres::HostReport};
 
 /// The metrics of one target that cannot be worked out at a scrape. They go when the target does.
@@ -59,8 +57,4 @@ impl Meters {
         meters.polls.observe((*ended - *began).as_secs_f64());
         meters.missed_changes.inc_by(u64::from(work.missed_change));
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -12,6 +12,7 @@ mod inquiry;
 mod keeper;
 mod lag;
 mod lineage;
+mod lock;
 mod meters;
 mod observation;
 mod once;

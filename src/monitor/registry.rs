@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
 };
 
 use tokio::{
@@ -13,6 +13,7 @@ use tokio::{
 use super::{
     audience::{Callers, Interest, POLL_MEMORY, Seat},
     contracts::Contracts,
+    lock::locked,
     meters::Meters,
     overview::{HostSummary, Overview, SubjectSummary},
     status::Status,
@@ -178,7 +179,7 @@ impl Registry {
     }
 
     fn subjects(&self) -> MutexGuard<'_, HashMap<Subject, Entry>> {
-        self.subjects.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.subjects)
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
     time::Duration,
 };
 
@@ -15,6 +15,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 
+use super::lock::locked;
 use crate::{
     model::{Host, HostName, ReadErrorKind},
     postgres::LOGIN_INTERVAL,
@@ -61,7 +62,7 @@ enum Reached {
 
 impl SharedHosts {
     pub(super) fn join(&self, name: &HostName) -> Share {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = locked(&self.0);
         all.retain(|_, host| host.strong_count() > 0);
         let logins = Logins { due: Instant::now(), alarms: 0 };
         let new = || Arc::new(SharedHost { logins: logins.into(), cold_polls: Semaphore::new(COLD_POLLS) });
@@ -116,10 +117,6 @@ impl Share {
             Err(_) => poll.await,
         }
     }
-}
-
-fn locked(logins: &Mutex<Logins>) -> MutexGuard<'_, Logins> {
-    logins.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -12,6 +12,7 @@ use super::{
     audience::{Callers, Interest},
     config::heartbeat,
     handle::Monitor,
+    lock::locked,
     registry::{MAX_SUBJECTS, Publisher, SubscribeError, require_short},
     subscription::Subscription,
 };
@@ -123,7 +124,7 @@ impl Targets {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 }
 

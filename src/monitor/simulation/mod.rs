@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     audit::testing::contract,
-    contract::{Overrides, RoleBindings},
+    contract::Overrides,
     model::{
         ReadErrorKind,
         verdict::{Code, Epoch, FindingKind, Subject, Verdict},
@@ -52,7 +52,7 @@ impl Simulation {
     fn start(seed: u64) -> Self {
         let world = Arc::new(Mutex::new(World::new(seed)));
         let hosts = (0..world.lock().unwrap().hosts.len()).map(|number| SimulatedHost::new(&world, number)).collect();
-        let contracts = Contracts::new([contract("")], &RoleBindings::new());
+        let contracts = Contracts::new([contract("")]);
         let (registry, newcomers) = Registry::new(contracts.clone());
         let (host_lists, new_hosts) = tokio::sync::mpsc::unbounded_channel();
         assert!(host_lists.send(super::run::Hosts { hosts, max_lag: None }).is_ok());

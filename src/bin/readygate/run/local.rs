@@ -2,7 +2,6 @@
 
 use readygate::{
     client::{Feed, Gate},
-    contract::RoleBindings,
     model::verdict::Subject,
     monitor::{Contracts, Interest, Monitor, Status, SubscribeError, Subscription},
     postgres::Address,
@@ -15,7 +14,7 @@ use crate::{contracts, follow::unchanging, monitoring::MonitorFlags};
 pub(super) fn gate(addresses: Vec<Address>, subject: Subject, flags: &MonitorFlags) -> anyhow::Result<Gate> {
     let contract = contracts::load(&subject.contract)?;
     let id = contract.id();
-    let contracts = unchanging(Contracts::for_any_login([contract], &RoleBindings::new()));
+    let contracts = unchanging(Contracts::for_any_login([contract]));
     let monitor = Monitor::start(addresses, None, flags.config(contracts)?)?;
     let subscription = monitor.subscribe(Subject { contract: id.clone(), ..subject }, Interest::Stream)?;
     Ok(Gate::fed_by(&id, |feed| pass_on(monitor, subscription, feed)))

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use readygate::{
-    contract::{Overrides, RoleBindings},
+    contract::Overrides,
     monitor::{Contracts, Followed, Monitor, MonitorConfig, SharedHosts, Targets},
 };
 use tokio::sync::watch;
@@ -173,7 +173,7 @@ impl Reloader {
     fn files_of(&mut self, target: &Target) -> anyhow::Result<(Followed<Contracts>, Followed<Overrides>)> {
         if !self.contracts.contains_key(&target.contracts) {
             let (names, listed) = (target.contracts.clone(), target.contracts.clone());
-            let load = move || Ok(Contracts::new(contracts::load_all(&names)?, &RoleBindings::new()));
+            let load = move || Ok(Contracts::new(contracts::load_all(&names)?));
             self.contracts.insert(target.contracts.clone(), follow(move || contracts::files_of(&listed), load)?);
         }
         if !self.overrides.contains_key(&target.overrides) {
