@@ -52,8 +52,8 @@ impl Audit {
     ) -> Self {
         let (cluster, contract) = (&*snapshot.cluster, &question.terms.contract);
         let audited = cluster.audited();
-        let answered = match &cluster.reader {
-            Some(reader) => cluster.servers().find(|(host, _)| host.name == reader.host),
+        let answered = match cluster.reader_host() {
+            Some(host) => host.server.as_ref().ok().map(|server| (host, server)),
             None => audited.or_else(|| cluster.servers().next()),
         };
         let writers = Writers::of(snapshot, question);

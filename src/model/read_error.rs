@@ -80,6 +80,8 @@ pub enum ReadErrorKind {
     CertificateExpired,
     ClientCertificateRefused,
     ConnectionLost,
+    /// A standby's recovery may have ended the session or the login, as it does with any that is in its way.
+    RecoveryConflict,
     AuditorGrantMissing,
     LockHeld,
     CatalogChanging,
@@ -141,6 +143,7 @@ impl ReadErrorKind {
             Self::CertificateExpired => (FindingKind::CertificateExpired, Fault, Falls, Soon),
             Self::ClientCertificateRefused => (FindingKind::ClientCertificateRefused, Fault, Stands, Soon),
             Self::ConnectionLost => (FindingKind::ConnectionLost, Fault, Falls, Soon),
+            Self::RecoveryConflict => (FindingKind::ConnectionLost, Doubt, Stands, Soon),
             Self::AuditorGrantMissing => (FindingKind::AuditorGrantMissing, Doubt, Falls, Soon),
             Self::LockHeld => (FindingKind::LockHeld, Doubt, Falls, Soon),
             Self::CatalogChanging => (FindingKind::CatalogChanging, Doubt, Falls, Soon),

@@ -57,10 +57,16 @@ impl Cluster {
         distinct_primaries(self.servers(), |(_, server)| server)
     }
 
+    /// The host that is audited for reading, if one is.
+    pub fn reader_host(&self) -> Option<&Host> {
+        let reader = self.reader.as_ref()?;
+        self.hosts.iter().find(|host| host.name == reader.host)
+    }
+
     /// The server whose contents are audited: the reader, if it answers as a standby, or with no reader the primary.
     pub fn audited(&self) -> Option<(&Host, &Server)> {
-        match &self.reader {
-            Some(reader) => self.servers().find(|(host, server)| host.name == reader.host && server.in_recovery),
+        match self.reader_host() {
+            Some(host) => Some((host, host.server.as_ref().ok().filter(|server| server.in_recovery)?)),
             None => self.primary(),
         }
     }

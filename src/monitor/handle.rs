@@ -69,9 +69,9 @@ impl Monitor {
         self.registry.in_force.borrow().get(id).is_some()
     }
 
-    /// Whether any stream follows it.
-    pub fn has_streams(&self) -> bool {
-        self.registry.has_streams(Instant::now())
+    /// How many streams follow it.
+    pub fn streams(&self) -> usize {
+        self.registry.streams(Instant::now())
     }
 
     /// The ids of the contracts in force.

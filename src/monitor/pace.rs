@@ -16,18 +16,18 @@ const ALLOWANCE: Duration = Duration::from_millis(500);
 const REST_PER_ALLOWANCE: u32 = 200;
 
 pub(super) struct Pace {
-    lease: Duration,
+    freshness: Duration,
     longest: Duration,
     owed: Duration,
     allowance: Duration,
 }
 
 impl Pace {
-    /// No rest is so long that it puts the lease at risk, whatever the budget.
-    pub(super) fn new(lease: Duration) -> Self {
+    /// `freshness` is how old an observation may get, as by the lease. No rest puts that at risk, whatever the budget.
+    pub(super) fn new(freshness: Duration) -> Self {
         Self {
-            lease,
-            longest: (lease / 4).clamp(SHORTEST_REST, LONGEST_REST),
+            freshness,
+            longest: (freshness / 4).clamp(SHORTEST_REST, LONGEST_REST),
             owed: Duration::ZERO,
             allowance: ALLOWANCE,
         }
@@ -46,7 +46,7 @@ impl Pace {
 
     /// That rest, where this many targets divide the host's budget. A longer lease lets it pass the usual longest.
     pub(super) fn divided(&self, rest: Duration, targets: u32) -> Duration {
-        rest.saturating_mul(targets).min(self.longest.max(self.lease / 4))
+        rest.saturating_mul(targets).min(self.longest.max(self.freshness / 4))
     }
 
     /// The rest after a login that PostgreSQL refused. It logs each one, and the cause is seldom gone in a moment.

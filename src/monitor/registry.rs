@@ -24,7 +24,7 @@ use crate::model::verdict::{Audience, Subject};
 pub const MAX_SUBJECTS: usize = 1024;
 
 /// No real contract id, role, profile or digest is longer.
-const MAX_NAME_BYTES: usize = 129;
+pub(super) const MAX_NAME_BYTES: usize = 129;
 
 /// Why a subject cannot be followed.
 #[derive(Debug, thiserror::Error)]
@@ -67,15 +67,6 @@ impl Entry {
     }
 }
 
-/// Refuses a subject that cannot be real, so that callers cannot have much kept for them.
-pub(super) fn require_short(subject: &Subject) -> Result<(), SubscribeError> {
-    let mut names = [&subject.target, &subject.role, &subject.profile, &subject.digest]
-        .into_iter()
-        .flatten()
-        .chain([&subject.contract]);
-    if names.any(|name| name.len() > MAX_NAME_BYTES) { Err(SubscribeError::TooLong) } else { Ok(()) }
-}
-
 impl Registry {
     pub(super) fn new(contracts: Contracts) -> (Self, mpsc::Receiver<(Subject, Publisher)>) {
         let (newcomers, queue) = mpsc::channel(2 * MAX_SUBJECTS);
@@ -93,7 +84,6 @@ impl Registry {
         subject: Subject,
         interest: Interest,
     ) -> Result<(watch::Receiver<Option<Status>>, Option<Seat>), SubscribeError> {
-        require_short(&subject)?;
         let (mut subjects, now) = (self.subjects(), Instant::now());
         if let Some(entry) = subjects.get_mut(&subject) {
             return Ok(entry.admit(interest, now));
@@ -127,9 +117,9 @@ impl Registry {
         audience
     }
 
-    /// Whether any stream follows any subject.
-    pub(super) fn has_streams(&self, now: Instant) -> bool {
-        self.subjects().values().any(|entry| entry.callers.at(now).subscribers > 0)
+    /// How many streams follow its subjects.
+    pub(super) fn streams(&self, now: Instant) -> usize {
+        self.subjects().values().map(|entry| entry.callers.at(now).subscribers as usize).sum()
     }
 
     /// Puts these contracts in force. Each is audited with its recorded roles, whether or not anyone asks.

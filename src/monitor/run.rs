@@ -72,8 +72,10 @@ fn start_polling<H: HostAccess>(
     worker.expect_hosts(&Vec::from_iter(hosts.iter().map(|host| host.name().clone())), max_lag);
     let (mut polling, (reporter, reports)) = (JoinSet::new(), mpsc::channel(hosts.len()));
     let MonitorConfig { target, shared_hosts, lease, .. } = &worker.config;
+    // Lag is known only to within a poll of the primary and one of the standby, so both must fit in `max_lag` too.
+    let freshness = max_lag.map_or(*lease, |max_lag| max_lag.min(*lease));
     for (number, host) in hosts.into_iter().enumerate() {
-        let (pace, share) = (Pace::new(*lease), shared_hosts.join(host.name()));
+        let (pace, share) = (Pace::new(freshness), shared_hosts.join(host.name()));
         let observer = Observer::new(host, Arc::default()).of_target(target.clone());
         polling.spawn(poll_host(number, observer, pace, share, worker.scope.subscribe(), reporter.clone()));
     }
@@ -91,8 +93,8 @@ async fn poll_host<H: HostAccess>(
     let mut is_cold = true;
     loop {
         observer.set_scope(scope.borrow().clone());
-        let is_crowded = share.is_crowded();
-        observer.set_sparing(is_crowded);
+        observer.set_targets(share.targets());
+        let is_crowded = observer.is_sparing();
         if is_crowded && share.must_log_in(Instant::now()) {
             observer.log_in_soon();
         }

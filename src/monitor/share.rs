@@ -21,8 +21,6 @@ use crate::{
     postgres::LOGIN_INTERVAL,
 };
 
-/// A target with a pool holds up to four sessions, and PostgreSQL allows 100 in all by default.
-const MOST_TARGETS_WITH_POOLS: u32 = 3;
 /// How many targets may read a catalog from nothing at once, as all must after a failover. More would only make each
 /// miss its deadline.
 const COLD_POLLS: usize = 2;
@@ -77,11 +75,6 @@ impl Share {
         u32::try_from(Arc::strong_count(&self.host)).unwrap_or(u32::MAX)
     }
 
-    /// Whether so many targets poll the host that each must spare its connections.
-    pub(super) fn is_crowded(&self) -> bool {
-        self.targets() > MOST_TARGETS_WITH_POOLS
-    }
-
     /// Whether this target should log in afresh now: it is its turn, or another has found the host changed.
     pub(super) fn must_log_in(&mut self, now: Instant) -> bool {
         let mut logins = locked(&self.host.logins);
@@ -134,7 +127,7 @@ mod tests {
             host("db", Server { epoch: Epoch { started_unix_micros: at, ..Epoch::default() }, ..Server::default() })
         };
         let (mut shares, _elsewhere) = ([1; 4].map(|port| hosts.join(&name(port))), hosts.join(&name(2)));
-        assert!(shares[0].targets() == 4 && shares[0].is_crowded());
+        assert_eq!(shares[0].targets(), 4);
         let logins = |shares: &mut [Share; 4]| shares.each_mut().map(|share| share.must_log_in(Instant::now()));
         assert_eq!(logins(&mut shares), [true, false, false, false]);
         shares.iter_mut().for_each(|share| share.note(&started(1)));

@@ -13,7 +13,7 @@ use super::{
     config::heartbeat,
     handle::Monitor,
     lock::locked,
-    registry::{MAX_SUBJECTS, Publisher, SubscribeError, require_short},
+    registry::{MAX_NAME_BYTES, MAX_SUBJECTS, Publisher, SubscribeError},
     subscription::Subscription,
 };
 use crate::{
@@ -61,7 +61,7 @@ impl Targets {
     /// Stops a target's monitor, unless a stream follows it. It says whether the target is gone.
     pub fn remove_if_unused(&self, target: &Option<String>) -> bool {
         let mut state = self.state();
-        if state.monitors.get(target).is_some_and(|monitor| monitor.has_streams()) {
+        if state.monitors.get(target).is_some_and(|monitor| monitor.streams() > 0) {
             return false;
         }
         if let Some(monitor) = state.monitors.remove(target) {
@@ -73,6 +73,11 @@ impl Targets {
     /// Each monitor, in the order of their names.
     pub fn all(&self) -> Vec<Arc<Monitor>> {
         self.state().monitors.values().cloned().collect()
+    }
+
+    /// How many targets there are.
+    pub fn count(&self) -> usize {
+        self.state().monitors.len()
     }
 
     /// The monitor that would be asked about this subject.
@@ -164,6 +169,15 @@ impl State {
         };
         Ok(Subscription { run: fastrand::u32(..), statuses, seats: [None, None] })
     }
+}
+
+/// Refuses a subject that cannot be real, so that callers cannot have much kept for them.
+fn require_short(subject: &Subject) -> Result<(), SubscribeError> {
+    let mut names = [&subject.target, &subject.role, &subject.profile, &subject.digest]
+        .into_iter()
+        .flatten()
+        .chain([&subject.contract]);
+    if names.any(|name| name.len() > MAX_NAME_BYTES) { Err(SubscribeError::TooLong) } else { Ok(()) }
 }
 
 fn names<'a>(monitors: impl Iterator<Item = &'a Arc<Monitor>>) -> String {

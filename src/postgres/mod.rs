@@ -13,7 +13,7 @@ mod sql_files;
 mod text;
 mod transaction;
 
-pub use catalog::{Moment, Origin, Seen, Work};
+pub use catalog::{Moment, Origin, Seen, Thrift, Work};
 pub use connect::{
     Address, NO_PASSFILE, STEP_DEADLINE, Session, Stream, UrlError, addresses, libpq_variable_names, open_stream,
     read_error,

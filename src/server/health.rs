@@ -101,8 +101,9 @@ impl Health for ServerState {
     }
 
     async fn watch(&self, request: Request<HealthCheckRequest>) -> Result<Response<Self::WatchStream>, Status> {
-        let (place, mut sent) = (self.quotas.streams.take()?, None);
-        Ok(Response::new(match self.named(&request.get_ref().service, Interest::Stream)? {
+        let name = &request.get_ref().service;
+        let (place, mut sent) = (self.place_for_stream(&subject_named(name))?, None);
+        Ok(Response::new(match self.named(name, Interest::Stream)? {
             Named::Fixed(status) => {
                 let stopped = self.stopping.clone().cancelled_owned().map(|()| {
                     drop(place);

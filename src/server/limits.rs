@@ -17,6 +17,8 @@ pub(super) const BEING_REFUSED: usize = 32;
 const SPARE_DESCRIPTORS: usize = 64;
 /// The descriptors that are kept for a host's sessions, and for those that are closing.
 const DESCRIPTORS_PER_HOST: usize = 16;
+/// One part in this many of the connections and streams is kept for the targets that have few.
+const KEPT_FOR_OTHER_TARGETS: usize = 5;
 
 /// What an operator can set.
 #[derive(Debug, Clone, Copy)]
@@ -75,10 +77,11 @@ pub(super) struct Quota {
 
 /// A refusal for lack of room.
 #[derive(Debug, Clone, Copy, thiserror::Error)]
-#[error("this server is at its limit of {limit} {resource}")]
-pub(super) struct Full {
-    resource: &'static str,
-    limit: usize,
+pub(super) enum Full {
+    #[error("this server is at its limit of {limit} {resource}")]
+    Server { resource: &'static str, limit: usize },
+    #[error("this server is near its limit of {limit} {resource}, and the target has its share of them")]
+    Target { resource: &'static str, limit: usize },
 }
 
 impl Quota {
@@ -90,8 +93,18 @@ impl Quota {
     pub(super) fn take(&self) -> Result<OwnedSemaphorePermit, Full> {
         self.free.clone().try_acquire_owned().map_err(|_| {
             self.refused.inc();
-            Full { resource: self.resource, limit: self.limit }
+            Full::Server { resource: self.resource, limit: self.limit }
         })
+    }
+
+    /// Keeps the last places for the targets that hold less than an equal share, so that one fleet cannot shut out another.
+    pub(super) fn require_share(&self, targets: usize, held: impl FnOnce() -> usize) -> Result<(), Full> {
+        let is_nearly_full = self.free.available_permits() < self.limit / KEPT_FOR_OTHER_TARGETS;
+        if is_nearly_full && held() * targets >= self.limit {
+            self.refused.inc();
+            return Err(Full::Target { resource: self.resource, limit: self.limit });
+        }
+        Ok(())
     }
 
     pub(super) fn in_use(&self) -> usize {

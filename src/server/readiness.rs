@@ -28,8 +28,9 @@ impl Readiness for ServerState {
 
     async fn watch(&self, request: Request<v1::WatchRequest>) -> Result<Response<Self::WatchStream>, Status> {
         let (requested, transitions_only) = (Instant::now(), request.get_ref().transitions_only);
-        let place = self.quotas.streams.take()?;
-        let subscription = subscribe_named(self, request.into_inner().into(), Interest::Stream)?;
+        let subject = request.into_inner().into();
+        let place = self.place_for_stream(&subject)?;
+        let subscription = subscribe_named(self, subject, Interest::Stream)?;
         let mut watcher = Watcher {
             origin: self.origin,
             requested,

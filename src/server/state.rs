@@ -2,10 +2,15 @@
 
 use std::sync::Arc;
 
-use tokio::time::Instant;
+use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{access::Access, broadcasts::Broadcasts, limits::Quotas, requests::Requests};
+use super::{
+    access::Access,
+    broadcasts::Broadcasts,
+    limits::{Full, Quotas},
+    requests::Requests,
+};
 use crate::{
     model::verdict::Subject,
     monitor::{Interest, SubscribeError, Subscription, Targets},
@@ -34,6 +39,17 @@ impl ServerState {
             );
         }
         subjects
+    }
+
+    /// Takes a place for a stream about this subject. A connection has no target, but each client makes one for each
+    /// stream, and closes it when the stream is refused.
+    pub(super) fn place_for_stream(&self, subject: &Subject) -> Result<OwnedSemaphorePermit, Full> {
+        let place = self.quotas.streams.take()?;
+        let held = || self.targets.monitor_of(subject).map_or(0, |monitor| monitor.streams());
+        for quota in [&self.quotas.streams, &self.quotas.connections] {
+            quota.require_share(self.targets.count(), held)?;
+        }
+        Ok(place)
     }
 
     pub(super) fn subscribe(&self, subject: Subject, interest: Interest) -> Result<Subscription, SubscribeError> {

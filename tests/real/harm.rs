@@ -145,3 +145,32 @@ fn only_the_partitions_of_a_slice_that_changed_are_read_again() {
         assert_eq!((0..10).filter(is_read).collect::<Vec<_>>(), expected, "{change}");
     }
 }
+
+#[test]
+fn commits_that_change_no_catalog_cost_no_fingerprint_and_a_bloated_catalog_is_not_scanned() {
+    let shop = Shop::new();
+    shop.server.set("log_statement", "all");
+    shop.server.set("autovacuum", "off");
+    let _busy = shop.server.repeat("PERFORM txid_current(), pg_sleep(0.02)");
+    let gate = shop.serve("");
+    // How many digests and fingerprints there have been, once there have been five more of either.
+    let five_more = || {
+        let counts = || {
+            let log = shop.server.log();
+            ["digest", "fingerprint"].map(|file| log.matches(statement_in(&format!("catalog/sql/{file}.sql"))).count())
+        };
+        let before = counts();
+        let since = || [0, 1].map(|which| counts()[which] - before[which]);
+        eventually("it has looked again", || since().iter().any(|count| *count >= 5));
+        since()
+    };
+    eventually("digests alone will do", || five_more()[1] == 0);
+
+    let columns = Vec::from_iter((0..1500).map(|number| format!("c{number} int"))).join(",");
+    shop.server.sql(&format!(
+        "BEGIN; {} ROLLBACK",
+        format!("CREATE TABLE public.wide ({columns}); DROP TABLE public.wide;").repeat(50)
+    ));
+    eventually("fingerprints have taken over", || five_more()[0] <= 2);
+    gate.assert_never_closes_within(Duration::ZERO);
+}

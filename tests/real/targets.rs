@@ -301,3 +301,17 @@ fn many_targets_on_one_host_hold_about_one_session_each_and_still_close_promptly
     assert!(is_unset(&later["verdict"], "Verdict.closings"), "{later}");
     company.shop.server.wait_for(sessions);
 }
+
+#[test]
+fn one_targets_fleet_cannot_take_the_last_streams_or_connections() {
+    let company = Company::with(&["eu", "us"]);
+    for resource in ["streams", "connections"] {
+        let tables = [company.target("eu", ""), company.target("us", "")];
+        let gate = company.serve(&tables, &format!("--max-{resource} 5"));
+        let _fleet = [(); 4].map(|()| stream(&gate, "eu"));
+        let one_more = gate.grpcurl("readygate.v1.Readiness/Watch", json!({ "contract": "shop@2", "target": "eu" }));
+        Running::of(one_more).finish().says(72, &format!("5 {resource}, and the target has its share"));
+        eventually("its place is free", || gate.metric(&format!(r#"in_use{{resource="{resource}"}}"#)) == 4.0);
+        stream(&gate, "us");
+    }
+}

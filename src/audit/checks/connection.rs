@@ -12,7 +12,7 @@ use crate::{
 
 pub(in crate::audit) fn check(snapshot: &Snapshot, contract: &Contract) -> CheckResult {
     let cluster = &snapshot.cluster;
-    if let Some(host) = cluster.reader.as_ref().and_then(|it| cluster.hosts.iter().find(|host| host.name == it.host)) {
+    if let Some(host) = cluster.reader_host() {
         return of_reader(snapshot, contract, host);
     }
     let down = cluster.hosts.iter().filter_map(|host| Some(host.server.as_ref().err()?.about(host.reference())));

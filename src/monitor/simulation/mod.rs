@@ -1,5 +1,7 @@
 //! The whole monitor, from the observers to the published leases, against simulated hosts on a paused clock.
 
+mod standbys;
+mod targets;
 mod world;
 
 use std::{
@@ -22,7 +24,8 @@ use super::{
     contracts::Contracts,
     inquiry::Task,
     registry::Registry,
-    run::run,
+    run::{Hosts, run},
+    share::SharedHosts,
     status::Status,
 };
 use crate::{
@@ -42,6 +45,7 @@ const TICK: Duration = Duration::from_millis(100);
 struct Simulation {
     seed: u64,
     world: Arc<Mutex<World>>,
+    max_lag: Option<Duration>,
     registry: Arc<Registry>,
     /// Each subscriber's channel, and the highest timeline that it has been told is ready.
     subscribers: Vec<(watch::Receiver<Option<Status>>, Option<u32>)>,
@@ -50,15 +54,19 @@ struct Simulation {
 
 impl Simulation {
     fn start(seed: u64) -> Self {
+        Self::of_target(seed, None, Arc::default())
+    }
+
+    fn of_target(seed: u64, max_lag: Option<Duration>, shared_hosts: Arc<SharedHosts>) -> Self {
         let world = Arc::new(Mutex::new(World::new(seed)));
         let hosts = (0..world.lock().unwrap().hosts.len()).map(|number| SimulatedHost::new(&world, number)).collect();
         let contracts = Contracts::new([contract("")]);
         let (registry, newcomers) = Registry::new(contracts.clone());
         let (host_lists, new_hosts) = tokio::sync::mpsc::unbounded_channel();
-        assert!(host_lists.send(super::run::Hosts { hosts, max_lag: None }).is_ok());
+        assert!(host_lists.send(Hosts { hosts, max_lag }).is_ok());
         let config = MonitorConfig {
             target: None,
-            shared_hosts: Arc::default(),
+            shared_hosts,
             contracts: watch::channel(Followed { last_good: contracts, fault: None }).1,
             overrides: watch::channel(Followed { last_good: Overrides::default(), fault: None }).1,
             lease: LEASE,
@@ -74,7 +82,7 @@ impl Simulation {
         let _monitor =
             AbortOnDropHandle::new(tokio::spawn(run(config, new_hosts, registry.clone(), newcomers, start_audits)));
         let subscribers = vec![(registry.subscribe(Subject::new("a@1")).unwrap(), None)];
-        Self { seed, world, registry, subscribers, _monitor }
+        Self { seed, world, max_lag, registry, subscribers, _monitor }
     }
 
     /// One with a single host, which is ready, and whose audits will from now on take this long.
@@ -111,6 +119,11 @@ impl Simulation {
                 let Some((status, lease)) = status.as_ref().and_then(|it| Some((it, it.lease_at(now)?))) else {
                     continue;
                 };
+                assert!(now < lease.began + LEASE, "seed {seed}: ready past the lease");
+                if let Some(max_lag) = self.max_lag {
+                    standbys::assert_fit_for_reading(&world, &status.verdict_at(now), lease.began, max_lag, seed);
+                    continue;
+                }
                 let epoch = status.verdict_at(now).epoch.clone().unwrap();
                 let is_fresh =
                     |good: &[(Instant, Epoch)]| good.iter().rev().any(|(at, of)| *at >= lease.began && *of == epoch);
@@ -118,7 +131,6 @@ impl Simulation {
                     is_fresh(&world.good_probes) && is_fresh(&world.good_catalogs),
                     "seed {seed}: ready with no basis"
                 );
-                assert!(now < lease.began + LEASE, "seed {seed}: ready past the lease");
                 assert!(epoch.timeline >= mem::replace(highest, epoch.timeline), "seed {seed}: the timeline went back");
                 let primaries = self.registry.hosts.borrow().iter().filter(|host| host.primary).count();
                 assert!(primaries <= 1, "seed {seed}: ready with two primaries in sight");

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     model::{Catalog, HostName, Ledgers, ReadError, ReadErrorKind, Schema, Scope, Server, verdict::Epoch},
-    postgres::{Database, HostAccess, Moment, Origin, Position, Positions, Probe, STEP_DEADLINE, Seen, Work},
+    postgres::{Database, HostAccess, Moment, Origin, Position, Positions, Probe, STEP_DEADLINE, Seen, Thrift, Work},
 };
 
 /// What is really so of one host.
@@ -31,6 +31,10 @@ pub(super) struct Truth {
     pub(super) refuses_logins: Option<ReadErrorKind>,
     /// How many harmless changes its catalog has had.
     pub(super) harmless_changes: u32,
+    /// Since when, as a standby, it has replayed nothing.
+    pub(super) paused_at: Option<Instant>,
+    /// Whether recovery ends each session as soon as it is used.
+    pub(super) conflicts: bool,
     /// Cancelling this ends every session.
     sessions: CancellationToken,
 }
@@ -56,6 +60,10 @@ pub(super) struct World {
     /// How long each audit takes, or `None` for a random time for each batch.
     pub(super) audit_time: Option<Duration>,
     pub(super) audit_batches: usize,
+    /// The most that a poll seems to cost PostgreSQL, in milliseconds.
+    pub(super) most_cost: u64,
+    pub(super) logins: usize,
+    began: Instant,
     newest_timeline: u32,
 }
 
@@ -74,6 +82,9 @@ impl World {
             good_catalogs: Vec::new(),
             audit_time: None,
             audit_batches: 0,
+            most_cost: 20,
+            logins: 0,
+            began: Instant::now(),
             newest_timeline: 1,
         }
     }
@@ -109,6 +120,29 @@ impl World {
         }
     }
 
+    /// A fault that leaves the first host the only primary, and the others its standbys.
+    pub(super) fn inject_fault_in_replication(&mut self) {
+        let victim = self.random.usize(..self.hosts.len());
+        let host = &mut self.hosts[victim];
+        match self.random.u8(..7) {
+            0 => {
+                host.down ^= true;
+                host.started += 10;
+                host.end_sessions();
+            }
+            1 => host.silent ^= true,
+            2 => host.drifted ^= true,
+            3 => host.conflicts ^= true,
+            4 | 5 => host.paused_at = host.paused_at.xor(Some(Instant::now())),
+            _ => *host = Truth { timeline: host.timeline, started: host.started, ..Truth::default() },
+        }
+    }
+
+    /// Where the primary's WAL is at this time. It is written all the time, and never stops at the end of a page.
+    fn position_at(&self, time: Instant) -> Position {
+        Position::try_from((time - self.began).as_millis()).unwrap() * 2 + 1
+    }
+
     pub(super) fn heal(&mut self) {
         for host in &mut self.hosts {
             *host = Truth { started: host.started, ..Truth::default() };
@@ -131,13 +165,12 @@ pub(super) struct SimulatedHost {
     number: usize,
     name: HostName,
     catalog: Arc<Catalog>,
-    position: Position,
 }
 
 impl SimulatedHost {
     pub(super) fn new(world: &Arc<Mutex<World>>, number: usize) -> Self {
         let name = HostName { host: number.to_string(), port: 5432 };
-        Self { world: world.clone(), number, name, catalog: Arc::default(), position: 0 }
+        Self { world: world.clone(), number, name, catalog: Arc::default() }
     }
 
     /// Sends a request. What it finds is the truth when it is sent, though the reply takes time.
@@ -159,6 +192,7 @@ impl HostAccess for SimulatedHost {
     fn log_in(&self) -> impl Future<Output = Result<CancellationToken, ReadError>> + Send + use<> {
         let host = self.clone();
         async move {
+            host.world.lock().unwrap().logins += 1;
             match host.ask().await?.1 {
                 Truth { down: true, .. } => Err(ReadErrorKind::HostUnreachable.into()),
                 Truth { refuses_logins: Some(kind), .. } => Err(kind.into()),
@@ -175,14 +209,15 @@ impl HostAccess for SimulatedHost {
         false
     }
 
-    async fn probe(&mut self, session: &CancellationToken, _: &Scope) -> Result<Probe, ReadError> {
+    async fn probe(&mut self, session: &CancellationToken, scope: &Scope) -> Result<Probe, ReadError> {
         let has_ended = session.is_cancelled();
         let (sent, truth) = self.ask().await?;
-        if has_ended {
+        if has_ended || truth.conflicts {
             return Err(ReadErrorKind::ConnectionLost.into());
         }
-        if truth.timeline.is_some() && !truth.lacks_synchronous_standby {
-            self.world.lock().unwrap().good_probes.push((sent, truth.epoch()));
+        let (mut world, is_audited) = (self.world.lock().unwrap(), truth.timeline.is_none() == scope.on_standbys);
+        if is_audited && !truth.lacks_synchronous_standby {
+            world.good_probes.push((sent, truth.epoch()));
         }
         let server = Server {
             major: 18,
@@ -193,22 +228,25 @@ impl HostAccess for SimulatedHost {
         };
         let moment =
             Moment { transactions: String::new(), origin: Origin { server_started: truth.started, database: 1 } };
-        let database = truth.timeline.map(|_| Database {
+        let database = is_audited.then(|| Database {
             moment,
             ledgers: Ledgers::default(),
             installation: None,
             cost: Duration::ZERO,
         });
-        // The position moves at every poll. There is no flushed one, since lost WAL has tests of its own.
-        self.position += 1;
-        let positions = Positions { replayed: Some(self.position), ..Positions::default() };
+        // Lost WAL has tests of its own, so there is a flushed position only where lag needs one.
+        let positions = Positions {
+            flushed: scope.on_standbys.then(|| world.position_at(sent)),
+            replayed: Some(world.position_at(truth.paused_at.unwrap_or(sent))),
+            ..Positions::default()
+        };
         Ok(Probe { server, settings: BTreeMap::new(), positions, database })
     }
 
     async fn catalog(
         &mut self,
         _: &CancellationToken,
-        _: bool,
+        _: Thrift,
         _: &Scope,
         epoch: &Epoch,
         moment: &Moment,
@@ -237,6 +275,7 @@ impl HostAccess for SimulatedHost {
 
     fn take_work(&mut self) -> Work {
         // A random cost makes for a random pace.
-        Work { checking: Duration::from_millis(self.world.lock().unwrap().random.u64(..20)), ..Work::default() }
+        let World { random, most_cost, .. } = &mut *self.world.lock().unwrap();
+        Work { checking: Duration::from_millis(random.u64(..*most_cost)), ..Work::default() }
     }
 }

@@ -23,7 +23,7 @@ const CONFIRM_SHARE: u32 = 20;
 const FULL_INTERVAL: Duration = Duration::from_secs(55);
 /// How long a full reading that is due waits for a pause in the changes.
 const FULL_GRACE: Duration = Duration::from_secs(5);
-/// Full readings may take one part in this many of the time.
+/// The full readings of all the targets on a host may take one part in this many of the time.
 const FULL_SHARE: u32 = 100;
 
 pub(in crate::postgres) struct CatalogCache {
@@ -34,17 +34,19 @@ pub(in crate::postgres) struct CatalogCache {
     /// The recheck that runs in the background, which no verdict waits on.
     running: Option<(Recheck, AbortOnDropHandle<Outcome>)>,
     confirm_allowed_at: Instant,
-    full_due_at: Instant,
+    /// When the last recheck of everything ended, and how long it took.
+    last_full: (Instant, Duration),
     has_rechecked: bool,
     work: Work,
 }
 
-/// The probe's session, to read on when the pool has no connection to give. One session is then enough to stay ready.
+/// How far a reading must spare its host.
 #[derive(Clone, Copy)]
-pub(in crate::postgres) struct Fallback<'a> {
-    pub(in crate::postgres) session: &'a Session,
+pub struct Thrift {
     /// Whether the pool is not to log in: the last fresh login failed, or the host's connections must be spared.
-    pub(in crate::postgres) avoids_logins: bool,
+    pub avoids_logins: bool,
+    /// How many targets divide the host's budget.
+    pub targets: u32,
 }
 
 /// A reading that checks the one in use.
@@ -96,29 +98,31 @@ impl CatalogCache {
             reading: None,
             running: None,
             confirm_allowed_at: now,
-            full_due_at: now + FULL_INTERVAL,
+            last_full: (now, Duration::ZERO),
             has_rechecked: false,
             work: Work::default(),
         }
     }
 
-    /// The catalog at `moment`, or later.
+    /// The catalog at `moment`, or later. It is read on the probe's `session` when the pool has no connection to give, so
+    /// one session is enough to stay ready.
     pub(in crate::postgres) async fn catalog(
         &mut self,
         schemas: &BTreeSet<String>,
         moment: &Moment,
-        fallback: Fallback<'_>,
+        session: &Session,
+        thrift: Thrift,
     ) -> Result<Seen, ReadError> {
         self.finish_recheck();
         let seen = match self.reading.as_ref().filter(|reading| reading.is_current(schemas, moment)) {
             Some(current) => Seen { catalog: current.catalog.clone(), is_new: false },
-            None => self.read(schemas, moment, fallback).await?,
+            None => self.read(schemas, moment, session, thrift).await?,
         };
-        if let Some(recheck) = self.due_recheck() {
-            if self.can_use_pool(fallback) {
+        if let Some(recheck) = self.due_recheck(thrift) {
+            if self.can_use_pool(thrift) {
                 self.start_recheck(recheck);
             } else {
-                let outcome = Box::pin(recheck.run(fallback.session, true)).await;
+                let outcome = Box::pin(recheck.run(session, true)).await;
                 self.conclude(&recheck, outcome);
             }
         }
@@ -137,30 +141,31 @@ impl CatalogCache {
         self.pool = Pool::new(&self.address);
     }
 
-    fn can_use_pool(&self, fallback: Fallback) -> bool {
-        !(fallback.avoids_logins && self.pool.has_none_idle())
+    fn can_use_pool(&self, thrift: Thrift) -> bool {
+        !(thrift.avoids_logins && self.pool.has_none_idle())
     }
 
     async fn read(
         &mut self,
         schemas: &BTreeSet<String>,
         moment: &Moment,
-        fallback: Fallback<'_>,
+        session: &Session,
+        thrift: Thrift,
     ) -> Result<Seen, ReadError> {
         use ReadErrorKind::{ConnectionLost, HostSilent, PoolSwitched, PooledConnectionLost};
         let mut pooled = None;
-        if self.can_use_pool(fallback) {
+        if self.can_use_pool(thrift) {
             // If the server has just stopped, the pool would wait out its deadline, and hold up the closing.
             pooled = tokio::select! {
                 biased;
                 connection = self.pool.get() => connection.ok(),
-                () = fallback.session.ended() => None,
+                () = session.ended() => None,
             };
             if pooled.is_none() {
                 self.abandon_connections();
             }
         }
-        let client: &Client = pooled.as_ref().map_or(fallback.session, |pooled| pooled);
+        let client: &Client = pooled.as_ref().map_or(session, |pooled| pooled);
         let (earlier, began) = (self.reading.as_ref(), Instant::now());
         // A first reading has no lease to put at risk.
         let read = match Box::pin(read(client, schemas, earlier, Depth::Unread, earlier.is_some())).await {
@@ -190,13 +195,14 @@ impl CatalogCache {
         Ok(Seen { catalog: self.reading.insert(reading).catalog.clone(), is_new })
     }
 
-    fn due_recheck(&mut self) -> Option<Recheck> {
+    fn due_recheck(&mut self, thrift: Thrift) -> Option<Recheck> {
         let reading = self.reading.as_mut().filter(|_| self.running.is_none())?;
         let now = Instant::now();
         let has_texts_to_print = reading.slices.values().any(|slice| slice.is_left_to_recheck);
         // A full reading can tell a missed change from a lagging name only once the names have been confirmed.
         let grace = if reading.has_new_names { FULL_GRACE } else { Duration::ZERO };
-        let depth = if now >= self.full_due_at + grace {
+        let (ended, cost) = self.last_full;
+        let depth = if now >= ended + FULL_INTERVAL.max(cost * FULL_SHARE * thrift.targets) + grace {
             Depth::Everything
         } else if has_texts_to_print || (reading.awaits_confirmation() && now >= self.confirm_allowed_at) {
             Depth::Unconfirmed
@@ -239,9 +245,10 @@ impl CatalogCache {
         if !is_first {
             self.work.reading += cost;
         }
-        if *depth == Depth::Everything {
-            self.full_due_at = now + FULL_INTERVAL.max(cost * FULL_SHARE);
-        } else if !is_first {
+        // The first recheck confirms the first reading, and so is of everything too.
+        if *depth == Depth::Everything || is_first {
+            self.last_full = (now, cost);
+        } else {
             self.confirm_allowed_at = now + CONFIRM_REST.max(cost * CONFIRM_SHARE);
         }
     }

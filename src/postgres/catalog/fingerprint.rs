@@ -9,7 +9,9 @@ use std::{
 use tokio_postgres::{Client, Error, Row};
 
 use super::{
-    columns, constraints, grants, indexes,
+    columns, constraints,
+    digest::Digest,
+    grants, indexes,
     moment::Moment,
     namesakes, objects, partitions, publications,
     query::{names, rows, with},
@@ -51,6 +53,8 @@ pub(super) struct Fingerprint {
     pub(super) moment: Moment,
     /// How long PostgreSQL worked on it, by its own clock.
     pub(super) cost: Duration,
+    /// While this stays the same, so does all the rest.
+    digest: Digest,
     pub(super) slices: Arc<BTreeMap<SliceNumber, Version>>,
     /// What is built in, and the kinds of object that are hardly ever made. Any text may rest on these.
     foundation: Version,
@@ -76,6 +80,31 @@ impl Fingerprint {
         schemas: &BTreeSet<String>,
         earlier: Option<&Self>,
     ) -> Result<Self, ReadError> {
+        let digest = async {
+            let Some(Self { digest, slices, .. }) = earlier else { return Ok(Digest::FIRST) };
+            digest.next(client, slices.values().map(|version| version.relations.len()).sum()).await
+        };
+        let (moment, digest, cost) = tokio::try_join!(biased; Moment::now(client), digest, since_begin(client))?;
+        if let Some(earlier) = earlier
+            && digest.is_taken()
+            && (&earlier.digest, earlier.moment.origin, &*earlier.schemas) == (&digest, moment.origin, schemas)
+        {
+            return Ok(Self { moment, cost, ..earlier.clone() });
+        }
+        let mut taken = Self::take_parts(client, schemas, earlier, moment, digest).await?;
+        if earlier.is_some_and(|earlier| earlier.digest.is_taken() && !Movement::between(earlier, &taken).any) {
+            taken.digest = Digest::USELESS;
+        }
+        Ok(taken)
+    }
+
+    async fn take_parts(
+        client: &Client,
+        schemas: &BTreeSet<String>,
+        earlier: Option<&Self>,
+        moment: Moment,
+        digest: Digest,
+    ) -> Result<Self, ReadError> {
         // Other schemas have other members, even if they were made in the same transaction.
         let objects = Version { relations: Vec::new(), digests: schemas.iter().cloned().collect() };
         let mut slices = BTreeMap::from([(OBJECTS, objects)]);
@@ -96,13 +125,12 @@ impl Fingerprint {
             None => Ok(WatchedObjects::default()),
         };
         let list: Vec<String> = schemas.iter().cloned().collect();
-        let (moment, _, named, secured, seconds) = tokio::try_join!(
+        let (_, named, secured, cost) = tokio::try_join!(
             biased;
-            Moment::now(client),
             rows(client, "SELECT fingerprint", &FINGERPRINT, &[names(&list)], add),
             again(earlier.map(|earlier| &earlier.named)),
             again(earlier.map(|earlier| &earlier.secured)),
-            rows(client, "SELECT clock", SINCE_BEGIN, &[], |row| row.try_get::<_, f64>(0)),
+            since_begin(client),
         )?;
         // The objects' slice has the rare kinds of object, whose rows are in the foundation.
         slices.entry(OBJECTS).or_default().digests.extend(foundation.digests.iter().cloned());
@@ -110,15 +138,20 @@ impl Fingerprint {
             version.relations.sort_unstable();
             version.digests.sort_unstable();
         }
-        let cost = Duration::try_from_secs_f64(seconds.iter().sum()).unwrap_or_default();
         let (schemas, slices) = (schemas.clone().into(), slices.into());
-        Ok(Self { schemas, moment, cost, slices, foundation, surroundings, named, secured })
+        Ok(Self { schemas, moment, cost, digest, slices, foundation, surroundings, named, secured })
     }
 
     /// The relations of every slice.
     pub(super) fn relations(&self) -> HashSet<Oid> {
         self.slices.values().flat_map(|version| &version.relations).copied().collect()
     }
+}
+
+/// How long the transaction has lasted, by PostgreSQL's clock.
+async fn since_begin(client: &Client) -> Result<Duration, ReadError> {
+    let seconds = rows(client, "SELECT clock", SINCE_BEGIN, &[], |row| row.try_get::<_, f64>(0)).await?;
+    Ok(Duration::try_from_secs_f64(seconds.iter().sum()).unwrap_or_default())
 }
 
 /// Where two fingerprints of one database differ.
@@ -159,7 +192,10 @@ impl Movement {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::postgres::sql_files::{catalogs_in, sql_under};
+    use crate::postgres::{
+        catalog::digest::DIGEST,
+        sql_files::{catalogs_in, sql_under},
+    };
 
     /// Each of these is written only together with a row that is watched.
     const WRITTEN_WITH_ANOTHER_ROW: [(&str, &str); 2] =
@@ -173,5 +209,11 @@ mod tests {
         let read = catalogs_in(&sql);
         assert!(read.len() > 30, "{read:?}");
         assert_eq!(&read - &watched, BTreeSet::new());
+    }
+
+    #[test]
+    fn the_digest_takes_every_catalog_that_is_watched() {
+        let watched = &catalogs_in(&FINGERPRINT) | &catalogs_in(include_str!("sql/watched.sql"));
+        assert_eq!(catalogs_in(DIGEST), watched);
     }
 }

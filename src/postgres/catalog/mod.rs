@@ -20,6 +20,7 @@ mod usages;
 // The steps.
 mod cache;
 mod deparse;
+mod digest;
 mod draft;
 mod fact;
 mod fingerprint;
@@ -37,12 +38,8 @@ mod slice;
 mod texts;
 mod watched;
 
-pub(super) use self::{
-    cache::{CatalogCache, Fallback},
-    rights::whole_authority,
-    usages::read_usages,
-};
+pub(super) use self::{cache::CatalogCache, rights::whole_authority, usages::read_usages};
 pub use self::{
-    cache::{Seen, Work},
+    cache::{Seen, Thrift, Work},
     moment::{Moment, Origin},
 };

@@ -60,11 +60,14 @@ pub fn read_error(error: &Error) -> ReadError {
 }
 
 /// What an error means if it is the answer to a login. Poolers have no codes of their own: PgBouncer gives 08P01 both
-/// for a full pool and for a wrong password. So whatever does not say that the server is going away is a refusal.
+/// for a full pool and for a wrong password. So whatever is not from a shutdown or from recovery is a refusal.
 pub(super) fn at_login(error: ReadError) -> ReadError {
     use ReadErrorKind::*;
-    let is_answer =
-        matches!(&error.detail, Some(ErrorDetail::SqlState(code)) if !code.starts_with(OPERATOR_INTERVENTION));
+    let Some(ErrorDetail::SqlState(code)) = &error.detail else { return error };
+    if code == SqlState::T_R_SERIALIZATION_FAILURE.code() {
+        return ReadError { kind: RecoveryConflict, ..error };
+    }
+    let is_answer = !code.starts_with(OPERATOR_INTERVENTION);
     if is_answer && matches!(error.kind, ConnectionLost | CatalogChanging | QueryFailed | LockHeld) {
         return ReadError { kind: LoginRefused, ..error };
     }
@@ -101,4 +104,20 @@ fn refusal(state: &SqlState, fatal: bool) -> ReadErrorKind {
 /// A reply that is not what the query should give.
 pub(in crate::postgres) fn unexpected_reply() -> ReadError {
     ReadError::explained(ReadErrorKind::QueryFailed, "a reply of an unexpected shape")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_that_recovery_ends_is_doubt_and_not_a_refusal() {
+        let ended_with = |state: SqlState| {
+            let detail = Some(ErrorDetail::SqlState(state.code().to_owned()));
+            at_login(ReadError { kind: refusal(&state, true), detail }).kind
+        };
+        assert!(ended_with(SqlState::T_R_SERIALIZATION_FAILURE).is_doubt());
+        assert_eq!(ended_with(SqlState::PROTOCOL_VIOLATION), ReadErrorKind::LoginRefused);
+        assert_eq!(ended_with(SqlState::ADMIN_SHUTDOWN), ReadErrorKind::ConnectionLost);
+    }
 }

@@ -3,7 +3,7 @@
 use super::probe::Probe;
 use crate::{
     model::{HostName, ReadError, Scope, verdict::Epoch},
-    postgres::catalog::{Moment, Seen, Work},
+    postgres::catalog::{Moment, Seen, Thrift, Work},
 };
 
 /// The way to one host.
@@ -31,11 +31,11 @@ pub trait HostAccess: Send + 'static {
     ) -> impl Future<Output = Result<Probe, ReadError>> + Send;
 
     /// The catalog of the database that a probe has just seen, at that moment or later. It is read on the probe's
-    /// session if no other can be had, or if the pool has none idle and `avoids_logins` is set.
+    /// session if no other can be had, or if the pool has none idle and must not log in.
     fn catalog(
         &mut self,
         session: &Self::Session,
-        avoids_logins: bool,
+        thrift: Thrift,
         scope: &Scope,
         epoch: &Epoch,
         moment: &Moment,

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     model::{HostName, ReadError, Scope, verdict::Epoch},
     postgres::{
-        catalog::{CatalogCache, Fallback, Moment, Seen, Work},
+        catalog::{CatalogCache, Moment, Seen, Thrift, Work},
         connect::{Address, Session},
         journal::noted,
     },
@@ -69,14 +69,15 @@ impl HostAccess for PostgresHost {
     async fn catalog(
         &mut self,
         session: &ProbeSession,
-        avoids_logins: bool,
+        thrift: Thrift,
         scope: &Scope,
         epoch: &Epoch,
         moment: &Moment,
     ) -> Result<Seen, ReadError> {
         let cache = self.cache.get_or_insert_with(|| CatalogCache::new(epoch.clone(), &self.address));
-        let fallback = Fallback { session: &session.0, avoids_logins };
-        self.closed_to_reader.guard(&session.0, Box::pin(cache.catalog(&scope.schemas, moment, fallback))).await
+        self.closed_to_reader
+            .guard(&session.0, Box::pin(cache.catalog(&scope.schemas, moment, &session.0, thrift)))
+            .await
     }
 
     fn close_pool(&mut self) {

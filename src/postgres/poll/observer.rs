@@ -18,7 +18,7 @@ use super::{access::HostAccess, probe::Probe, report::HostReport};
 use crate::{
     model::{Catalog, Contents, Host, ReadError, ReadErrorKind, Scope, Server, verdict::Epoch},
     postgres::{
-        catalog::{Moment, Origin},
+        catalog::{Moment, Origin, Thrift},
         journal,
     },
 };
@@ -27,6 +27,8 @@ use crate::{
 const RECONNECT_DEADLINE: Duration = Duration::from_millis(250);
 /// An old session outlives a switched proxy or a smart shutdown, so it is replaced this often.
 pub const LOGIN_INTERVAL: Duration = Duration::from_secs(2);
+/// A target with a pool holds up to four sessions, and PostgreSQL allows 100 in all by default.
+const MOST_TARGETS_WITH_POOLS: u32 = 3;
 /// An observer that spares its host is told when to log in, and otherwise does so this seldom.
 const SPARING_LOGIN_INTERVAL: Duration = Duration::from_secs(55);
 
@@ -39,8 +41,8 @@ pub struct Observer<H: HostAccess> {
     state: State<H::Session>,
     /// Whether the last rest was cut short by the end of the session.
     woken_early: bool,
-    /// Whether it keeps one session and no pool, and seldom replaces it.
-    is_sparing: bool,
+    /// How many targets poll the host, this one included.
+    targets: u32,
     /// The host's condition when it was last logged.
     logged: Option<Condition>,
 }
@@ -120,7 +122,7 @@ impl<H: HostAccess> Observer<H> {
             scope,
             state: State::disconnected(LastSession::None),
             woken_early: false,
-            is_sparing: false,
+            targets: 1,
             logged: None,
         }
     }
@@ -135,9 +137,16 @@ impl<H: HostAccess> Observer<H> {
         self.scope = scope;
     }
 
-    /// Has it spare the host's connections or not, from the next poll on.
-    pub fn set_sparing(&mut self, is_sparing: bool) {
-        match (mem::replace(&mut self.is_sparing, is_sparing), is_sparing) {
+    /// Whether so many targets poll the host that this keeps one session and no pool, and seldom replaces it.
+    pub fn is_sparing(&self) -> bool {
+        self.targets > MOST_TARGETS_WITH_POOLS
+    }
+
+    /// Has it share the host with this many targets, its own included, from the next poll on.
+    pub fn set_targets(&mut self, targets: u32) {
+        let was_sparing = self.is_sparing();
+        self.targets = targets;
+        match (was_sparing, self.is_sparing()) {
             (false, true) => self.access.close_pool(),
             (true, false) => self.log_in_soon(),
             _ => {}
@@ -248,8 +257,9 @@ impl<H: HostAccess> Observer<H> {
                         // The server may still be up, with only this session ended, so log in again before reporting.
                         ConnectionLost if !is_new => {
                             tracing::info!(target = self.target, host = %self.access.name(), "the session has ended; logging in again");
-                            Next::Continue(State::LoggingIn { last: LastSession::Lost(error), catalog })
+                            Next::Continue(State::LoggingIn { last: LastSession::Lost(self.loss(error)), catalog })
                         }
+                        ConnectionLost => Next::Failed(State::disconnected(LastSession::None), self.loss(error)),
                         HostSilent => Next::Failed(State::disconnected(LastSession::Silent(connection.session)), error),
                         // A query that fails does not harm the session.
                         LockHeld | QueryFailed | CatalogChanging | AuditorGrantMissing => {
@@ -261,11 +271,10 @@ impl<H: HostAccess> Observer<H> {
             }
             // Reading -> Probing if anything had to be read, so that the ledgers are no older than the catalog.
             State::Reading { connection, probe, moment } => {
-                let avoids_logins = self.is_sparing || connection.login_error.is_some();
-                let seen = self
-                    .access
-                    .catalog(&connection.session, avoids_logins, &self.scope, &probe.server.epoch, &moment)
-                    .await;
+                let avoids_logins = self.is_sparing() || connection.login_error.is_some();
+                let thrift = Thrift { avoids_logins, targets: self.targets };
+                let seen =
+                    self.access.catalog(&connection.session, thrift, &self.scope, &probe.server.epoch, &moment).await;
                 let is_unchanged = seen.as_ref().is_ok_and(|seen| !seen.is_new);
                 let result = seen.map(|seen| seen.catalog);
                 let catalog = Some(CatalogRead { epoch: probe.server.epoch.clone(), origin: moment.origin, result });
@@ -278,6 +287,12 @@ impl<H: HostAccess> Observer<H> {
         }
     }
 
+    /// What the end of a session shows. A healthy standby can end one after another, and the error that says why is often
+    /// lost with the connection. So where standbys are audited, only a login that fails shows that a host is gone.
+    fn loss(&self, error: ReadError) -> ReadError {
+        if self.scope.on_standbys { ReadError { kind: ReadErrorKind::RecoveryConflict, ..error } } else { error }
+    }
+
     fn connection(&self, session: H::Session) -> Connection<H::Session> {
         let (next_login, login_due) = self.log_in_after(self.login_interval());
         Connection { session, next_login, login_due, login_error: None }
@@ -285,7 +300,7 @@ impl<H: HostAccess> Observer<H> {
 
     /// Targets that start together must not all log in together ever after, so a sparing one's is drawn at random.
     fn login_interval(&self) -> Duration {
-        if self.is_sparing { SPARING_LOGIN_INTERVAL.mul_f64(0.5 + fastrand::f64() / 2.0) } else { LOGIN_INTERVAL }
+        if self.is_sparing() { SPARING_LOGIN_INTERVAL.mul_f64(0.5 + fastrand::f64() / 2.0) } else { LOGIN_INTERVAL }
     }
 
     /// The connection of an old session, which stays in use because a fresh login has failed.

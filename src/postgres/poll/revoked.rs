@@ -29,7 +29,8 @@ const FUNCTIONS: &str = "pg_get_constraintdef(oid) pg_get_expr(pg_node_tree,oid)
     pg_get_function_result(oid) pg_get_function_sqlbody(oid) pg_get_indexdef(oid) pg_get_partkeydef(oid) \
     pg_get_replication_slots() pg_get_ruledef(oid) pg_get_statisticsobjdef(oid) pg_get_triggerdef(oid) \
     pg_get_viewdef(oid) pg_identify_object(oid,oid,int4) pg_lock_status() pg_postmaster_start_time() \
-    pg_show_all_settings() pg_stat_get_activity(int4) pg_stat_get_wal_receiver() pg_stat_get_wal_senders()";
+    pg_relation_size(regclass) pg_show_all_settings() pg_stat_get_activity(int4) pg_stat_get_wal_receiver() \
+    pg_stat_get_wal_senders()";
 
 /// The work may have ceased to need what is closed, as when a standby is promoted, so it is tried this often anyway.
 const RETRY_INTERVAL: Duration = Duration::from_secs(30);

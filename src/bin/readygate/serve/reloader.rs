@@ -68,8 +68,9 @@ impl Reloader {
         let follow = move || {
             loop {
                 thread::sleep(if self.faults.is_empty() { POLL_INTERVAL } else { RETRY_INTERVAL });
-                if self.has_news() || !self.faults.is_empty() {
-                    self.reload();
+                let has_news = self.has_news();
+                if has_news || !self.faults.is_empty() {
+                    self.reload(has_news);
                 }
             }
         };
@@ -89,7 +90,8 @@ impl Reloader {
         changes.fold(has_changed(&mut self.config), |any, changed| any | changed)
     }
 
-    fn reload(&mut self) {
+    /// With no news, only the targets that have a fault are tried again.
+    fn reload(&mut self, has_news: bool) {
         let (Followed { last_good: wanted, fault: config_fault }, mut faults) = (self.wanted(), BTreeMap::new());
         // Removals come first, so that a target which is only renamed is never there twice.
         let unwanted = self.running.keys().filter(|name| wanted.iter().all(|target| target.name != **name));
@@ -102,7 +104,8 @@ impl Reloader {
             }
         }
         for target in &wanted {
-            if let Err(error) = self.apply(target, config_fault.as_ref()) {
+            let is_due = has_news || self.faults.contains_key(&target.name);
+            if is_due && let Err(error) = self.apply(target, config_fault.as_ref()) {
                 faults.insert(target.name.clone(), format!("{error:#}"));
             }
         }
