@@ -20,7 +20,8 @@ impl Subscription {
         if let Some(status) = &*self.statuses.borrow_and_update() {
             return Ok(read(status));
         }
-        let status = self.statuses.wait_for(Option::is_some).await.map_err(|_| SubscribeError::Stopped)?;
+        // The wait is boxed, since it happens at most once, and every stream would otherwise keep room for it.
+        let status = Box::pin(self.statuses.wait_for(Option::is_some)).await.map_err(|_| SubscribeError::Stopped)?;
         status.as_ref().map(read).ok_or(SubscribeError::Stopped)
     }
 
