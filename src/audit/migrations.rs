@@ -50,7 +50,14 @@ impl<'a> Expected<'a> {
             }
             problems.push(problem);
         }
-        let faults = folded.applied.iter().filter_map(|(id, applied)| Some((self.fault(id, &applied.checksum)?, id)));
+        // A baseline is no migration, so it is ahead only if it is past all of the build's.
+        let is_low_baseline =
+            |id: &str| folded.baseline == Some(id) && !self.own.contains_key(id) && self.goes_past(id);
+        let faults = folded
+            .applied
+            .iter()
+            .filter(|(id, _)| !is_low_baseline(id))
+            .filter_map(|(id, applied)| Some((self.fault(id, &applied.checksum)?, id)));
         let may_lack_a_branch = self.may_lack_a_branch(&folded);
         problems.extend(faults.map(|(kind, id)| match kind {
             FindingKind::MigrationAhead if may_lack_a_branch => about(FindingKind::MigrationUnknown, id),
@@ -63,7 +70,11 @@ impl<'a> Expected<'a> {
         let wrong_head = heads_only && !problems.is_empty() && !recorded(&folded).any(|id| self.is_earlier(id));
         // A head that a newer build retires must have been replaced.
         let is_excused = |id: &str| {
-            wrong_head || ((moved_on || !heads_only) && self.newer.iter().any(|(_, newer)| !newer.contains_key(id)))
+            // The baseline of the database that was captured need not be the version of any migration.
+            let is_own_baseline = self.history.baseline.as_deref() == Some(id) && self.goes_past(id);
+            wrong_head
+                || is_own_baseline
+                || ((moved_on || !heads_only) && self.newer.iter().any(|(_, newer)| !newer.contains_key(id)))
         };
         let (mut gaps, mut pending, mut streams_reached) = (Vec::new(), Vec::new(), HashSet::new());
         for migration in self.history.required().rev() {
@@ -79,6 +90,20 @@ impl<'a> Expected<'a> {
         }
         pending.reverse();
         (problems.into_iter().chain(gaps).collect(), pending)
+    }
+
+    /// How many checksums are accepted although they are not the contract's, since they cannot be compared with it.
+    pub(super) fn uncompared(&self, rows: &[HistoryRow]) -> usize {
+        let is_uncompared = |row: &&HistoryRow| {
+            let own = self.own.get(row.migration_id.as_str()).filter(|own| !own.checksums.is_empty());
+            own.is_some_and(|own| !own.checksums.contains(&row.checksum) && self.accepts(own, &row.checksum))
+        };
+        rows.iter().filter(is_uncompared).count()
+    }
+
+    /// Whether the build needs a later version than this.
+    fn goes_past(&self, version: &str) -> bool {
+        self.history.required().any(|own| is_version(&own.id) && !is_within(Some(version), &own.id))
     }
 
     /// What is wrong with an applied migration, if anything.
@@ -178,6 +203,7 @@ impl<'a> Expected<'a> {
     fn stream_of(&self, id: &'a str) -> Option<&'a str> {
         match self.history.tool {
             HistoryTool::Django => id.split('.').next(),
+            HistoryTool::Sqitch => id.split(':').next(),
             HistoryTool::Alembic => None,
             HistoryTool::Flyway if !is_version(id) => None,
             _ => Some(""),
@@ -195,7 +221,10 @@ fn is_recorded(folded: &Folded, id: &str) -> bool {
 }
 
 fn is_within(baseline: Option<&str>, id: &str) -> bool {
-    baseline.is_some_and(|baseline| is_version(id) && natural(id) <= natural(baseline))
+    let version = |text| HistoryTool::Flyway.canonical(text);
+    baseline
+        .and_then(|baseline| version(baseline).zip(version(id)))
+        .is_some_and(|(baseline, id)| natural(&id) <= natural(&baseline))
 }
 
 /// Whether the id is a version, as opposed to the name of one of Flyway's repeatable migrations.

@@ -24,6 +24,7 @@ mod report;
 mod result;
 mod session;
 mod settings;
+mod spelling;
 mod standby_names;
 mod synchronous;
 #[cfg(test)]

@@ -2,14 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::{
     dependencies::Dependencies,
     fitness::{CaptureError, readable, unclear},
     request::{CaptureRequest, HistoryChoice, real_tools},
 };
 use crate::{
-    contract::sql::table_name,
-    model::{Catalog, HistorySource, HistoryTool, ObjectKind, PartKind, Scope, Snapshot, TableName, Usage},
+    contract::{Contract, sql::table_name},
+    model::{
+        Catalog, HistorySource, HistoryTool, Item, Layout, ObjectKind, PartKind, Scope, Snapshot, TableName, Usage,
+    },
 };
 
 /// The name of the table that holds capability rows.
@@ -24,8 +28,8 @@ pub fn search_scope(request: &CaptureRequest) -> Scope {
         (HistoryChoice::Column { table, .. }, _) => {
             table.split_once('.').map(|(schema, _)| schema).into_iter().collect()
         }
-        (HistoryChoice::Auto, _) => vec!["drizzle"],
-        (HistoryChoice::Tool(_), _) => vec!["drizzle", "public"],
+        (HistoryChoice::Auto, _) => real_tools().filter_map(|tool| tool.layout().schema).collect(),
+        (HistoryChoice::Tool(tool), _) => tool.layout().schema.into_iter().chain(["public"]).collect(),
     };
     Scope {
         schemas: request.schemas.iter().cloned().chain(elsewhere.into_iter().map(str::to_owned)).collect(),
@@ -105,24 +109,34 @@ fn histories(tables: &[Table], request: &CaptureRequest) -> Vec<HistorySource> {
                 found.extend(fitting.filter(|tool| tool == wanted).map(|tool| source(tool, None)))
             }
             HistoryChoice::Auto => {
-                // An application's own table could have one of the plainer shapes, so those need a likely name too.
-                let plain = |tool: &HistoryTool| {
-                    matches!(
-                        tool,
-                        HistoryTool::Rails | HistoryTool::Dbmate | HistoryTool::Typeorm | HistoryTool::GolangMigrate
-                    )
+                let is_likely = |tool: &HistoryTool| {
+                    let Layout { table, is_plain, .. } = tool.layout();
+                    !is_plain
+                        || name.table == table
+                        || name.table.contains("migration")
+                        || request.history_table.is_some()
                 };
-                let likely = |tool: &HistoryTool| {
-                    !plain(tool) || name.table.contains("migration") || request.history_table.is_some()
-                };
-                found.extend(
-                    fitting
-                        .filter(likely)
-                        .filter(|tool| !(is_rails && *tool == HistoryTool::Dbmate))
-                        .map(|tool| source(tool, None)),
-                );
+                let candidates = fitting.filter(is_likely).filter(|tool| !(is_rails && *tool == HistoryTool::Dbmate));
+                // Flyway's table has all of sqlx's columns, so the tool that accounts for the most is taken.
+                let best = candidates.max_set_by_key(|tool| tool.layout().columns.split(' ').count());
+                found.extend(best.into_iter().map(|tool| source(tool, None)));
             }
         }
     }
     found
+}
+
+/// The value of `--history` for a table that no tool's shape fits, but whose name and columns suggest a history.
+pub fn likely_history(contract: &Contract) -> Option<String> {
+    const WORDS: [&str; 6] = ["migration", "changelog", "schema_version", "schemaversion", "db_version", "evolution"];
+    const ID_COLUMNS: [&str; 8] =
+        ["version", "migration_id", "migration", "name", "filename", "scriptname", "revision", "id"];
+    let mut tables = Item::all(&contract.objects).filter(|(item, _)| item.kind == ObjectKind::Table);
+    tables.find_map(|(item, object)| {
+        let TableName { schema, table } = table_name(item.name).ok()?;
+        let name = table.to_lowercase();
+        let is_likely = WORDS.iter().any(|word| name.contains(word)) && !name.ends_with("lock");
+        let column = ID_COLUMNS.iter().find(|column| is_likely && object.part(PartKind::Column, column).is_some())?;
+        Some(format!("{schema}.{table}:{column}"))
+    })
 }

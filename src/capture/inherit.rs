@@ -61,7 +61,8 @@ pub fn inherit(contract: &mut Contract, earlier: &Contract) -> Vec<String> {
         }
         for old in &old.migrations {
             match history.migrations.iter_mut().find(|migration| migration.id == old.id) {
-                Some(migration) if migration.checksums.is_subset(&old.checksums) => {
+                // With no checksum any is accepted, which somebody chose, as for one that varies with placeholders.
+                Some(migration) if old.checksums.is_empty() || migration.checksums.is_subset(&old.checksums) => {
                     migration.checksums.clone_from(&old.checksums)
                 }
                 None if old.optional => history.migrations.push(old.clone()),

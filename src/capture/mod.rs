@@ -12,7 +12,7 @@ mod record;
 mod request;
 
 pub use also::add_alternatives;
-pub use detect::{CAPABILITY_TABLE, capture_scope, search_scope};
+pub use detect::{CAPABILITY_TABLE, capture_scope, likely_history, search_scope};
 pub use fitness::CaptureError;
 pub use inherit::inherit;
 pub use patterns::can_match;

@@ -25,7 +25,7 @@ pub struct History {
     /// In QingLong's ledger, the dialect that every row must name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dialect: Option<String>,
-    /// Flyway's baseline. The versions before it are not known, so their rows are not judged.
+    /// Flyway's or Atlas's baseline. The versions before it are not known, so their rows are not judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<String>,
     /// Alembic's revisions before the heads, if the capture was given them. Any other is then a later one.

@@ -14,20 +14,31 @@ use super::name::TableName;
 #[allow(missing_docs, reason = "these are the tools' own names")]
 pub enum HistoryTool {
     Alembic,
+    Atlas,
     Dbmate,
     Diesel,
     Django,
+    Doctrine,
     Drizzle,
+    Ecto,
+    EfCore,
     Flyway,
     GolangMigrate,
     Goose,
     Knex,
+    Kysely,
+    Laravel,
     Liquibase,
+    MikroOrm,
+    NodePgMigrate,
     Prisma,
     Qinglong,
     Rails,
     Refinery,
+    Sequelize,
+    Sqitch,
     Sqlx,
+    Supabase,
     Typeorm,
     /// A home-made table, with one column of ids.
     Custom,
@@ -49,6 +60,10 @@ pub enum Record {
 pub struct Layout {
     /// The table's usual name.
     pub table: &'static str,
+    /// The schema that the tool keeps it in, if that is not the application's.
+    pub schema: Option<&'static str>,
+    /// Whether an application's own table could have the same columns, so that it takes a likely name too to be a history.
+    pub is_plain: bool,
     /// The columns that it always has, separated by spaces.
     pub columns: &'static str,
     /// Those that some versions add.
@@ -76,7 +91,22 @@ impl Layout {
 }
 
 const fn set(table: &'static str, columns: &'static str, id: &'static str) -> Layout {
-    Layout { table, columns, other_columns: "", record: Record::Set, id, checksum: ABSENT, mark: ABSENT, sequence: "0" }
+    Layout {
+        table,
+        schema: None,
+        is_plain: false,
+        columns,
+        other_columns: "",
+        record: Record::Set,
+        id,
+        checksum: ABSENT,
+        mark: ABSENT,
+        sequence: "0",
+    }
+}
+
+const fn plain(table: &'static str, columns: &'static str, id: &'static str) -> Layout {
+    Layout { is_plain: true, ..set(table, columns, id) }
 }
 
 impl HistoryTool {
@@ -84,15 +114,27 @@ impl HistoryTool {
     pub const fn layout(self) -> Layout {
         match self {
             Self::Alembic => Layout { record: Record::Heads, ..set("alembic_version", "version_num", "version_num") },
-            Self::Dbmate | Self::Rails => set("schema_migrations", "version", "version"),
+            // Its hash covers every earlier file too, and so depends on the order in which branches were merged.
+            Self::Atlas => Layout {
+                schema: Some("atlas_schema_revisions"),
+                // The bits of `type` are 1 for a baseline, and 4 for a revision that was marked as applied.
+                mark: "CASE WHEN starts_with(version, '.') THEN 'ignored' WHEN type & 1 = 1 THEN 'baseline' \
+                       WHEN type & 4 = 0 AND applied < total THEN 'failed' END",
+                ..set("atlas_schema_revisions", "version type applied total hash operator_version", "version")
+            },
+            Self::Dbmate | Self::Rails => plain("schema_migrations", "version", "version"),
             Self::Diesel => set("__diesel_schema_migrations", "version run_on", "version"),
             Self::Django => set("django_migrations", "id app name applied", "app || '.' || name"),
+            Self::Doctrine => plain("doctrine_migration_versions", "version executed_at execution_time", "version"),
             Self::Drizzle => Layout {
+                schema: Some("drizzle"),
                 other_columns: "name applied_at version",
                 checksum: "hash",
                 // Its later versions drop the milliseconds.
                 ..set("__drizzle_migrations", "id hash created_at", "created_at / 1000")
             },
+            Self::Ecto => plain("schema_migrations", "version inserted_at", "version"),
+            Self::EfCore => set("__EFMigrationsHistory", "MigrationId ProductVersion", "\"MigrationId\""),
             Self::Flyway => Layout {
                 record: Record::Log,
                 checksum: "checksum",
@@ -108,7 +150,7 @@ impl HistoryTool {
             Self::GolangMigrate => Layout {
                 record: Record::Heads,
                 mark: "CASE WHEN dirty THEN 'failed' END",
-                ..set("schema_migrations", "version dirty", "version")
+                ..plain("schema_migrations", "version dirty", "version")
             },
             Self::Goose => Layout {
                 record: Record::Log,
@@ -117,9 +159,11 @@ impl HistoryTool {
                 ..set("goose_db_version", "id version_id is_applied tstamp", "version_id")
             },
             Self::Knex => set("knex_migrations", "id name batch migration_time", "name"),
+            Self::Kysely => plain("kysely_migration", "name timestamp", "name"),
+            Self::Laravel => plain("migrations", "id migration batch", "migration"),
             Self::Liquibase => Layout {
                 checksum: "md5sum",
-                mark: "CASE WHEN exectype IN ('FAILED', 'SKIPPED') THEN 'failed' END",
+                mark: "CASE WHEN filename = 'liquibase-internal' THEN 'ignored' WHEN exectype IN ('FAILED', 'SKIPPED') THEN 'failed' END",
                 sequence: "orderexecuted",
                 ..set(
                     "databasechangelog",
@@ -127,6 +171,8 @@ impl HistoryTool {
                     "filename || '::' || id || '::' || author",
                 )
             },
+            Self::MikroOrm => plain("mikro_orm_migrations", "id name executed_at", "name"),
+            Self::NodePgMigrate => plain("pgmigrations", "id name run_on", "name"),
             Self::Prisma => Layout {
                 checksum: "checksum",
                 mark: "CASE WHEN rolled_back_at IS NOT NULL THEN 'ignored' WHEN finished_at IS NULL THEN 'failed' END",
@@ -144,13 +190,50 @@ impl HistoryTool {
                 checksum: "checksum",
                 ..set("refinery_schema_history", "version name applied_on checksum", "version")
             },
+            Self::Sequelize => {
+                Layout { other_columns: "createdAt updatedAt", ..plain("SequelizeMeta", "name", "name") }
+            }
+            Self::Sqitch => Layout {
+                schema: Some("sqitch"),
+                checksum: "script_hash",
+                sequence: "(extract(epoch FROM committed_at) * 1e6)::int8",
+                // A change that is reworked keeps its name.
+                ..set(
+                    "changes",
+                    "change_id script_hash change project committed_at",
+                    "project || ':' || change || '@' || left(change_id, 8)",
+                )
+            },
             Self::Sqlx => Layout {
                 checksum: "encode(checksum, 'hex')",
                 mark: "CASE WHEN NOT success THEN 'failed' END",
                 ..set("_sqlx_migrations", "version installed_on success checksum execution_time", "version")
             },
-            Self::Typeorm => Layout { sequence: "\"timestamp\"", ..set("migrations", "id timestamp name", "name") },
+            Self::Supabase => Layout {
+                schema: Some("supabase_migrations"),
+                other_columns: "name created_by idempotency_key rollback",
+                ..plain("schema_migrations", "version statements", "version")
+            },
+            Self::Typeorm => Layout { sequence: "\"timestamp\"", ..plain("migrations", "id timestamp name", "name") },
             Self::Custom => set("", "", ""),
+        }
+    }
+
+    /// The one form of an id that the tool takes in several spellings, or `None` if it takes only one.
+    pub fn canonical(self, id: &str) -> Option<String> {
+        match self {
+            Self::Flyway if id.starts_with(|first: char| first.is_ascii_digit()) => {
+                let mut parts: Vec<&str> = id.split(['.', '_']).map(|part| part.trim_start_matches('0')).collect();
+                while parts.len() > 1 && parts.pop_if(|last| last.is_empty()).is_some() {}
+                Some(Vec::from_iter(parts.into_iter().map(|part| if part.is_empty() { "0" } else { part })).join("."))
+            }
+            Self::Liquibase => {
+                let (file, rest) = id.split_once("::")?;
+                let steps = file.trim_start_matches("classpath:").split(['/', '\\']);
+                let file = Vec::from_iter(steps.filter(|step| !["", "."].contains(step))).join("/");
+                Some(format!("{file}::{rest}"))
+            }
+            _ => None,
         }
     }
 

@@ -1,4 +1,4 @@
-//! The history tables of migration tools: as twelve of them really wrote them, and as the other three are documented to.
+//! The history tables of migration tools: as nearly all of them really wrote them.
 
 use std::{fs, path::Path};
 
@@ -80,20 +80,9 @@ fn recorded(tool: &str, state: &str) -> Option<String> {
 fn each_tool_that_was_run_is_detected_and_its_states_mean_what_it_means() {
     let bench = Bench::new();
     let mut judged = 0;
-    for tool in [
-        "alembic",
-        "dbmate",
-        "diesel",
-        "django",
-        "drizzle",
-        "knex",
-        "liquibase",
-        "prisma",
-        "rails",
-        "refinery",
-        "sqlx",
-        "typeorm",
-    ] {
+    for folder in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/history")).unwrap() {
+        let name = folder.unwrap().file_name();
+        let tool = name.to_str().unwrap();
         let (two, three) = (recorded(tool, "two").unwrap(), recorded(tool, "three").unwrap());
         let flags = if tool == "dbmate" { "--history dbmate" } else { "" };
         let [behind, ahead] = if tool == "alembic" { ["unknown"; 2] } else { ["behind", "ahead"] };
@@ -106,8 +95,13 @@ fn each_tool_that_was_run_is_detected_and_its_states_mean_what_it_means() {
             ("three", "ready"),
             ("rolled-back", behind),
             ("baseline", "ready"),
-            ("failed", "failed"),
+            // Sqitch notes a failure only among its events.
+            ("failed", if tool == "sqitch" { behind } else { "failed" }),
             ("edited", "edited"),
+            ("low-baseline", "ready"),
+            ("resolved", "ready"),
+            ("respelled", "ready"),
+            ("tagged", "ready"),
             ("three-v1", "ready"),
             ("upgraded-v1", "ready"),
         ] {
@@ -118,7 +112,7 @@ fn each_tool_that_was_run_is_detected_and_its_states_mean_what_it_means() {
             }
         }
     }
-    assert_eq!(judged, 48);
+    assert_eq!(judged, 93);
 }
 
 #[test]
@@ -127,9 +121,13 @@ fn a_repeatable_migration_that_has_changed_is_edited() {
     bench.capture(&recorded("liquibase", "repeatable-2").unwrap(), "").succeeded();
     assert_eq!(bench.judge(&recorded("liquibase", "repeatable-1").unwrap()), "edited");
     assert_eq!(bench.judge(&recorded("liquibase", "three").unwrap()), "behind");
+    // Liquibase's command writes none of these spellings today, but reads them all.
+    let respelled = "UPDATE databasechangelog SET filename = (ARRAY['classpath:', 'classpath:/', './'])[orderexecuted % 3 + 1] || filename";
+    assert_eq!(bench.judge(&(recorded("liquibase", "repeatable-2").unwrap() + respelled)), "ready");
     let cleared =
         recorded("liquibase", "repeatable-1").unwrap() + "UPDATE databasechangelog SET md5sum = '8:' || md5(id)";
     assert_eq!(bench.judge(&cleared), "ready");
+    bench.run("explain").says(0, "4 checksums not compared");
 }
 
 #[test]
@@ -167,54 +165,84 @@ fn an_ambiguous_table_is_asked_about_and_one_elsewhere_or_home_made_can_be_named
     assert_eq!(bench.judge(&home_made.replace("(1), (2)", "(2), (3)")), "gap ahead");
 }
 
-fn flyway(rows: &str) -> String {
-    format!(
-        "CREATE TABLE flyway_schema_history (installed_rank serial, version text, description text DEFAULT 'view', type text, script text,
-                                             checksum int, success boolean DEFAULT true);
-         INSERT INTO flyway_schema_history (version, type, checksum, success) VALUES {rows}"
-    )
-}
-
-#[test]
-fn flyways_log_is_folded() {
-    let bench = Bench::new();
-    let (early, last, view) =
-        ("('1.9', 'SQL', 1, true), ('1.10', 'SQL', 2, true)", "('2', 'SQL', 3, true)", "(NULL, 'SQL', 9, true)");
-    bench.capture(&flyway(&format!("{early}, {last}, {view}")), "").says(0, "flyway in");
-    for (rows, expected) in [
-        (format!("(NULL, 'SCHEMA', NULL, true), {last}, (NULL, 'SQL', 8, true), {early}, {view}"), "ready"),
-        (format!("('1.10', 'BASELINE', NULL, true), {last}, {view}"), "ready"),
-        (format!("{early}, {last}, ('2', 'UNDO_SQL', 4, true), {last}, {view}"), "ready"),
-        (format!("('1.9', 'BASELINE', NULL, true), {last}, {view}"), "gap"),
-        (format!("('3', 'BASELINE', NULL, true), {view}"), "ahead"),
-        (format!("{early}, {last}, {view}, ('2', 'DELETE', 3, true)"), "behind"),
-        (format!("{early}, ('2', 'SQL', 3, false), {view}"), "failed"),
-        (format!("{early}, {last}, {view}, (NULL, 'SQL', 8, true)"), "edited"),
-    ] {
-        assert_eq!(bench.judge(&flyway(&rows)), expected, "{rows}");
-    }
-    bench.capture(&flyway(&format!("('1.10', 'BASELINE', NULL, true), {last}")), "").succeeded();
-    assert_eq!(bench.judge(&flyway(&format!("{early}, {last}"))), "ready");
-}
-
-#[test]
-fn gooses_log_is_folded() {
-    let bench = Bench::new();
-    let goose = |rows: &str| {
-        format!(
-            "CREATE TABLE goose_db_version (id serial, version_id bigint, is_applied boolean, tstamp timestamp);
-             INSERT INTO goose_db_version (version_id, is_applied) VALUES (0, true), (1, true), {rows}"
+/// The recorded state, and then some rows that no recording has.
+fn flyway_with(state: &str, rows: &str) -> String {
+    recorded("flyway", state).unwrap()
+        + &format!(
+            "INSERT INTO flyway_schema_history SELECT 10 + row_number() OVER (), version, '', type, '', NULL, '', now(), 0, true
+             FROM (VALUES {rows}) rows (version, type)"
         )
-    };
-    bench.capture(&goose("(2, true)"), "").says(0, "goose in public.goose_db_version, 2 applied");
-    let states = ["(2, true), (2, false)", "(2, true), (2, false), (2, true), (3, true), (3, false)"];
-    assert_eq!(states.map(|rows| bench.judge(&goose(rows))), ["behind", "ready"]);
 }
 
+#[test]
+fn flyways_rows_are_read_as_flyway_reads_them() {
+    let bench = Bench::new();
+    let state = |state| recorded("flyway", state).unwrap();
+    bench.capture(&state("three"), "").succeeded();
+    assert_eq!(bench.judge(&state("deleted")), "gap");
+    assert_eq!(bench.judge(&flyway_with("three", "('3.0', 'UNDO_SQL')")), "behind");
+    assert_eq!(bench.judge(&(state("three") + "UPDATE flyway_schema_history SET success = version <> '3'")), "failed");
+    assert_eq!(bench.judge(&flyway_with("two", "('4', 'BASELINE')")), "ahead");
+    for captured in ["low-baseline", "baseline", "respelled"] {
+        bench.capture(&state(captured), "").succeeded();
+        let judged = ["three", "baseline", "respelled", "two"].map(|other| bench.judge(&state(other)));
+        assert_eq!(judged, ["ready", "ready", "ready", "behind"], "{captured}");
+    }
+}
+
+#[test]
+fn a_checksum_that_varies_with_placeholders_stays_out_once_it_has_been_removed() {
+    let bench = Bench::new();
+    let [here, elsewhere] = ["repeatable-1", "repeatable-2"].map(|state| recorded("flyway", state).unwrap());
+    bench.capture(&here, "").succeeded();
+    assert_eq!(bench.judge(&elsewhere), "edited");
+    let text = fs::read_to_string(&bench.contract).unwrap();
+    let line = text.lines().find(|line| line.contains("repeatable describe items")).unwrap();
+    fs::write(&bench.contract, text.replace(line, "{ id = 'repeatable describe items' },")).unwrap();
+    bench.load(&here);
+    bench.capture_as(1, "").succeeded();
+    assert_eq!(bench.judge(&elsewhere), "ready");
+}
+
+#[test]
+fn the_tables_of_the_tools_that_were_not_run_are_detected_as_their_source_defines_them() {
+    let bench = Bench::new();
+    for (tool, table, columns, rest) in [
+        (
+            "doctrine",
+            "doctrine_migration_versions",
+            "version varchar(191) PRIMARY KEY, executed_at timestamp(0), execution_time int",
+            "",
+        ),
+        ("ecto", "schema_migrations", "version bigint PRIMARY KEY, inserted_at timestamp(0)", ""),
+        (
+            "ef-core",
+            r#""__EFMigrationsHistory""#,
+            r#""MigrationId" varchar(150) PRIMARY KEY, "ProductVersion" varchar(32) NOT NULL"#,
+            ", '10.0.0'",
+        ),
+    ] {
+        let applied = |count: u32| {
+            let rows = Vec::from_iter((1..=count).map(|number| format!("('2024010{number}'{rest})"))).join(", ");
+            format!("CREATE TABLE {table} ({columns}); INSERT INTO {table} VALUES {rows}")
+        };
+        bench.capture(&applied(2), "").says(0, &format!("{tool} in public.{table}, 2 applied"));
+        assert_eq!([1, 2, 3].map(|count| bench.judge(&applied(count))), ["behind", "ready", "ahead"], "{tool}");
+    }
+}
+
+#[test]
+fn a_table_that_only_looks_like_a_history_is_suggested() {
+    let bench = Bench::new();
+    let tables = "CREATE TABLE migration_lock (id int); CREATE TABLE \"Our Migrations\" (at date, filename text);
+                  INSERT INTO \"Our Migrations\" VALUES (now(), '1.sql')";
+    bench.capture(tables, "").says(0, "pass --history 'public.Our Migrations:filename'");
+    assert!(!bench.capture(tables, "--history none").stderr.contains("looks like"));
+}
+
+/// What golang-migrate wrote, with another row.
 fn golang_migrate(row: &str) -> String {
-    format!(
-        "CREATE TABLE schema_migrations (version bigint PRIMARY KEY, dirty boolean); INSERT INTO schema_migrations VALUES ({row})"
-    )
+    recorded("golang-migrate", "two").unwrap() + &format!("UPDATE schema_migrations SET (version, dirty) = ({row})")
 }
 
 #[test]

@@ -1,14 +1,10 @@
 # shellcheck shell=bash disable=SC2034
-if ! dpkg --status ruby-activerecord ruby-pg >/dev/null 2>&1; then
-    [ "$(id -u)" = 0 ] || fail "Rails needs Debian's packages: sudo apt-get install ruby-activerecord ruby-pg"
-    apt-get update --quiet
-    apt-get install --quiet --yes --no-install-recommends ruby-activerecord ruby-pg
-fi
+debian_install ruby-activerecord ruby-pg
 label="Rails (Active Record) $(ruby -r active_record -e 'puts ActiveRecord.version')" states=(rolled-back baseline)
 
 write() {
     cat >"migrations/2024010${1}000000_$2.rb" <<EOF
-class $(sed -E 's/(^|_)(.)/\U\2/g' <<<"$2") < ActiveRecord::Migration[6.1]
+class $(camel_case "$2") < ActiveRecord::Migration[6.1]
   def up; execute '$3'; end
   def down; execute '$4'; end
 end

@@ -9,7 +9,7 @@ const { DataSource } = require('typeorm');
 exports.source = new DataSource({ type: 'postgres', url: process.env.DATABASE_URL, migrations: ['migrations/*.js'] });
 EOF
     cat >"migrations/$stamp-$2.js" <<EOF
-exports.Migration = class $(sed -E 's/(^|_)(.)/\U\2/g' <<<"$2")$stamp {
+exports.Migration = class $(camel_case "$2")$stamp {
   up(db) { return db.query('$3'); }
   down(db) { return db.query('$4'); }
 };

@@ -5,10 +5,11 @@ use crate::{
         migrations::{Expected, about},
         question::Terms,
         result::{CheckResult, count},
+        spelling::Spellings,
     },
     contract::{Contract, Exactness, History, Migration},
     model::{
-        Consequence, HistoryRow, Ledgers, MAX_ROWS, Problem, Record, Reference, Rows,
+        Consequence, HistoryRow, HistoryTool, Ledgers, MAX_ROWS, Problem, Record, Reference, Rows,
         verdict::{Finding, FindingKind},
     },
 };
@@ -48,7 +49,17 @@ pub(in crate::audit) fn check(ledgers: &Ledgers, terms: &Terms) -> CheckResult {
         }
     };
     let noun = if history.tool.layout().record == Record::Heads { "head" } else { "migration" };
-    CheckResult::new(format!("{}, {}", history.tool, count(history.required().count(), noun)), problems)
+    let mut summary = format!("{}, {}", history.tool, count(history.required().count(), noun));
+    if let (HistoryTool::Liquibase, Some(Rows::Read(rows))) = (history.tool, ledgers.histories.get(&source)) {
+        let mut spellings = Spellings::of(history.tool);
+        let own = spellings.history(history);
+        let uncompared = Expected::new(&own, &[], &[]).uncompared(&spellings.rows(rows));
+        if uncompared > 0 {
+            summary +=
+                &format!("; {} not compared, being cleared or of another algorithm", count(uncompared, "checksum"));
+        }
+    }
+    CheckResult::new(summary, problems)
 }
 
 pub(in crate::audit) fn check_rows(
@@ -57,12 +68,17 @@ pub(in crate::audit) fn check_rows(
     seen: &[String],
     terms: &Terms,
 ) -> Vec<Problem> {
-    let newer: Vec<&History> = terms.successors.iter().filter_map(|newer| in_same_table(history, newer)).collect();
-    let expected = Expected::new(history, &newer, seen);
+    let mut spellings = Spellings::of(history.tool);
+    let own = spellings.history(history);
+    let mut respelled = |other| in_same_table(history, other).map(|other| spellings.history(other));
+    let newer: Vec<_> = terms.successors.iter().filter_map(|newer| respelled(newer)).collect();
+    let closers: Vec<_> = terms.closers.iter().filter_map(|closer| Some((closer, respelled(closer)?))).collect();
+    let rows = &spellings.rows(rows);
+    let expected = Expected::new(&own, &Vec::from_iter(newer.iter().map(|newer| &**newer)), seen);
     let (mut problems, pending) = expected.compare(rows);
     problems.extend(pending.iter().map(|next| about(FindingKind::MigrationBehind, &next.id)));
-    for closer in &terms.closers {
-        if let Some(id) = in_same_table(history, closer).and_then(|newer| expected.first_of(newer, rows)) {
+    for (closer, newer) in closers {
+        if let Some(id) = expected.first_of(&newer, rows) {
             problems.push(about(FindingKind::MigrationCloses, &id).found(format!("{} closes this build", closer.id())));
         }
     }
@@ -79,7 +95,11 @@ pub(in crate::audit) fn underway<'a>(ledgers: &Ledgers, terms: &'a Terms) -> Vec
     let Some(history) = &terms.contract.history else { return Vec::new() };
     let Some(Rows::Read(rows)) = ledgers.histories.get(&history.source()) else { return Vec::new() };
     // Just after its last migration, the catalog may still be that of the one before.
-    let is_underway = |newer| ledgers.memory.has_moved || Expected::new(history, &[newer], &[]).is_underway(rows);
+    let is_underway = |newer| {
+        let mut spellings = Spellings::of(history.tool);
+        let (own, newer) = (spellings.history(history), spellings.history(newer));
+        ledgers.memory.has_moved || Expected::new(&own, &[&newer], &[]).is_underway(&spellings.rows(rows))
+    };
     let newer = terms.successors.iter().map(|newer| &**newer).filter(|newer| newer.has_dependencies());
     newer.filter(|newer| in_same_table(history, newer).is_some_and(is_underway)).collect()
 }

@@ -146,7 +146,7 @@ impl Capture {
             }
         }
         let file = output.write(&contract)?;
-        report::summary(&contract);
+        report::summary(&contract, matches!(self.history, HistoryChoice::Auto));
         notes.iter().for_each(|note| render::note(note));
         report::next_step(&file);
         Ok(ExitCode::SUCCESS)

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, io, path::Path};
 
 use readygate::{
-    capture::CaptureError,
+    capture::{CaptureError, likely_history},
     contract::{Contract, Profile},
     model::{
         Item,
@@ -61,7 +61,7 @@ fn role_of(profile: &Profile) -> String {
     if switches.is_empty() { profile.role.clone() } else { format!("{} (as {})", profile.role, switches.join(" or ")) }
 }
 
-pub(super) fn summary(contract: &Contract) {
+pub(super) fn summary(contract: &Contract, was_history_sought: bool) {
     let or_none = |found: Option<String>| found.unwrap_or_else(|| "none".to_owned());
     let history = contract
         .history
@@ -79,6 +79,9 @@ pub(super) fn summary(contract: &Contract) {
     render::note(&format!("schemas     {}", Vec::from_iter(contract.schemas.iter().map(String::as_str)).join(", ")));
     eprintln!("  objects     {}, which use {elsewhere} in other schemas", Item::all(&contract.objects).count());
     eprintln!("  history     {}", or_none(history));
+    if let Some(likely) = likely_history(contract).filter(|_| contract.history.is_none() && was_history_sought) {
+        render::note(&format!("            a table looks like one; if it is, pass --history {}", shell_word(&likely)));
+    }
     eprintln!("  capability  {}", or_none(capability));
     eprintln!(
         "  profiles    {}",

@@ -21,9 +21,9 @@ CREATE TABLE public.databasechangeloglock (
     lockgranted timestamp without time zone,
     lockedby character varying(255)
 );
-INSERT INTO public.databasechangelog VALUES ('1-create_items', 'shop', 'changelog.sql', '2026-12-31 09:15:26.285913', 1, 'EXECUTED', '9:913e8017ed96401129d81de37fb4e0de', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708526305');
-INSERT INTO public.databasechangelog VALUES ('2-add_note', 'shop', 'changelog.sql', '2026-12-31 09:15:26.354626', 2, 'EXECUTED', '9:436251f18934c037efd9fe1595c39464', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708526305');
-INSERT INTO public.databasechangelog VALUES ('3-index_note', 'shop', 'changelog.sql', '2026-12-31 09:15:31.360262', 3, 'EXECUTED', '9:5688cda059b3bfe5647ebf6a9f09c748', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708531281');
+INSERT INTO public.databasechangelog VALUES ('1-create_items', 'shop', 'changelog.sql', '2027-01-02 11:33:34.414081', 1, 'EXECUTED', '9:913e8017ed96401129d81de37fb4e0de', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889614417');
+INSERT INTO public.databasechangelog VALUES ('2-add_note', 'shop', 'changelog.sql', '2027-01-02 11:33:34.432684', 2, 'EXECUTED', '9:436251f18934c037efd9fe1595c39464', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889614417');
+INSERT INTO public.databasechangelog VALUES ('3-index_note', 'shop', 'changelog.sql', '2027-01-02 11:33:36.342157', 3, 'EXECUTED', '9:5688cda059b3bfe5647ebf6a9f09c748', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889616317');
 INSERT INTO public.databasechangeloglock VALUES (1, false, NULL, NULL);
 ALTER TABLE ONLY public.databasechangeloglock
     ADD CONSTRAINT databasechangeloglock_pkey PRIMARY KEY (id);

@@ -21,9 +21,9 @@ CREATE TABLE public.databasechangeloglock (
     lockgranted timestamp without time zone,
     lockedby character varying(255)
 );
-INSERT INTO public.databasechangelog VALUES ('1-create_items', 'shop', 'changelog.sql', '2026-12-31 09:15:20.676116', 1, 'EXECUTED', '9:476e7f4f54b22481a1f711c791e36d32', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708520590');
-INSERT INTO public.databasechangelog VALUES ('2-add_note', 'shop', 'changelog.sql', '2026-12-31 09:15:20.699636', 2, 'EXECUTED', '9:436251f18934c037efd9fe1595c39464', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708520590');
-INSERT INTO public.databasechangelog VALUES ('3-index_note', 'shop', 'changelog.sql', '2026-12-31 09:15:20.72276', 3, 'EXECUTED', '9:5688cda059b3bfe5647ebf6a9f09c748', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708520590');
+INSERT INTO public.databasechangelog VALUES ('1-create_items', 'shop', 'changelog.sql', '2027-01-02 11:33:32.411505', 1, 'EXECUTED', '9:476e7f4f54b22481a1f711c791e36d32', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889612384');
+INSERT INTO public.databasechangelog VALUES ('2-add_note', 'shop', 'changelog.sql', '2027-01-02 11:33:32.421299', 2, 'EXECUTED', '9:436251f18934c037efd9fe1595c39464', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889612384');
+INSERT INTO public.databasechangelog VALUES ('3-index_note', 'shop', 'changelog.sql', '2027-01-02 11:33:32.426832', 3, 'EXECUTED', '9:5688cda059b3bfe5647ebf6a9f09c748', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889612384');
 INSERT INTO public.databasechangeloglock VALUES (1, false, NULL, NULL);
 ALTER TABLE ONLY public.databasechangeloglock
     ADD CONSTRAINT databasechangeloglock_pkey PRIMARY KEY (id);

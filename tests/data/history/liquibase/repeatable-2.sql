@@ -21,10 +21,10 @@ CREATE TABLE public.databasechangeloglock (
     lockgranted timestamp without time zone,
     lockedby character varying(255)
 );
-INSERT INTO public.databasechangelog VALUES ('1-create_items', 'shop', 'changelog.sql', '2026-12-31 09:15:37.040717', 1, 'EXECUTED', '9:913e8017ed96401129d81de37fb4e0de', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708536983');
-INSERT INTO public.databasechangelog VALUES ('2-add_note', 'shop', 'changelog.sql', '2026-12-31 09:15:37.063129', 2, 'EXECUTED', '9:436251f18934c037efd9fe1595c39464', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708536983');
-INSERT INTO public.databasechangelog VALUES ('3-index_note', 'shop', 'changelog.sql', '2026-12-31 09:15:37.074032', 3, 'EXECUTED', '9:5688cda059b3bfe5647ebf6a9f09c748', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708536983');
-INSERT INTO public.databasechangelog VALUES ('describe_items', 'shop', 'changelog.sql', '2026-12-31 09:15:42.731618', 5, 'RERAN', '9:2e5e4eb4335fa6c9539acea04d5c71f7', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708542666');
+INSERT INTO public.databasechangelog VALUES ('1-create_items', 'shop', 'changelog.sql', '2027-01-02 11:33:38.394361', 1, 'EXECUTED', '9:913e8017ed96401129d81de37fb4e0de', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889618367');
+INSERT INTO public.databasechangelog VALUES ('2-add_note', 'shop', 'changelog.sql', '2027-01-02 11:33:38.406668', 2, 'EXECUTED', '9:436251f18934c037efd9fe1595c39464', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889618367');
+INSERT INTO public.databasechangelog VALUES ('3-index_note', 'shop', 'changelog.sql', '2027-01-02 11:33:38.412551', 3, 'EXECUTED', '9:5688cda059b3bfe5647ebf6a9f09c748', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889618367');
+INSERT INTO public.databasechangelog VALUES ('describe_items', 'shop', 'changelog.sql', '2027-01-02 11:33:40.347137', 5, 'RERAN', '9:2e5e4eb4335fa6c9539acea04d5c71f7', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889620324');
 INSERT INTO public.databasechangeloglock VALUES (1, false, NULL, NULL);
 ALTER TABLE ONLY public.databasechangeloglock
     ADD CONSTRAINT databasechangeloglock_pkey PRIMARY KEY (id);

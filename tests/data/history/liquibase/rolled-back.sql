@@ -21,8 +21,8 @@ CREATE TABLE public.databasechangeloglock (
     lockgranted timestamp without time zone,
     lockedby character varying(255)
 );
-INSERT INTO public.databasechangelog VALUES ('1-create_items', 'shop', 'changelog.sql', '2026-12-31 09:15:03.087237', 1, 'EXECUTED', '9:913e8017ed96401129d81de37fb4e0de', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708502994');
-INSERT INTO public.databasechangelog VALUES ('2-add_note', 'shop', 'changelog.sql', '2026-12-31 09:15:03.119226', 2, 'EXECUTED', '9:436251f18934c037efd9fe1595c39464', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708502994');
+INSERT INTO public.databasechangelog VALUES ('1-create_items', 'shop', 'changelog.sql', '2027-01-02 11:33:26.584997', 1, 'EXECUTED', '9:913e8017ed96401129d81de37fb4e0de', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889606560');
+INSERT INTO public.databasechangelog VALUES ('2-add_note', 'shop', 'changelog.sql', '2027-01-02 11:33:26.59263', 2, 'EXECUTED', '9:436251f18934c037efd9fe1595c39464', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889606560');
 INSERT INTO public.databasechangeloglock VALUES (1, false, NULL, NULL);
 ALTER TABLE ONLY public.databasechangeloglock
     ADD CONSTRAINT databasechangeloglock_pkey PRIMARY KEY (id);

@@ -21,9 +21,9 @@ CREATE TABLE public.databasechangeloglock (
     lockgranted timestamp without time zone,
     lockedby character varying(255)
 );
-INSERT INTO public.databasechangelog VALUES ('1-create_items', 'shop', 'changelog.sql', '2026-12-31 09:14:46.526415', 1, 'EXECUTED', '9:913e8017ed96401129d81de37fb4e0de', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708486475');
-INSERT INTO public.databasechangelog VALUES ('2-add_note', 'shop', 'changelog.sql', '2026-12-31 09:14:46.5547', 2, 'EXECUTED', '9:436251f18934c037efd9fe1595c39464', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708486475');
-INSERT INTO public.databasechangelog VALUES ('3-index_note', 'shop', 'changelog.sql', '2026-12-31 09:14:46.570609', 3, 'EXECUTED', '9:5688cda059b3bfe5647ebf6a9f09c748', 'sql', '', NULL, '4.28.0', NULL, NULL, '8708486475');
+INSERT INTO public.databasechangelog VALUES ('1-create_items', 'shop', 'changelog.sql', '2027-01-02 11:33:21.174738', 1, 'EXECUTED', '9:913e8017ed96401129d81de37fb4e0de', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889601154');
+INSERT INTO public.databasechangelog VALUES ('2-add_note', 'shop', 'changelog.sql', '2027-01-02 11:33:21.204913', 2, 'EXECUTED', '9:436251f18934c037efd9fe1595c39464', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889601154');
+INSERT INTO public.databasechangelog VALUES ('3-index_note', 'shop', 'changelog.sql', '2027-01-02 11:33:21.209794', 3, 'EXECUTED', '9:5688cda059b3bfe5647ebf6a9f09c748', 'sql', '', NULL, '4.28.0', NULL, NULL, '8889601154');
 INSERT INTO public.databasechangeloglock VALUES (1, false, NULL, NULL);
 ALTER TABLE ONLY public.databasechangeloglock
     ADD CONSTRAINT databasechangeloglock_pkey PRIMARY KEY (id);

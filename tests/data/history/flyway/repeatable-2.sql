@@ -1,0 +1,21 @@
+-- Flyway 13.13.0
+CREATE TABLE public.flyway_schema_history (
+    installed_rank integer NOT NULL,
+    version character varying(50),
+    description character varying(200) NOT NULL,
+    type character varying(20) NOT NULL,
+    script character varying(1000) NOT NULL,
+    checksum integer,
+    installed_by character varying(100) NOT NULL,
+    installed_on timestamp without time zone DEFAULT now() NOT NULL,
+    execution_time integer NOT NULL,
+    success boolean NOT NULL
+);
+INSERT INTO public.flyway_schema_history VALUES (1, '1', 'create items', 'SQL', 'V1__create_items.sql', -1202627679, 'postgres', '2027-01-02 10:30:34.545952', 16, true);
+INSERT INTO public.flyway_schema_history VALUES (2, '2', 'add note', 'SQL', 'V2__add_note.sql', -1353211153, 'postgres', '2027-01-02 10:30:34.599967', 11, true);
+INSERT INTO public.flyway_schema_history VALUES (3, '3', 'index note', 'SQL', 'V3__index_note.sql', 1442106114, 'postgres', '2027-01-02 10:30:34.627411', 4, true);
+INSERT INTO public.flyway_schema_history VALUES (4, NULL, 'describe items', 'SQL', 'R__describe_items.sql', 1475648607, 'postgres', '2027-01-02 10:30:34.637533', 2, true);
+INSERT INTO public.flyway_schema_history VALUES (5, NULL, 'describe items', 'SQL', 'R__describe_items.sql', 1437737478, 'postgres', '2027-01-02 10:30:35.475601', 19, true);
+ALTER TABLE ONLY public.flyway_schema_history
+    ADD CONSTRAINT flyway_schema_history_pk PRIMARY KEY (installed_rank);
+CREATE INDEX flyway_schema_history_s_idx ON public.flyway_schema_history USING btree (success);
