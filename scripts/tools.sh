@@ -76,6 +76,11 @@ use_client_runtimes() {
     use_runtime python python=3.13 python3 -c 'import ensurepip, sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))'
 }
 
+use_go() {
+    # shellcheck disable=SC2016 # The inner shell expands it.
+    use_runtime go go-nocgo=1.26 bash -c 'printf "go1.26\n%s\n" "$(go env GOVERSION || echo 0)" | sort --version-sort --check'
+}
+
 # pip_install FOLDER REQUIREMENTS: makes a virtual environment, unless it was already made from the same requirements.
 pip_install() {
     local folder=$tools/$1 requirements=$2

@@ -1,6 +1,6 @@
 //! One unbroken spell of "ready", and the check of the replica's own connections during it.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 
 use tokio_util::sync::CancellationToken;
 
@@ -79,20 +79,16 @@ impl Activation {
 
     /// The query to run on each new connection. Give its one row of five texts to [`Activation::verify`].
     pub fn connection_query(&self) -> String {
+        self.static_connection_query().to_owned()
+    }
+
+    /// The same, for [`sqlx_check`](crate::sqlx_check), since sqlx takes no other text without being assured of it.
+    #[doc(hidden)]
+    pub fn static_connection_query(&self) -> &'static str {
+        static QUERIES: LazyLock<[[String; 2]; 2]> =
+            LazyLock::new(|| [false, true].map(|system| [false, true].map(|timeline| query(system, timeline))));
         let epoch = self.verdict.epoch.clone().unwrap_or_default();
-        // Where readygate could not call these functions, the replica probably cannot either.
-        let system = epoch
-            .system_identifier
-            .map_or("''", |_| "(SELECT system_identifier::text FROM pg_catalog.pg_control_system())");
-        let timeline = epoch
-            .timeline
-            .map_or("''", |_| "pg_catalog.left(pg_catalog.pg_walfile_name(pg_catalog.pg_current_wal_lsn()), 8)");
-        format!(
-            "SELECT pg_catalog.current_database()::text AS database, session_user::text AS role, \
-             (extract(epoch FROM pg_catalog.pg_postmaster_start_time()) * 1e6)::int8::text AS started, \
-             {system} AS system_identifier, \
-             CASE WHEN pg_catalog.pg_is_in_recovery() THEN 'standby' ELSE {timeline} END AS timeline"
-        )
+        &QUERIES[usize::from(epoch.system_identifier.is_some())][usize::from(epoch.timeline.is_some())]
     }
 
     /// Checks that a connection reaches what was vouched for, as the role that was audited.
@@ -123,4 +119,41 @@ impl Activation {
         let wrong = facts.into_iter().find(|(_, expected, found)| expected != found);
         wrong.map_or(Ok(()), |(what, expected, found)| Err(WrongConnection { what, expected, found: found.to_owned() }))
     }
+}
+
+/// Where readygate could not call a function, the replica probably cannot either, so the query leaves it out.
+fn query(has_system: bool, has_timeline: bool) -> String {
+    let system = if has_system { "(SELECT system_identifier::text FROM pg_catalog.pg_control_system())" } else { "''" };
+    let timeline = if has_timeline {
+        "pg_catalog.left(pg_catalog.pg_walfile_name(pg_catalog.pg_current_wal_lsn()), 8)"
+    } else {
+        "''"
+    };
+    format!(
+        "SELECT pg_catalog.current_database()::text AS database, session_user::text AS role, \
+         (extract(epoch FROM pg_catalog.pg_postmaster_start_time()) * 1e6)::int8::text AS started, \
+         {system} AS system_identifier, \
+         CASE WHEN pg_catalog.pg_is_in_recovery() THEN 'standby' ELSE {timeline} END AS timeline"
+    )
+}
+
+/// Makes the callback for sqlx's `after_connect`, which holds each new connection to an [`Activation`]. It is a macro so
+/// that it uses the application's own sqlx, on which this crate does not depend.
+#[macro_export]
+macro_rules! sqlx_check {
+    ($activation:expr) => {{
+        let activation = $crate::client::Activation::clone(&$activation);
+        move |connection, _| {
+            let activation = activation.clone();
+            ::std::boxed::Box::pin(async move {
+                let (database, role, started, system, timeline): (String, String, String, String, String) =
+                    ::sqlx::query_as(activation.static_connection_query())
+                        .persistent(false)
+                        .fetch_one(connection)
+                        .await?;
+                let checked = activation.verify([&database, &role, &started, &system, &timeline]);
+                checked.map_err(|wrong| ::sqlx::Error::Configuration(wrong.into()))
+            })
+        }
+    }};
 }

@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use super::{
     clock::Micros,
+    message::{Lease, Message},
     shared::Shared,
-    state::{Lease, Message},
 };
 use crate::model::verdict::Verdict;
 
@@ -18,7 +18,7 @@ impl Feed {
         let micros = |time: Duration| Micros::try_from(time.as_micros()).unwrap_or(0);
         self.0.step(|state, now| {
             let lease = lease.map(|(age, left)| Lease { began: now - micros(age), ends: now + micros(left) });
-            state.receive("this process", Message { verdict, lease, server_run: 0 }, now);
+            state.receive("this process", Message { verdict, lease, server_run: 0, contract: None }, now);
         });
     }
 }

@@ -12,9 +12,9 @@ use tonic::{Streaming, metadata::MetadataMap};
 
 use super::{
     clock::{self, Micros},
+    message::Message,
     remote::{REPLY_DEADLINE, Remote, RemoteError},
     shared::Shared,
-    state::{Lease, Message},
 };
 use crate::{
     model::verdict::{FindingKind, Subject},
@@ -158,16 +158,8 @@ impl Link {
 
     /// Passes a message to the gate, and says whether its lease had already ended.
     fn deliver(&self, reply: v1::WatchResponse, sent: Micros) -> bool {
-        let lease = reply.lease.map(|lease| {
-            let pinned =
-                [lease.began_micros, lease.ends_micros].map(|time| clock::pin(time, lease.request_micros, sent));
-            let [began, ends] = clock::cap(pinned, clock::now());
-            Lease { began, ends }
-        });
-        if let Some(contract) = reply.contract {
-            self.shared.learn_contract(contract.into());
-        }
-        let message = Message { verdict: reply.verdict.into(), lease, server_run: reply.server_run };
+        let message = Message::of(reply, self.request.subject.target.as_deref(), sent, clock::now());
+        let lease = message.lease;
         self.shared.step(|state, now| state.receive(&self.address, message, now));
         lease.is_some_and(|lease| lease.ends <= clock::now())
     }

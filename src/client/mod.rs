@@ -26,6 +26,7 @@ mod feed;
 mod gate;
 mod layer;
 mod link;
+mod message;
 mod remote;
 mod shared;
 mod state;

@@ -24,6 +24,7 @@ use tonic::{
 use super::{
     credentials::{Credentials, LoadedCredentials},
     error::GateError,
+    message::for_target,
 };
 use crate::{
     model::verdict::{Explanation, FindingKind, Subject, Verdict},
@@ -33,7 +34,7 @@ use crate::{
 const CONNECT_DEADLINE: Duration = Duration::from_secs(2);
 /// A server that has just started holds its answer until the first observation ends.
 pub(super) const REPLY_DEADLINE: Duration = Duration::from_secs(10);
-/// An explanation of many contracts, or the ids of many migrations, can pass tonic's 4 MiB.
+/// An explanation of many contracts can pass tonic's 4 MiB.
 const MAX_REPLY_BYTES: usize = 64 << 20;
 
 /// A readygate server.
@@ -171,15 +172,18 @@ impl Remote {
     /// The verdict now.
     pub async fn check(&self, subject: Subject) -> Result<Verdict, RemoteError> {
         let mut connection = self.connect().await?;
-        let request = connection.request::<v1::CheckRequest>(subject, MetadataMap::new());
-        Ok(connection.client.check(request).await?.into_inner().verdict.into())
+        let request = connection.request::<v1::CheckRequest>(subject.clone(), MetadataMap::new());
+        Ok(for_target(connection.client.check(request).await?.into_inner().verdict.into(), subject.target.as_deref()))
     }
 
     /// The explanation of the subject's verdict. A subject with an empty contract stands for every loaded one.
     pub async fn explain(&self, subject: Subject) -> Result<Vec<Explanation>, RemoteError> {
         let mut connection = self.connect().await?;
-        let request = connection.request::<v1::ExplainRequest>(subject, MetadataMap::new());
+        let request = connection.request::<v1::ExplainRequest>(subject.clone(), MetadataMap::new());
         let reply = connection.client.explain(request).await?;
-        Ok(reply.into_inner().explanations.into_iter().map(Into::into).collect())
+        let explanations = reply.into_inner().explanations.into_iter().map(Explanation::from);
+        Ok(explanations
+            .map(|it| Explanation { verdict: for_target(it.verdict, subject.target.as_deref()), ..it })
+            .collect())
     }
 }

@@ -20,7 +20,7 @@ use super::{
     clock::{self, Micros},
     state::State,
 };
-use crate::model::verdict::{Code, ContractSummary, Verdict};
+use crate::model::verdict::Verdict;
 
 /// A reader of transitions that falls this far behind skips the oldest.
 const TRANSITION_BACKLOG: usize = 256;
@@ -39,7 +39,6 @@ pub(super) struct Shared {
 
 struct Inner {
     state: State,
-    contract: Arc<ContractSummary>,
     activation: Option<(u64, Activation)>,
     announced: Verdict,
 }
@@ -47,7 +46,7 @@ struct Inner {
 impl Shared {
     pub(super) fn new(contract: &str, context: Context) -> Arc<Self> {
         let state = State::new(contract.to_owned());
-        let inner = Inner { announced: state.verdict(), state, contract: Arc::default(), activation: None };
+        let inner = Inner { announced: state.verdict(), state, activation: None };
         let transitions = broadcast::Sender::new(TRANSITION_BACKLOG);
         Arc::new(Self { inner: inner.into(), transitions, news: Notify::new(), context })
     }
@@ -68,10 +67,6 @@ impl Shared {
         self.news.notify_one();
     }
 
-    pub(super) fn learn_contract(&self, contract: ContractSummary) {
-        self.inner.lock().unwrap_or_else(PoisonError::into_inner).contract = Arc::new(contract);
-    }
-
     fn look<T>(self: &Arc<Self>, read: impl FnOnce(&Inner) -> T) -> T {
         let mut inner = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
         let now = clock::now();
@@ -86,15 +81,15 @@ impl Shared {
         let (number, verdict) = (inner.state.activation(), inner.state.verdict());
         if let Some((_, ended)) = inner.activation.take_if(|(current, _)| Some(*current) != number) {
             ended.end();
-            if verdict.is_ready() {
-                // A skipped closing or a new epoch: the old lease is void, though the gate is open again.
-                self.publish(inner, Verdict::refusal(&verdict.contract, Code::LeaseExpired, Vec::new()));
-            }
+        }
+        // The gate may be open again already, or closed for another reason.
+        if let Some(ending) = inner.state.take_ending() {
+            self.publish(inner, ending);
         }
         if let (None, Some(number)) = (&inner.activation, number) {
             link_to_cause(&self.context, &verdict);
             inner.activation =
-                Some((number, Activation::new(Arc::<Self>::downgrade(self), verdict.clone(), inner.contract.clone())));
+                Some((number, Activation::new(Arc::<Self>::downgrade(self), verdict.clone(), inner.state.contract())));
         }
         self.publish(inner, verdict);
     }

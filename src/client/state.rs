@@ -1,28 +1,21 @@
 //! The client's state machine. It is synchronous, with time passed in.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
 
-use super::clock::Micros;
-use crate::model::verdict::{Code, Epoch, Finding, FindingKind, Standby, Verdict};
-
-/// A message from a server, with its lease pinned to the client's clock.
-#[derive(Debug, Clone)]
-pub(super) struct Message {
-    pub(super) verdict: Verdict,
-    pub(super) lease: Option<Lease>,
-    pub(super) server_run: u32,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Lease {
-    pub(super) began: Micros,
-    pub(super) ends: Micros,
-}
+use super::{clock::Micros, message::Message};
+use crate::model::verdict::{Code, ContractSummary, Epoch, Finding, FindingKind, Standby, Verdict};
 
 /// What is known of one address.
 #[derive(Default)]
 struct Server {
     last: Option<Message>,
+    /// The contract that it last described.
+    contract: Arc<ContractSummary>,
+    /// Whether its last message was on a lower timeline than was known by then.
+    was_behind: bool,
     /// Why it has no stream, if it has none.
     lost: Option<FindingKind>,
     /// When the lease of the last message ends, unless it has been withdrawn.
@@ -52,6 +45,8 @@ pub(super) struct State {
     /// The standbys that it may read from, which are those of the verdict that began it.
     standbys: Vec<Standby>,
     activations: u64,
+    /// Why the last activation to end did so, until that is taken.
+    ending: Option<Verdict>,
 }
 
 impl State {
@@ -66,12 +61,24 @@ impl State {
             active: None,
             standbys: Vec::new(),
             activations: 0,
+            ending: None,
         }
     }
 
     /// The number of the activation under way, as of the last step. No number comes back.
     pub(super) fn activation(&self) -> Option<u64> {
         self.active.as_ref().map(|_| self.activations)
+    }
+
+    /// Why an activation has ended, if one has since this was last asked.
+    pub(super) fn take_ending(&mut self) -> Option<Verdict> {
+        self.ending.take()
+    }
+
+    /// The contract of the server that gives an open gate's verdict.
+    pub(super) fn contract(&self) -> Arc<ContractSummary> {
+        let first = self.servers.values().find(|server| server.lease_ends.is_some());
+        first.map(|server| server.contract.clone()).unwrap_or_default()
     }
 
     /// When the gate must next be settled, if nothing else happens.
@@ -97,24 +104,25 @@ impl State {
             }
             skipped_a_closing = verdict.closings > last.closings + u64::from(last.is_ready() && !verdict.is_ready());
             // A new stream that was slow to start must not shorten what the old one gave.
-            kept =
-                earlier.lease_ends.filter(|_| verdict.is_ready() && verdict.epoch == last.epoch && !skipped_a_closing);
+            let agrees = (&verdict.epoch, &verdict.database) == (&last.epoch, &last.database);
+            kept = earlier.lease_ends.filter(|_| verdict.is_ready() && agrees && !skipped_a_closing);
         }
         let lease = message.lease.filter(|lease| verdict.is_ready() && lease.began > self.barrier);
-        let server =
-            Server { last: Some(message.clone()), lost: None, lease_ends: lease.map(|lease| lease.ends).max(kept) };
+        let contract = message.contract.clone().unwrap_or_else(|| earlier.contract.clone());
+        self.learn_timeline(verdict);
+        let was_behind = verdict.is_ready() && is_behind(verdict, &self.newest_timelines);
+        let lease_ends = lease.map(|lease| lease.ends).max(kept).filter(|_| !was_behind);
+        let server = Server { last: Some(message.clone()), contract, was_behind, lost: None, lease_ends };
 
         if skipped_a_closing || (server.is_refusing() && !was_refusing) {
             // What was skipped may have been a refusal, and only this message's own lease is known to be later.
             self.barrier = lease.map_or(now, |lease| lease.began);
         }
         if skipped_a_closing || server.is_refusing() {
-            self.active = None;
             self.servers.values_mut().for_each(|server| server.lease_ends = None);
         }
         self.servers.insert(address.to_owned(), server);
-        self.learn_timeline(verdict);
-        self.settle(now);
+        self.decide(now, skipped_a_closing);
     }
 
     /// The lease stays, so that a restart of readygate closes nothing.
@@ -149,6 +157,10 @@ impl State {
 
     /// Checks the leases against the clock, and starts or ends the activation.
     pub(super) fn settle(&mut self, now: Micros) {
+        self.decide(now, false);
+    }
+
+    fn decide(&mut self, now: Micros, skipped_a_closing: bool) {
         for server in self.servers.values_mut() {
             server.lease_ends.take_if(|ends| *ends <= now);
         }
@@ -158,12 +170,19 @@ impl State {
         let open_in = self.agreed().filter(|_| !self.servers.values().any(Server::is_refusing));
         // Servers can name different standbys, and the one that named the activation's may have gone.
         let is_named = |standby| self.vouching().any(|verdict| verdict.standbys.contains(standby));
-        if open_in.is_some() && (open_in != self.active || !self.standbys.iter().all(is_named)) {
-            let standbys = self.vouching().next().map(|verdict| verdict.standbys.clone());
-            self.standbys = standbys.unwrap_or_default();
-            self.activations += 1;
+        let has_moved = open_in != self.active || !self.standbys.iter().all(is_named);
+        if !has_moved && !skipped_a_closing {
+            return;
         }
-        self.active = open_in;
+        if std::mem::replace(&mut self.active, open_in).is_some() {
+            let code = if has_moved { Code::EpochChanged } else { Code::ClosingSkipped };
+            let is_open_again = self.active.is_some();
+            self.ending =
+                Some(if is_open_again { Verdict::refusal(&self.contract, code, Vec::new()) } else { self.verdict() });
+        }
+        let first = self.vouching().next().filter(|_| self.active.is_some());
+        self.standbys = first.map(|verdict| verdict.standbys.clone()).unwrap_or_default();
+        self.activations += u64::from(self.active.is_some());
     }
 
     fn vouching(&self) -> impl Iterator<Item = &Verdict> {
@@ -192,13 +211,11 @@ impl State {
                 unsafe_topology(vouched, FindingKind::SeveralPrimaries)
             };
         }
-        let mut heard = self.servers.values().filter(|server| server.lost.is_none()).filter_map(Server::verdict);
-        if let Some(stale) =
-            heard.clone().find(|verdict| verdict.is_ready() && is_behind(verdict, &self.newest_timelines))
-        {
-            return unsafe_topology(stale, FindingKind::TimelineBehind);
-        }
-        heard.find(|verdict| !verdict.is_ready()).cloned().unwrap_or_else(|| {
+        let objection = |server: &Server| match server.verdict()? {
+            stale if server.was_behind => Some(unsafe_topology(stale, FindingKind::TimelineBehind)),
+            verdict => (!verdict.is_ready()).then(|| verdict.clone()),
+        };
+        self.servers.values().filter(|server| server.lost.is_none()).find_map(objection).unwrap_or_else(|| {
             let lost = self.servers.iter().filter_map(|(address, server)| Some((address, server.lost.clone()?)));
             let findings = lost.map(|(address, why)| Finding::new(why, format!("server {address}")).brief());
             Verdict::refusal(&self.contract, Code::LeaseExpired, findings.collect())
@@ -214,4 +231,4 @@ fn is_behind(verdict: &Verdict, newest_timelines: &HashMap<String, u32>) -> bool
 }
 
 #[cfg(test)]
-mod tests;
+mod conformance;

@@ -225,6 +225,7 @@ impl Contract {
             version: self.version.to_string(),
             digest: self.digest(),
             migration_ids: migrations.map(|migration| migration.id.clone()).collect(),
+            migration_ids_omitted: 0,
         }
     }
 

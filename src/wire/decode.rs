@@ -78,8 +78,8 @@ impl From<v1::Finding> for Finding {
 }
 
 impl From<v1::Contract> for ContractSummary {
-    fn from(v1::Contract { name, version, digest, migration_ids }: v1::Contract) -> Self {
-        Self { name, version, digest, migration_ids }
+    fn from(v1::Contract { name, version, digest, migration_ids, migration_ids_omitted }: v1::Contract) -> Self {
+        Self { name, version, digest, migration_ids, migration_ids_omitted }
     }
 }
 

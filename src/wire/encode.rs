@@ -6,6 +6,9 @@ use crate::model::verdict::{
     Transition, Verdict,
 };
 
+/// This leaves room for any verdict within the 4 MiB that a gRPC client takes by default.
+const MOST_BYTES_OF_IDS: usize = 3 << 20;
+
 fn all<'a, T: 'a, U: From<&'a T>>(items: &'a [T]) -> Vec<U> {
     items.iter().map(U::from).collect()
 }
@@ -75,8 +78,15 @@ impl From<&Finding> for v1::Finding {
 
 impl From<&ContractSummary> for v1::Contract {
     fn from(summary: &ContractSummary) -> Self {
-        let ContractSummary { name, version, digest, migration_ids } = summary.clone();
-        Self { name, version, digest, migration_ids }
+        let ContractSummary { name, version, digest, mut migration_ids, .. } = summary.clone();
+        let mut bytes = 0;
+        let overflows = |id: &String| {
+            bytes += prost::encoding::string::encoded_len(1, id);
+            bytes > MOST_BYTES_OF_IDS
+        };
+        let omitted = migration_ids.iter().rposition(overflows).map_or(0, |last| last + 1);
+        migration_ids.drain(..omitted);
+        Self { name, version, digest, migration_ids, migration_ids_omitted: omitted.try_into().unwrap_or(u32::MAX) }
     }
 }
 

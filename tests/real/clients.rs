@@ -3,7 +3,7 @@
 //! A driver is run as `driver CONTRACT ROLE SERVER...`. It prints `opened` and `ended` events as
 //! JSON lines, and answers the commands `look`, `query`, `verify ROW` and `probe`.
 
-use std::time::Duration;
+use std::{fs, time::Duration};
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -214,5 +214,22 @@ fn a_connection_to_another_database_or_server_or_as_another_role_fails_its_check
             "{role} in {database} on {}",
             server.port
         );
+    }
+}
+
+#[test]
+fn a_history_whose_ids_would_pass_grpcs_default_limit_still_opens_every_client() {
+    let shop = Shop::new();
+    shop.server.sql(
+        "CREATE TABLE shop.patches AS SELECT lpad(n::text, 250, '0') AS id FROM generate_series(1, 18000) n;
+         GRANT SELECT ON shop.patches TO shop_auditor, shop_owner",
+    );
+    fs::remove_file(&shop.contract).unwrap();
+    shop.capture(&format!("--role runtime=shop_app --history shop.patches:id --output {}", shop.contract)).succeeded();
+    let gate = shop.serve("--lease 60s");
+    for probe in Fleet::open(&[&gate.grpc]).ask("probe") {
+        let listed = probe["migrationIds"].as_array().unwrap();
+        assert_eq!(listed.len(), (3 << 20) / 253);
+        assert!(listed.last().unwrap().as_str().unwrap().ends_with("018000"));
     }
 }

@@ -75,15 +75,16 @@ fn each_version_is_ready_on_its_own_schema_only() {
 }
 
 #[test]
-fn a_database_that_qinglong_migrated_is_ready_and_can_be_migrated_further() {
+fn a_database_that_qinglong_migrated_is_ready_and_is_left_to_qinglongs_migrator() {
     let core = ControlCore::at(1);
     for (number, checksum) in (1..).zip(QINGLONG_CHECKSUMS) {
         core.server.sql(&format!(
             "UPDATE ql3.schema_migrations SET checksum = '{checksum}' WHERE migration_id LIKE 'pg-000{number}%'"
         ));
     }
+    core.migrate("up").says(1, "Apply pg-0003-run-retry-policy with QingLong's migrator");
     assert_eq!(core.check(1).code(), "ready");
-    core.migrate("up").succeeded();
+    core.migrate("up --to pg-0002-run-core").succeeded();
 }
 
 #[test]

@@ -22,6 +22,8 @@ export interface Readiness {
   contractVersion: string;
   serverMajor: number;
   migrationIds: string[];
+  /** Of a very long history only the newest are listed, and this counts the rest. Otherwise it is absent. */
+  migrationIdsOmitted?: number;
 }
 
 interface Scope {
@@ -35,7 +37,7 @@ const FIRST_VERDICT_MS = 5000;
 
 /** Says whether the database is safe for this build. It starts closed, and keeps the process alive until `close`. */
 export class Gate {
-  readonly #machine = new Machine();
+  readonly #machine: Machine;
   readonly #tracing = new Tracing();
   readonly #contract: string;
   readonly #clock: Clock;
@@ -47,7 +49,7 @@ export class Gate {
   /** Calls into the application. They are queued, so that they stay in order when one of them looks at the gate. */
   readonly #announcements: (() => void)[] = [];
   /** The verdict as last published, to tell whether the warnings or the drift have changed since. */
-  #announced = this.#machine.verdict;
+  #announced: GateVerdict;
   #scope: Scope | undefined;
   #leaseTimer: Timer | undefined;
   /** The last failure to reach a server, unless one has been heard since. */
@@ -62,6 +64,8 @@ export class Gate {
   constructor(options: GateOptions, environment = systemEnvironment()) {
     this.#clock = environment.clock;
     const settings = parseOptions(options);
+    this.#machine = new Machine(settings.subject.target);
+    this.#announced = this.#machine.verdict;
     this.#contract = settings.subject.contract;
     this.#watcher = new Watcher(settings, this.#tracing, environment, {
       message: (address, message, sent) => {
@@ -145,6 +149,7 @@ export class Gate {
       contractVersion: contract.version,
       serverMajor: verdict.serverMajor,
       migrationIds: [...contract.migrationIds],
+      ...(contract.migrationIdsOmitted > 0 && { migrationIdsOmitted: contract.migrationIdsOmitted }),
     };
   }
 

@@ -1,7 +1,7 @@
 // The rules of docs/client-protocol.md, from "What a client remembers" to "Settling the gate".
 // There is no I/O here, and the time is always an argument.
 
-import type * as wire from './generated/readygate/v1/readiness';
+import * as wire from './generated/readygate/v1/readiness';
 import { type LocalLease, localLease } from './lease';
 import {
   causedBy,
@@ -53,15 +53,20 @@ const ABSTENTIONS = new Set(['unavailable', 'contract_unknown']);
 
 /** Decides whether the gate is open. Each step returns the states that the gate passed through, in order. */
 export class Machine {
-  readonly #peers = new Map<string, Peer>();
+  /** In the order of their addresses, so that heartbeats from several servers make no changes. */
+  #peers = new Map<string, Peer>();
   readonly #highestTimelines = new Map<string, number>();
   readonly #acceptedTimelineIds = new Set<string>();
   #barrier = -Infinity;
   #verdict = ownVerdict('lease_expired');
   #state: State = { open: false, code: 'lease_expired' };
-  /** As of the last settling. It differs from the state once a skipped closing has ended the activation. */
-  #wasOpen = false;
   readonly #changes: State[] = [];
+  readonly #target: string;
+
+  /** The target is the one that the requests name, if any. */
+  constructor(target = '') {
+    this.#target = target;
+  }
 
   /** As of the last step. */
   get state(): State {
@@ -89,8 +94,9 @@ export class Machine {
   receive(address: string, message: wire.WatchResponse, sent: number, now: number): State[] {
     // First, so that a lapse is noticed before news that would hide it.
     this.#settle(now);
-    this.#apply(address, message, sent, now);
-    return this.look(now);
+    const hasSkipped = this.#apply(address, forTarget(message, this.#target), sent, now);
+    this.#settle(now, hasSkipped);
+    return this.#changes.splice(0);
   }
 
   /** An address has no stream. It keeps its lease, so that a restart of readygate closes nothing. */
@@ -107,7 +113,8 @@ export class Machine {
     return this.disconnect(address, now);
   }
 
-  #apply(address: string, message: wire.WatchResponse, sent: number, now: number): void {
+  /** Returns whether a closing was skipped. */
+  #apply(address: string, message: wire.WatchResponse, sent: number, now: number): boolean {
     const reading = read(message, sent, now);
     const position: Position = {
       serverRun: message.serverRun,
@@ -118,21 +125,22 @@ export class Machine {
 
     const known = this.#peers.get(address);
     const sameRun = known?.last.serverRun === position.serverRun;
-    if (sameRun && position.revision < known.last.revision) return;
+    if (sameRun && position.revision < known.last.revision) return false;
     const counts = reading.ready && reading.lease.began > this.#barrier;
-    if (sameRun && skippedClosing(known.last, position)) {
+    const hasSkipped = sameRun && skippedClosing(known.last, position);
+    if (hasSkipped) {
       // It may have been a refusal, and only this message's own lease is known to be later.
-      this.#endActivation('closing_skipped');
       this.#dropLeases(() => true);
       this.#barrier = counts ? reading.lease.began : now;
     }
     const peer: Peer = { last: position, contract: message.contract ?? known?.contract };
     this.#peers.set(address, peer);
+    if (!known) this.#peers = new Map([...this.#peers].sort(([one], [other]) => (one < other ? -1 : 1)));
     if (message.verdict) this.#noteTimeline(message.verdict);
 
     if (!reading.ready) {
       peer.objection = reading.objection;
-      if (ABSTENTIONS.has(reading.objection.code)) return;
+      if (ABSTENTIONS.has(reading.objection.code)) return hasSkipped;
       peer.refusal = reading.objection;
       if (known?.refusal === undefined) this.#barrier = now;
       this.#dropLeases(() => true);
@@ -146,6 +154,7 @@ export class Machine {
       const held = sameRun && known.lease && agree(known.lease.grant, grant) ? known.lease : undefined;
       if (held && held.ends > (peer.lease?.ends ?? -Infinity)) peer.lease = { ...held, grant };
     }
+    return hasSkipped;
   }
 
   #noteTimeline({ epoch, acceptedTimeline: accepted }: wire.Verdict): void {
@@ -164,14 +173,14 @@ export class Machine {
     return timeline !== 0 && timeline < (this.#highestTimelines.get(systemIdentifier) ?? 0);
   }
 
-  #settle(now: number): void {
+  #settle(now: number, hasSkipped = false): void {
     this.#dropLeases((lease) => lease.ends <= now);
     for (const [address, peer] of this.#peers) {
       if (peer.retired && !peer.lease) this.#peers.delete(address);
     }
 
     const [first, ...others] = this.#leases().map((lease) => lease.grant);
-    if (this.#wasOpen && !first) this.#barrier = now;
+    if (this.#state.open && !first) this.#barrier = now;
     const peers = [...this.#peers.values()];
     const refusal = peers.find((peer) => peer.refusal !== undefined)?.refusal;
     const objection = peers.find((peer) => peer.objection !== undefined)?.objection;
@@ -179,15 +188,15 @@ export class Machine {
     if (refusal !== undefined) this.#close(refusal);
     else if (!first) this.#close(objection ?? ownVerdict('lease_expired'));
     else if (others.some((other) => !agree(other, first))) this.#close(ownVerdict('topology_unsafe'));
-    else this.#open(first);
-    this.#wasOpen = this.#state.open;
+    else this.#open(first, hasSkipped);
   }
 
-  #open(grant: Grant): void {
-    if (!this.#state.open || !agree(this.#state.grant, grant) || !this.#namesAllOf(this.#state.grant)) {
-      this.#endActivation('epoch_changed');
-      this.#enter({ open: true, grant });
+  #open(grant: Grant, hasSkipped: boolean): void {
+    if (this.#state.open) {
+      const hasMoved = !agree(this.#state.grant, grant) || !this.#namesAllOf(this.#state.grant);
+      if (hasMoved || hasSkipped) this.#close(ownVerdict(hasMoved ? 'epoch_changed' : 'closing_skipped'));
     }
+    if (!this.#state.open) this.#enter({ open: true, grant });
     this.#verdict = causedBy(grant.verdict, '');
   }
 
@@ -205,10 +214,6 @@ export class Machine {
     this.#verdict = verdict;
   }
 
-  #endActivation(code: string): void {
-    if (this.#state.open) this.#close(ownVerdict(code));
-  }
-
   #enter(state: State): void {
     this.#state = state;
     this.#changes.push(state);
@@ -223,6 +228,13 @@ export class Machine {
       if (peer.lease && shouldDrop(peer.lease)) peer.lease = undefined;
     }
   }
+}
+
+/** A server that is older than targets ignores the field, and would vouch for whichever database it has. */
+function forTarget(message: wire.WatchResponse, target: string): wire.WatchResponse {
+  if (target === '' || !message.verdict || message.verdict.target === target) return message;
+  const findings = [{ kind: 'target_unknown', object: `target ${target}` }];
+  return wire.WatchResponse.create({ serverRun: message.serverRun, verdict: { code: 'contract_unknown', findings } });
 }
 
 type Reading = { ready: true; verdict: Verdict; lease: LocalLease } | { ready: false; objection: GateVerdict };

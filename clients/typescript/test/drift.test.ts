@@ -77,7 +77,8 @@ test('servers with different warnings do not change the verdict by renewing in t
 });
 
 test("a look that finds one lease ended announces the other server's drift", async (t) => {
-  const [one, two] = [await FakeServer.start(t), await FakeServer.start(t)];
+  const [a, b] = [await FakeServer.start(t), await FakeServer.start(t)];
+  const [one, two] = a.address < b.address ? [a, b] : [b, a];
   const { gate, clock } = loopbackGate(t, { servers: [one.address, two.address] });
   const [first, second] = [await one.nextCall(), await two.nextCall()];
   first.write(ready(lease(0, 1000)));

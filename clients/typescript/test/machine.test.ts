@@ -78,7 +78,7 @@ describe('a message', () => {
   test('that is not ready accounts for one closing, and no more', () => {
     assert.deepEqual(Bench.openOn('a', 'b').hear(10, 'a', notReady('unavailable', { closings: '1' })), []);
     const skipped = Bench.openOn('a', 'b').hear(10, 'a', notReady('unavailable', { closings: '2' }));
-    assert.deepEqual(skipped, ['closing_skipped', 'unavailable']);
+    assert.deepEqual(skipped, ['unavailable']);
   });
 
   test('that shows a skipped closing voids the leases of the others', () => {
@@ -104,7 +104,7 @@ describe('a message', () => {
     const bench = Bench.openOn('a', 'b');
     bench.hear(10, 'a', notReady('unavailable', { closings: '1' }));
     const skipped = bench.hear(20, 'a', notReady('unavailable', { closings: '2' }));
-    assert.deepEqual(skipped, ['closing_skipped', 'unavailable']);
+    assert.deepEqual(skipped, ['unavailable']);
   });
 
   test('from another run of the server has its own count of closings', () => {

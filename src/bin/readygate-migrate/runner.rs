@@ -28,6 +28,14 @@ pub struct Runner {
     history: History,
 }
 
+/// A sound history.
+#[derive(Default)]
+struct Ledger {
+    applied: usize,
+    /// Whether QingLong's migrator wrote all of it.
+    is_qinglongs: bool,
+}
+
 impl Runner {
     /// Connects to the one primary among the addresses.
     pub async fn connect(addresses: &[Address], history: History, majors: Majors) -> anyhow::Result<Self> {
@@ -46,9 +54,9 @@ impl Runner {
     /// How many migrations have been applied. It changes nothing.
     pub async fn applied(&self) -> anyhow::Result<usize> {
         self.run(&format!("{BEGIN}; SET TRANSACTION READ ONLY")).await?;
-        let applied = self.audit().await?;
+        let ledger = self.audit().await?;
         self.run("ROLLBACK").await?;
-        Ok(applied.unwrap_or(0))
+        Ok(ledger.map_or(0, |ledger| ledger.applied))
     }
 
     /// Applies the next migration, unless `target` of them have been. After an error the runner
@@ -61,14 +69,21 @@ impl Runner {
             }
             locked => locked.map_err(explained)?,
         }
-        let applied = match self.audit().await? {
-            Some(applied) => applied,
-            None => self.make_ledger().await.map(|()| 0)?,
+        let Ledger { applied, is_qinglongs } = match self.audit().await? {
+            Some(ledger) => ledger,
+            None => self.make_ledger().await.map(|()| Ledger::default())?,
         };
         if applied > target {
             bail!("the database is already at {}, and migrations are never undone", SCRIPTS[applied - 1].id);
         }
         let Some(script) = SCRIPTS[..target].get(applied) else { return self.run("ROLLBACK").await.map(|()| None) };
+        if is_qinglongs {
+            bail!(
+                "QingLong's migrator wrote this history, and would refuse the database once it had a checksum of ours. \
+                 Apply {} with QingLong's migrator",
+                script.id
+            );
+        }
         let failed = || format!("{} failed, and none of it was applied", script.id);
         self.run(script.sql).await.with_context(failed)?;
         self.record(script).await.with_context(failed)?;
@@ -78,8 +93,8 @@ impl Runner {
         Ok(Some(script))
     }
 
-    /// How many are applied, by the auditor that readiness uses; `None` if there is no history table.
-    async fn audit(&self) -> anyhow::Result<Option<usize>> {
+    /// What the history holds, by the auditor that readiness uses; `None` if there is no history table.
+    async fn audit(&self) -> anyhow::Result<Option<Ledger>> {
         let table = &self.history.table;
         let rows = match read_history(&self.session, &self.history.source()).await.unwrap_or_else(Rows::Unread) {
             Rows::Read(rows) => rows,
@@ -91,7 +106,11 @@ impl Runner {
         let progress = audit_history(&self.history, &rows).map_err(|findings| {
             anyhow!("migration_history_invalid{}", findings.iter().map(line).collect::<String>())
         })?;
-        Ok(Some(SCRIPTS.len() - progress.pending.len()))
+        let has_ours = rows.iter().any(|row| SCRIPTS.iter().any(|script| script.checksum() == row.checksum));
+        Ok(Some(Ledger {
+            applied: SCRIPTS.len() - progress.pending.len(),
+            is_qinglongs: !rows.is_empty() && !has_ours,
+        }))
     }
 
     async fn make_ledger(&self) -> anyhow::Result<()> {

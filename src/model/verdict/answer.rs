@@ -89,6 +89,9 @@ pub struct ContractSummary {
     pub digest: String,
     /// The migrations that it requires, in order.
     pub migration_ids: Vec<String>,
+    /// How many older ones a server had no room to list.
+    #[serde(skip)]
+    pub migration_ids_omitted: u32,
 }
 
 /// The answer for one [`Subject`].

@@ -30,6 +30,10 @@ pub enum Code {
     LeaseExpired,
     /// A client's own code: a reply held no whole verdict.
     EmptyVerdict,
+    /// A client's own code: an activation ended, and the next began at once in another epoch, or on other standbys.
+    EpochChanged,
+    /// A client's own code: an activation ended, and the next began at once, after a closing that was not seen.
+    ClosingSkipped,
     /// A code from a newer server. It closes the gate like any other.
     #[strum(default, transparent)]
     Other(String),

@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use super::{Postgres, Running, eventually, provided};
 
-const DRIVERS: [&str; 4] = ["rust/driver", "typescript/driver", "python/driver", "python/driver-asyncio"];
+const DRIVERS: [&str; 5] = ["rust/driver", "typescript/driver", "python/driver", "python/driver-asyncio", "go/driver"];
 
-fn installed(program: &str) -> Command {
+/// A program that a client's `dev install` has left.
+pub fn installed(program: &str) -> Command {
     Command::new(provided("READYGATE_TEST_CLIENTS").join(program))
 }
 

@@ -22,7 +22,7 @@ use std::{
 
 pub use authority::{Authority, Issued};
 pub use desk::Desk;
-pub use fleet::{Fleet, Replica};
+pub use fleet::{Fleet, Replica, installed};
 pub use gate::Gate;
 pub use patroni::{Etcd, Patroni};
 pub use pgbouncer::PgBouncer;

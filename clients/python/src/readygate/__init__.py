@@ -10,9 +10,11 @@ from ._errors import (
     ReadygateError,
 )
 from ._gate import Gate
+from ._middleware import ASGIMiddleware, WSGIMiddleware
 from ._values import Contract, Drift, Epoch, Finding, Standby, Status, Verdict
 
 __all__ = [
+    "ASGIMiddleware",
     "Activation",
     "ActivationEndedError",
     "AsyncActivation",
@@ -29,4 +31,5 @@ __all__ = [
     "Standby",
     "Status",
     "Verdict",
+    "WSGIMiddleware",
 ]

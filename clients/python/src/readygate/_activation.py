@@ -3,9 +3,11 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import closing
 
 from . import _connection_check
 from ._connection_check import Row
+from ._drivers import AsyncConnection, AsyncpgConnection, Connection
 from ._errors import ActivationEndedError
 from ._keeper import Keeper
 from ._machine import Term
@@ -65,6 +67,28 @@ class BaseActivation:
         """
         _connection_check.verify(row, self.verdict, self.epoch)
         self.check()
+
+    def check_connection(self, connection: Connection, *_: object) -> None:
+        """Checks a new connection, and leaves it outside a transaction. It raises as `verify` does.
+
+        It suits psycopg_pool's `configure`, and SQLAlchemy's "connect" event, whose second argument it ignores.
+        """
+        with closing(connection.cursor()) as cursor:
+            cursor.execute(self.connection_check_sql)
+            row = cursor.fetchone()
+        connection.rollback()
+        self.verify(row)
+
+    async def check_async_connection(self, connection: AsyncConnection) -> None:
+        """The same for psycopg under asyncio, as `configure` of its AsyncConnectionPool."""
+        cursor = await connection.execute(self.connection_check_sql)
+        row = await cursor.fetchone()
+        await connection.rollback()
+        self.verify(row)
+
+    async def check_asyncpg_connection(self, connection: AsyncpgConnection) -> None:
+        """The same for asyncpg, as `init` of its pool."""
+        self.verify(await connection.fetchrow(self.connection_check_sql))
 
     def _leave(self) -> None:
         ending = self.ending

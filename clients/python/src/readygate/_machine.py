@@ -106,6 +106,7 @@ class Machine:
         peer = self._peers.get(address)
         if peer is None:
             peer = self._peers[address] = _Peer(message)
+            self._peers = dict(sorted(self._peers.items(), key=lambda item: str(item[0])))
         elif peer.last.server_run == message.server_run:
             if message.revision < peer.last.revision:
                 return
@@ -123,7 +124,8 @@ class Machine:
         self._weigh(peer, message, now)
         if skipped_closing:
             # Only now, so that this message's own lease still counts.
-            self._barrier = max(self._barrier, message.lease.began if message.lease else now)
+            began = message.lease.began if message.lease else -inf
+            self._barrier = began if began > self._barrier else now
         self._settle(now, skipped_closing)
 
     def stream_ended(self, address: Endpoint, now: float) -> None:
@@ -189,7 +191,7 @@ class Machine:
         else:
             # A stream that was slow to start understates the lease, so the one held may be the better.
             # The verdict is the new one either way, since its warnings may have changed.
-            candidates = [replace(held, verdict=verdict)] if held and held.agrees_with(lease) else []
+            candidates = [replace(lease, began=held.began, ends=held.ends)] if held and held.agrees_with(lease) else []
             if lease.began > self._barrier:
                 candidates.append(lease)
             peer.lease = max(candidates, key=lambda candidate: candidate.ends, default=None)
@@ -213,7 +215,9 @@ class Machine:
         elif not all(lease.agrees_with(leases[0]) for lease in leases):
             self._close(Status(Code.TOPOLOGY_UNSAFE.value))
         else:
-            self._open(max(leases, key=lambda lease: lease.ends), skipped_closing)
+            # Servers can have different warnings, and take turns to hold the latest lease. Going always by the first
+            # address keeps their heartbeats from looking like changes.
+            self._open(leases[0], skipped_closing)
 
     def _lease_expired(self) -> Status:
         findings = tuple(Finding(kind.value, f"server {address}") for address, kind in sorted(self._outages.items()))
@@ -239,9 +243,7 @@ class Machine:
         elif self.term and skipped_closing:
             self._close(Status(Code.CLOSING_SKIPPED.value))
         self.term = self.term or Term(lease)
-        # Servers can have different warnings, and take turns to hold the latest lease. Reporting always the first
-        # server's verdict keeps their heartbeats from looking like changes.
-        self._become(Status("", self._leases()[0].verdict))
+        self._become(Status("", lease.verdict))
 
     def _names_all_of(self, term: Term) -> bool:
         """Servers can name different standbys, and the one that named a term's may have gone."""

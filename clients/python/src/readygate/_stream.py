@@ -145,7 +145,7 @@ class Stream:
         request = Request(self._request.body, self._request.metadata + credentials.metadata)
         self.sent = _clock.now()
         self.silent_at = self.sent + self._timing.first_message_timeout
-        decoder = Decoder(self.sent)
+        decoder = Decoder(self.sent, self._request.target)
         for body in self._start(channel, WATCH_METHOD, request):
             arrived = _clock.now()
             self.silent_at = arrived + self._timing.silence_timeout

@@ -102,6 +102,8 @@ class Contract:
     version: str
     digest: str
     migration_ids: tuple[str, ...]
+    migration_ids_omitted: int = 0
+    """Of a very long history only the newest are listed, and this counts the rest."""
 
 
 @dataclass(frozen=True, slots=True)

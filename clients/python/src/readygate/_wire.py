@@ -20,6 +20,7 @@ class Request:
 
     body: bytes
     metadata: tuple[tuple[str, str], ...]
+    target: str = ""
 
 
 def encode_request(subject: Subject) -> Request:
@@ -28,24 +29,30 @@ def encode_request(subject: Subject) -> Request:
     propagate.inject(headers)
     # Some propagators write capitals, and gRPC would fail every call for that.
     metadata = tuple((name.lower(), value) for name, value in headers.items())
-    return Request(pb.WatchRequest(**asdict(subject)).SerializeToString(), metadata)
+    return Request(pb.WatchRequest(**asdict(subject)).SerializeToString(), metadata, subject.target)
 
 
 class Decoder:
     """Reads the messages of one stream, whose request was sent no earlier than `sent`."""
 
-    def __init__(self, sent: float) -> None:
+    def __init__(self, sent: float, target: str = "") -> None:
         self._sent = sent
-        self._contract: Contract | None = None
+        self._target = target
+        self._contract = Contract("", "", "", ())
 
     def decode(self, body: bytes, arrived: float) -> Message:
         """Reads the next message, which `arrived` at this time."""
         response = pb.WatchResponse.FromString(body)
         wire = response.verdict
-        if self._contract is None:
-            # Only the first message has it.
+        if self._target and response.HasField("verdict") and wire.target != self._target:
+            # A server that is older than targets ignores the field, and would vouch for whichever database it has.
+            finding = pb.Finding(kind="target_unknown", object=f"target {self._target}")
+            wire = pb.Verdict(code=Code.CONTRACT_UNKNOWN, findings=[finding])
+        if response.HasField("contract"):
+            # The first message has it, and so does the first after a reload has changed it.
             summary = response.contract
-            self._contract = Contract(summary.name, summary.version, summary.digest, tuple(summary.migration_ids))
+            ids, omitted = tuple(summary.migration_ids), summary.migration_ids_omitted
+            self._contract = Contract(summary.name, summary.version, summary.digest, ids, omitted)
 
         epoch = None
         if wire.HasField("epoch"):

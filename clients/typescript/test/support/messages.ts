@@ -3,7 +3,13 @@ import { type Lease, type Verdict, WatchResponse } from '../../src/generated/rea
 /** Both large numbers are beyond what a double can hold. */
 export const EPOCH = { systemIdentifier: '7431234567890123457', timeline: 1, startedUnixMicros: '9007199254740993' };
 
-export const CONTRACT = { name: 'shop', version: '2', digest: '', migrationIds: ['0001', '0002'] };
+export const CONTRACT = {
+  name: 'shop',
+  version: '2',
+  digest: '',
+  migrationIds: ['0001', '0002'],
+  migrationIdsOmitted: 0,
+};
 
 const REQUEST_MICROS = 2n ** 60n;
 

@@ -175,16 +175,18 @@ class Finding(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., object: _Optional[str] = ..., expected: _Optional[str] = ..., found: _Optional[str] = ..., remedy: _Optional[str] = ..., why: _Optional[str] = ..., **kwargs) -> None: ...
 
 class Contract(_message.Message):
-    __slots__ = ("name", "version", "digest", "migration_ids")
+    __slots__ = ("name", "version", "digest", "migration_ids", "migration_ids_omitted")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     MIGRATION_IDS_FIELD_NUMBER: _ClassVar[int]
+    MIGRATION_IDS_OMITTED_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: str
     digest: str
     migration_ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., digest: _Optional[str] = ..., migration_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    migration_ids_omitted: int
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[str] = ..., digest: _Optional[str] = ..., migration_ids: _Optional[_Iterable[str]] = ..., migration_ids_omitted: _Optional[int] = ...) -> None: ...
 
 class ExplainRequest(_message.Message):
     __slots__ = ("contract", "role", "profile", "digest", "target")

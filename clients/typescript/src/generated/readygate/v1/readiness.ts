@@ -125,6 +125,7 @@ export interface Contract {
   version: string;
   digest: string;
   migrationIds: string[];
+  migrationIdsOmitted: number;
 }
 
 export interface ExplainRequest {
@@ -1342,7 +1343,7 @@ export const Finding: MessageFns<Finding> = {
 };
 
 function createBaseContract(): Contract {
-  return { name: "", version: "", digest: "", migrationIds: [] };
+  return { name: "", version: "", digest: "", migrationIds: [], migrationIdsOmitted: 0 };
 }
 
 export const Contract: MessageFns<Contract> = {
@@ -1358,6 +1359,9 @@ export const Contract: MessageFns<Contract> = {
     }
     for (const v of message.migrationIds) {
       writer.uint32(34).string(v!);
+    }
+    if (message.migrationIdsOmitted !== 0) {
+      writer.uint32(40).uint32(message.migrationIdsOmitted);
     }
     return writer;
   },
@@ -1407,6 +1411,14 @@ export const Contract: MessageFns<Contract> = {
             message.migrationIds.push(reader.string());
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.migrationIdsOmitted = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1428,6 +1440,7 @@ export const Contract: MessageFns<Contract> = {
     message.version = object.version ?? "";
     message.digest = object.digest ?? "";
     message.migrationIds = object.migrationIds?.map((e) => e) || [];
+    message.migrationIdsOmitted = object.migrationIdsOmitted ?? 0;
     return message;
   },
 };
