@@ -226,7 +226,7 @@ fn a_history_whose_ids_would_pass_grpcs_default_limit_still_opens_every_client()
     );
     fs::remove_file(&shop.contract).unwrap();
     shop.capture(&format!("--role runtime=shop_app --history shop.patches:id --output {}", shop.contract)).succeeded();
-    let gate = shop.serve("--lease 60s");
+    let gate = Gate::serve("shop@2", &format!("{} --lease 60s", shop.serve_arguments()));
     for probe in Fleet::open(&[&gate.grpc]).ask("probe") {
         let listed = probe["migrationIds"].as_array().unwrap();
         assert_eq!(listed.len(), (3 << 20) / 253);
