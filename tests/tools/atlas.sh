@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2154
 label='Atlas 1.1.0' states=(baseline resolved)
 conda_install history/atlas "atlasgo=${label#* }"
 export PATH=$store/atlas/bin:$PATH ATLAS_NO_UPDATE_NOTIFIER=1 ATLAS_NO_ANON_TELEMETRY=true

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2154
 label='Flyway 13.13.0' states=(edited baseline low-baseline respelled deleted repeatable)
 use_runtime java openjdk=17 javac -version
 use_runtime maven maven mvn -version

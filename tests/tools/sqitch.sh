@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2154
 debian_install sqitch libdbd-pg-perl
 label="Sqitch $(sqitch --version | awk '{ print $NF }')" states=(rolled-back edited baseline)
 export SQITCH_FULLNAME=test SQITCH_EMAIL=test@example.invalid SQITCH_TARGET=db:pg:app PATH=$pg:$PATH
