@@ -52,6 +52,20 @@ struct Simulation {
     _monitor: AbortOnDropHandle<()>,
 }
 
+/// Each standby that a ready verdict names was seen whole since the lease began, and did not lag by then.
+fn assert_fit_for_reading(world: &World, verdict: &Verdict, began: Instant, max_lag: Duration, seed: u64) {
+    assert!(!verdict.standbys.is_empty(), "seed {seed}: ready with no standby");
+    for standby in &verdict.standbys {
+        let is_fresh = |good: &[(Instant, Epoch)]| {
+            good.iter().rev().any(|(at, of)| *at >= began && of.started_unix_micros == standby.started_unix_micros)
+        };
+        assert!(is_fresh(&world.good_probes) && is_fresh(&world.good_catalogs), "seed {seed}: named with no basis");
+        let host = &world.hosts[usize::try_from(standby.started_unix_micros % 10).unwrap()];
+        assert!(host.timeline.is_none(), "seed {seed}: the primary is named");
+        assert!(host.paused_at.is_none_or(|paused| began <= paused + max_lag), "seed {seed}: named while it lags");
+    }
+}
+
 impl Simulation {
     fn start(seed: u64) -> Self {
         Self::of_target(seed, None, Arc::default())
@@ -121,7 +135,7 @@ impl Simulation {
                 };
                 assert!(now < lease.began + LEASE, "seed {seed}: ready past the lease");
                 if let Some(max_lag) = self.max_lag {
-                    standbys::assert_fit_for_reading(&world, &status.verdict_at(now), lease.began, max_lag, seed);
+                    assert_fit_for_reading(&world, &status.verdict_at(now), lease.began, max_lag, seed);
                     continue;
                 }
                 let epoch = status.verdict_at(now).epoch.clone().unwrap();

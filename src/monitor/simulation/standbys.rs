@@ -5,23 +5,9 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::Instant;
 
 use super::{LEASE, Simulation, TICK, world::World};
-use crate::model::verdict::{Code, Epoch, Verdict};
+use crate::model::verdict::Code;
 
 const MAX_LAG: Duration = Duration::from_secs(2);
-
-/// Each standby that a ready verdict names was seen whole since the lease began, and did not lag by then.
-pub(super) fn assert_fit_for_reading(world: &World, verdict: &Verdict, began: Instant, max_lag: Duration, seed: u64) {
-    assert!(!verdict.standbys.is_empty(), "seed {seed}: ready with no standby");
-    for standby in &verdict.standbys {
-        let is_fresh = |good: &[(Instant, Epoch)]| {
-            good.iter().rev().any(|(at, of)| *at >= began && of.started_unix_micros == standby.started_unix_micros)
-        };
-        assert!(is_fresh(&world.good_probes) && is_fresh(&world.good_catalogs), "seed {seed}: named with no basis");
-        let host = &world.hosts[usize::try_from(standby.started_unix_micros % 10).unwrap()];
-        assert!(host.timeline.is_none(), "seed {seed}: the primary is named");
-        assert!(host.paused_at.is_none_or(|paused| began <= paused + max_lag), "seed {seed}: named while it lags");
-    }
-}
 
 impl Simulation {
     /// One that names both standbys. The number picks the seed.
