@@ -38,7 +38,8 @@ mod peers {
         let gate = traced_gate(&format!("--database-url {url} --contract {}", shop.contract), &collector.endpoint, &[]);
         let _fleet = Fleet::open(&[&gate.grpc]);
         let browser = Browser::at(&format!("http://{}/", gate.http));
-        browser.wait_for("article:nth-child(2)", &["shop@2 as shop_app", "ready", "4 subscribers", "3 migrations"]);
+        let subscribers = format!("{} subscribers", Fleet::SIZE);
+        browser.wait_for("article:nth-child(2)", &["shop@2 as shop_app", "ready", &subscribers, "3 migrations"]);
         browser.wait_for("#hosts", &[&format!("{}\tprimary", shop.server.address()), "standby"]);
 
         shop.server.stop("immediate");
