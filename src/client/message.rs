@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use super::clock::{self, Micros};
 use crate::{
-    model::verdict::{Code, ContractSummary, Finding, FindingKind, Verdict},
+    model::{
+        Reference,
+        verdict::{Code, ContractSummary, Finding, FindingKind, Verdict},
+    },
     wire::v1,
 };
 
@@ -43,7 +46,7 @@ impl Message {
 pub(super) fn for_target(verdict: Verdict, target: Option<&str>) -> Verdict {
     match target {
         Some(target) if verdict.target.as_deref() != Some(target) && verdict.code != Some(Code::EmptyVerdict) => {
-            let finding = Finding::new(FindingKind::TargetUnknown, format!("target {target}"));
+            let finding = Finding::new(FindingKind::TargetUnknown, Reference::Target(target.to_owned()).to_string());
             Verdict::refusal(&verdict.contract, Code::ContractUnknown, vec![finding.brief()])
         }
         _ => verdict,

@@ -46,8 +46,9 @@ impl ServerState {
     pub(super) fn place_for_stream(&self, subject: &Subject) -> Result<OwnedSemaphorePermit, Full> {
         let place = self.quotas.streams.take()?;
         let held = || self.targets.monitor_of(subject).map_or(0, |monitor| monitor.streams());
+        let targets = self.targets.count();
         for quota in [&self.quotas.streams, &self.quotas.connections] {
-            quota.require_share(self.targets.count(), held)?;
+            quota.require_share(targets, held)?;
         }
         Ok(place)
     }

@@ -94,11 +94,14 @@ fn in_same_table<'a>(history: &History, other: &'a Contract) -> Option<&'a Histo
 pub(in crate::audit) fn underway<'a>(ledgers: &Ledgers, terms: &'a Terms) -> Vec<&'a Contract> {
     let Some(history) = &terms.contract.history else { return Vec::new() };
     let Some(Rows::Read(rows)) = ledgers.histories.get(&history.source()) else { return Vec::new() };
-    // Just after its last migration, the catalog may still be that of the one before.
     let is_underway = |newer| {
+        // Just after its last migration, the catalog may still be that of the one before.
+        if ledgers.memory.has_moved {
+            return true;
+        }
         let mut spellings = Spellings::of(history.tool);
         let (own, newer) = (spellings.history(history), spellings.history(newer));
-        ledgers.memory.has_moved || Expected::new(&own, &[&newer], &[]).is_underway(&spellings.rows(rows))
+        Expected::new(&own, &[&newer], &[]).is_underway(&spellings.rows(rows))
     };
     let newer = terms.successors.iter().map(|newer| &**newer).filter(|newer| newer.has_dependencies());
     newer.filter(|newer| in_same_table(history, newer).is_some_and(is_underway)).collect()

@@ -79,7 +79,10 @@ pub(super) fn summary(contract: &Contract, was_history_sought: bool) {
     render::note(&format!("schemas     {}", Vec::from_iter(contract.schemas.iter().map(String::as_str)).join(", ")));
     eprintln!("  objects     {}, which use {elsewhere} in other schemas", Item::all(&contract.objects).count());
     eprintln!("  history     {}", or_none(history));
-    if let Some(likely) = likely_history(contract).filter(|_| contract.history.is_none() && was_history_sought) {
+    if was_history_sought
+        && contract.history.is_none()
+        && let Some(likely) = likely_history(contract)
+    {
         render::note(&format!("            a table looks like one; if it is, pass --history {}", shell_word(&likely)));
     }
     eprintln!("  capability  {}", or_none(capability));
