@@ -29,6 +29,6 @@ pub use history::{Capability, History, Migration};
 pub use label::Label;
 pub use model::{Contract, Exactness, FORMAT, Majors, NEWEST_IN_FORMAT_1, RoleBindings, SUPPORTED_MAJORS, scope_of};
 pub use overrides::{Acceptance, FindingName, Overrides, Waiver};
-pub use parse::{MAX_CONTRACT_BYTES, ParseError};
+pub use parse::{MAX_CONTRACT_BYTES, ParseError, scope_in};
 pub use profile::{Exception, Privileges, Profile};
 pub use tolerances::{Alternative, Alternatives, ItemLabel, Served};

@@ -7,9 +7,10 @@ use serde::Deserialize;
 use super::{
     history::History,
     label::Label,
-    model::{Contract, FORMAT},
+    model::{Contract, FORMAT, scope_of},
     profile::Profile,
 };
+use crate::model::Scope;
 
 /// The largest contract that is read: room for some 40,000 ordinary tables.
 pub const MAX_CONTRACT_BYTES: u64 = 64 << 20;
@@ -44,6 +45,9 @@ impl ParseError {
 /// Refuses a text with a section that would exhaust memory, such as one huge array. Spaces and punctuation are counted,
 /// since there are about as many of them as of tokens.
 pub(super) fn limit_sections(text: &str) -> Result<(), ParseError> {
+    if text.len() <= MAX_MARKS_IN_SECTION {
+        return Ok(());
+    }
     let is_header = |line: &str| line.starts_with('[') && line.trim_end().ends_with(']');
     let (mut start, mut marks) = (1, 0);
     for (line, number) in text.split_inclusive('\n').zip(1..) {
@@ -58,6 +62,20 @@ pub(super) fn limit_sections(text: &str) -> Result<(), ParseError> {
         }
     }
     Ok(())
+}
+
+/// What must be read of a database for the contract in this text. That does not depend on its objects, which are nearly
+/// all of a large contract, so their sections are passed over. Only parsing the whole can show that it is valid.
+pub fn scope_in(text: &str) -> Option<Scope> {
+    let mut is_in_objects = false;
+    let is_kept = |line: &&str| {
+        if line.starts_with('[') {
+            is_in_objects = line.starts_with("[objects.");
+        }
+        !is_in_objects
+    };
+    let rest: Contract = text.split_inclusive('\n').filter(is_kept).collect::<String>().parse().ok()?;
+    Some(scope_of([&rest]))
 }
 
 /// The last section of a format 2 file. A file that was cut off could otherwise be valid, and judge less than it should.

@@ -211,6 +211,14 @@ proptest! {
     }
 
     #[test]
+    fn the_scope_is_found_without_parsing_the_objects(contract in contract()) {
+        let spoilt = contract.to_string().replace("\n[objects.", "\n[objects.\nnot TOML\n[objects.");
+        for text in [format!("\u{feff}{}", spoilt.replace('\n', " # a remark\r\n")), spoilt] {
+            prop_assert_eq!(scope_in(&text), Some(scope_of([&contract])));
+        }
+    }
+
+    #[test]
     fn other_content_has_another_digest(contract in contract(), objects in objects(), history in option::of(history())) {
         for changed in [Contract { objects, ..contract.clone() }, Contract { history, ..contract.clone() }] {
             prop_assert_eq!(changed.digest() == contract.digest(), changed == contract);

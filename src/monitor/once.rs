@@ -20,13 +20,21 @@ pub struct OneShot {
     scope: Arc<Scope>,
     observers: Vec<Observer<PostgresHost>>,
     observations: Observations,
+    /// What a poll found that was made ahead of the next audit.
+    ahead: Option<Snapshot>,
 }
 
 impl OneShot {
     /// It connects at the first poll.
     pub fn new(addresses: &[Address], scope: Scope) -> Self {
         let observations = Observations::new(addresses.len());
-        let mut once = Self { addresses: addresses.to_vec(), scope: scope.into(), observers: Vec::new(), observations };
+        let mut once = Self {
+            addresses: addresses.to_vec(),
+            scope: scope.into(),
+            observers: Vec::new(),
+            observations,
+            ahead: None,
+        };
         once.forget_readings();
         once
     }
@@ -36,6 +44,13 @@ impl OneShot {
     pub fn forget_readings(&mut self) {
         let observer = |address: &Address| Observer::new(PostgresHost::new(address.clone()), self.scope.clone());
         self.observers = self.addresses.iter().map(observer).collect();
+        self.ahead = None;
+    }
+
+    /// Makes the next audit's first poll now, while its question is still being prepared.
+    pub async fn poll_ahead(mut self) -> Self {
+        self.ahead = Some(self.snapshot().await);
+        self
     }
 
     /// Polls every host once.
@@ -50,7 +65,10 @@ impl OneShot {
     /// The audit now. Doubt gets one deadline's time to clear, and so does a commit that is seen to wait.
     pub async fn audit(&mut self, question: &Question) -> Audit {
         let deadline = Instant::now() + STEP_DEADLINE;
-        let mut snapshot = self.snapshot().await;
+        let mut snapshot = match self.ahead.take() {
+            Some(snapshot) => snapshot,
+            None => self.snapshot().await,
+        };
         let first_waits = self.observations.waiting_commits().clone();
         loop {
             let audit = audit(&snapshot, question);

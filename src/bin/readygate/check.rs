@@ -7,15 +7,19 @@ use clap::Args;
 use readygate::{
     audit::{Audit, Question, Terms},
     client::{Remote, RemoteError},
-    contract::scope_of,
+    contract::{Contract, scope_in, scope_of},
     model::{
         Problem, Reference,
         verdict::{Code, Explanation, Finding, FindingKind, Subject, Verdict},
     },
     monitor::OneShot,
-    postgres::addresses,
+    postgres::{Address, addresses},
 };
-use tokio::time::{Instant, sleep_until};
+use tokio::{
+    sync::oneshot,
+    task::{JoinHandle, spawn_blocking},
+    time::{Instant, sleep_until},
+};
 
 use crate::{
     arguments::{CredentialFiles, Narrowing, bindings},
@@ -76,7 +80,7 @@ impl ExplainCommand {
             return self.check.run(Detail::Checks, typed).await;
         }
         ensure!(!typed("json"), "--waivers prints TOML, so leave out --json");
-        let explanations = self.check.source(Detail::Checks, typed)?.ask(Detail::Checks).await?;
+        let explanations = self.check.source(Detail::Checks, typed).await?.ask(Detail::Checks).await?;
         // A waiver for an old or a future build's findings would also hide them from the build that is running.
         let [explanation] = &explanations[..] else {
             bail!("the server has several builds; say which is to open, with --contract and any --target");
@@ -100,7 +104,7 @@ enum Source {
 impl CheckCommand {
     /// `typed` tells whether a flag came from the command line, which outranks the environment.
     pub async fn run(self, detail: Detail, typed: impl Fn(&str) -> bool) -> anyhow::Result<ExitCode> {
-        let mut source = self.source(detail, typed)?;
+        let mut source = self.source(detail, typed).await?;
         let deadline = Instant::now().checked_add(self.wait.unwrap_or_default()).context("--wait is too long")?;
         let (explanations, ready) = loop {
             let explanations = source.ask(detail).await?;
@@ -126,7 +130,7 @@ impl CheckCommand {
         Ok(if ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn source(&self, detail: Detail, typed: impl Fn(&str) -> bool) -> anyhow::Result<Source> {
+    async fn source(&self, detail: Detail, typed: impl Fn(&str) -> bool) -> anyhow::Result<Source> {
         let (pairs, named): (Vec<String>, Vec<String>) =
             self.roles.iter().cloned().partition(|role| role.contains('='));
         let role = match &named[..] {
@@ -140,7 +144,7 @@ impl CheckCommand {
             (Some(url), None) => {
                 let name = self.contract.as_ref().context("--contract is required")?;
                 let addresses = addresses(url, self.password_file.as_deref())?;
-                let contract = contracts::load(name)?;
+                let (contract, observer) = load_while_polling(name, addresses).await?;
                 if let Some(digest) = &self.narrowing.digest
                     && !digest.eq_ignore_ascii_case(&contract.digest())
                 {
@@ -149,10 +153,9 @@ impl CheckCommand {
                         Audit::of_unknown_contract(&contract.id(), problem.expected(digest).found(contract.digest()));
                     return Ok(Source::Settled(audit.explain(audit.verdict.clone(), Vec::new()).into()));
                 }
-                let observer = OneShot::new(&addresses, scope_of([&contract])).into();
                 let terms = Terms { bindings: bindings(&pairs, [&contract])?, ..Terms::of(contract) };
                 let question = Question::new(terms.into(), role, self.narrowing.profile.as_deref());
-                Ok(Source::Database { observer, question })
+                Ok(Source::Database { observer: observer.await?.into(), question })
             }
             (None, Some(_)) if !pairs.is_empty() => {
                 bail!("with --server, give --role ROLE and, if need be, --profile PROFILE")
@@ -165,6 +168,25 @@ impl CheckCommand {
             _ => bail!("give either --database-url or --server"),
         }
     }
+}
+
+/// The contract, and an observer whose first poll is under way. With 1,000 tables, parsing the one before starting the
+/// other makes a `check` take a quarter longer.
+async fn load_while_polling(name: &str, addresses: Vec<Address>) -> anyhow::Result<(Contract, JoinHandle<OneShot>)> {
+    let (name, (sender, early_scope)) = (name.to_owned(), oneshot::channel());
+    let loading = spawn_blocking(move || {
+        contracts::load_with(&name, |text| {
+            let _ = sender.send(scope_in(text));
+            text.parse()
+        })
+    });
+    let poll = |scope| tokio::spawn(OneShot::new(&addresses, scope).poll_ahead());
+    let early = early_scope.await.ok().flatten().map(|scope| (poll(scope.clone()), scope));
+    let contract = loading.await??;
+    let scope = scope_of([&contract]);
+    // The two differ only if a file that was edited by hand has a string with a line that looks like a section's.
+    let observer = early.filter(|(_, early)| *early == scope).map_or_else(|| poll(scope), |(observer, _)| observer);
+    Ok((contract, observer))
 }
 
 impl Source {

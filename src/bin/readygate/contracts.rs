@@ -7,15 +7,20 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use readygate::contract::{BUNDLED, Contract, bundled};
+use readygate::contract::{BUNDLED, Contract, ParseError, bundled};
 
 use crate::text_file::read;
 
 /// A bundled contract or a file.
 pub fn load(name: &str) -> anyhow::Result<Contract> {
+    load_with(name, str::parse)
+}
+
+/// The same, for a caller that wants to see the text.
+pub fn load_with(name: &str, parse: impl FnOnce(&str) -> Result<Contract, ParseError>) -> anyhow::Result<Contract> {
     match bundled(name) {
-        Some(text) => Ok(text.parse()?),
-        None if Path::new(name).exists() => read(Path::new(name), str::parse),
+        Some(text) => Ok(parse(text)?),
+        None if Path::new(name).exists() => read(Path::new(name), parse),
         None => {
             bail!("{name}: no such file, and the bundled contracts are {}", BUNDLED.map(|(id, _)| id).join(" and "))
         }
