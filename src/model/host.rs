@@ -29,8 +29,6 @@ pub struct Server {
     pub database: String,
     /// readygate's own role.
     pub login: String,
-    /// Whether that role still has LOGIN and CONNECT.
-    pub may_log_in: bool,
     /// Whether it is a standby.
     pub in_recovery: bool,
     /// Which run of which cluster it is. A standby's epoch has no timeline.

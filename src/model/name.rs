@@ -57,7 +57,7 @@ impl Serialize for TableName {
 }
 
 /// One host of a database URL. It displays as `db1:5432`, and holds nothing that is unsafe to show.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct HostName {
     /// A name, an IP address, or the folder of a socket.
     pub host: String,

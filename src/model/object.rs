@@ -69,7 +69,7 @@ impl Attribute {
 }
 
 /// An attribute's value.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected true, a string or a list of strings")]
 pub enum Value {
     /// Always true: a false flag is left out.
@@ -91,7 +91,7 @@ impl fmt::Display for Value {
 }
 
 /// The attributes of an object or a part, in order. Most have one or two, and a map would take five times the room.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(from = "BTreeMap<Attribute, Value>")]
 pub struct Definition(Vec<(Attribute, Value)>);
 
@@ -186,7 +186,7 @@ impl fmt::Display for PolicyRole<'_> {
 }
 
 /// An object, with its columns, constraints and other parts.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Object {
     /// Its own attributes.
     #[serde(flatten)]

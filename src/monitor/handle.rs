@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     model::verdict::{Audience, IncidentLog, Subject},
-    postgres::{Address, PostgresHost},
+    postgres::{Address, PostgresHost, SharedStates},
 };
 
 /// Watches one database on a thread of its own, so that neither a crowd of clients nor another target can starve it.
@@ -25,6 +25,7 @@ pub struct Monitor {
     target: Option<String>,
     run: u32,
     hosts: mpsc::UnboundedSender<Hosts<PostgresHost>>,
+    shared_states: SharedStates,
     registry: Arc<Registry>,
     heartbeat: Duration,
     stop: CancellationToken,
@@ -37,6 +38,7 @@ impl Monitor {
         let (registry, heartbeat, stop) = (Arc::new(registry), heartbeat(config.lease), CancellationToken::new());
         let runtime = tokio::runtime::Builder::new_current_thread().thread_name("audit").enable_all().build()?;
         let (target, (hosts, new_hosts)) = (config.target.clone(), mpsc::unbounded_channel());
+        let shared_states = config.shared_hosts.states.clone();
         let start_audits = |auditing: &mut JoinSet<()>, tasks: Vec<Arc<Task>>| {
             auditing.spawn_blocking(move || tasks.iter().for_each(|task| task.run()));
         };
@@ -48,7 +50,7 @@ impl Monitor {
             runtime.shutdown_background();
         };
         std::thread::Builder::new().name("monitor".to_owned()).spawn(work)?;
-        let monitor = Self { target, run: fastrand::u32(..), hosts, registry, heartbeat, stop };
+        let monitor = Self { target, run: fastrand::u32(..), hosts, shared_states, registry, heartbeat, stop };
         monitor.watch(addresses, max_lag);
         Ok(monitor)
     }
@@ -56,7 +58,8 @@ impl Monitor {
     /// Watches these hosts from now on, in place of the others. Streams, leases and memory are kept. There must be a
     /// `max_lag` if, and only if, there was one at the start.
     pub fn watch(&self, addresses: Vec<Address>, max_lag: Option<Duration>) {
-        let _ = self.hosts.send(Hosts { hosts: addresses.into_iter().map(PostgresHost::new).collect(), max_lag });
+        let host = |address| PostgresHost::sharing(address, self.shared_states.clone());
+        let _ = self.hosts.send(Hosts { hosts: addresses.into_iter().map(host).collect(), max_lag });
     }
 
     /// The target's name, if it has one.

@@ -77,8 +77,12 @@ impl Meters {
         }
     }
 
-    pub(super) fn count_poll(&self, target: Option<&str>, HostReport { host, began, ended, work, .. }: &HostReport) {
-        let seconds = (*ended - *began).as_secs_f64();
+    pub(super) fn count_poll(
+        &self,
+        target: Option<&str>,
+        HostReport { host, polled_at, ended, work, .. }: &HostReport,
+    ) {
+        let seconds = (*ended - *polled_at).as_secs_f64();
         let mut hosts = locked(&self.hosts);
         let meters = hosts.entry(host.name.to_string()).or_insert_with_key(|host| HostMeters::new(target, host));
         meters.polls.observe(seconds);

@@ -98,7 +98,9 @@ async fn poll_host<H: HostAccess>(
         if is_crowded && share.must_log_in(Instant::now()) {
             observer.log_in_soon();
         }
-        let report = if is_crowded && is_cold { share.in_turn(observer.poll()).await } else { observer.poll().await };
+        // A poll's future is large, and a target spends nearly all its time at rest.
+        let poll = Box::pin(observer.poll());
+        let report = if is_crowded && is_cold { share.in_turn(poll).await } else { poll.await };
         is_cold = report.contents.as_ref().is_none_or(|contents| contents.catalog.is_err());
         share.note(&report.host);
         let rest = match &report.host.server {

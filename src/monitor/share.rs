@@ -18,7 +18,7 @@ use tokio::{
 use super::lock::locked;
 use crate::{
     model::{Host, HostName, ReadErrorKind},
-    postgres::LOGIN_INTERVAL,
+    postgres::{LOGIN_INTERVAL, SharedStates},
 };
 
 /// How many targets may read a catalog from nothing at once, as all must after a failover. More would only make each
@@ -29,7 +29,10 @@ const LONGEST_COLD_TURN: Duration = Duration::from_millis(500);
 
 /// The hosts that the monitors of one process poll.
 #[derive(Default)]
-pub struct SharedHosts(Mutex<BTreeMap<HostName, Weak<SharedHost>>>);
+pub struct SharedHosts {
+    hosts: Mutex<BTreeMap<HostName, Weak<SharedHost>>>,
+    pub(super) states: SharedStates,
+}
 
 struct SharedHost {
     logins: Mutex<Logins>,
@@ -60,7 +63,7 @@ enum Reached {
 
 impl SharedHosts {
     pub(super) fn join(&self, name: &HostName) -> Share {
-        let mut all = locked(&self.0);
+        let mut all = locked(&self.hosts);
         all.retain(|_, host| host.strong_count() > 0);
         let logins = Logins { due: Instant::now(), alarms: 0 };
         let new = || Arc::new(SharedHost { logins: logins.into(), cold_polls: Semaphore::new(COLD_POLLS) });

@@ -52,7 +52,7 @@ impl Trace {
         now: Instant,
     ) -> Option<SpanContext> {
         let root = self.root.get_or_insert_with(|| {
-            let began = reports.first().map_or(now, |report| report.began);
+            let began = reports.first().map_or(now, |report| report.polled_at);
             Span::origin(began).child("transition", SpanKind::Internal, began, span_attributes(verdict))
         });
         let ids = Some(root.context.span().span_context().clone()).filter(SpanContext::is_sampled)?;
@@ -68,7 +68,7 @@ impl Trace {
     /// Makes the spans.
     pub(super) fn finish(self) {
         let Self { root: Some(root), mut reports, audits } = self else { return };
-        reports.sort_by_key(|report| report.began);
+        reports.sort_by_key(|report| report.polled_at);
         reports.dedup_by(|one, other| Arc::ptr_eq(one, other));
         for report in &reports {
             poll_spans(&root, report);
@@ -95,7 +95,7 @@ fn poll_spans(root: &Span, report: &HostReport) {
     let Host { name, server, .. } = &report.host;
     let mut host =
         vec![KeyValue::new("server.address", name.host.clone()), KeyValue::new("server.port", i64::from(name.port))];
-    let span = root.child("observe", SpanKind::Internal, report.began, host.clone());
+    let span = root.child("observe", SpanKind::Internal, report.polled_at, host.clone());
 
     host.push(KeyValue::new("db.system.name", "postgresql"));
     if let Ok(server) = server {

@@ -42,6 +42,10 @@ pub(super) async fn noted<T>(
 
 /// Notes a query that has just ended, if a journal is being kept.
 pub(super) fn note(summary: &'static str, began: Instant, error: Option<ReadError>) {
-    let query = Query { summary, began, ended: Instant::now(), error };
-    let _ = JOURNAL.try_with(|journal| journal.borrow_mut().push(query));
+    add([Query { summary, began, ended: Instant::now(), error }]);
+}
+
+/// Adds these to the journal, if one is being kept.
+pub(super) fn add(queries: impl IntoIterator<Item = Query>) {
+    let _ = JOURNAL.try_with(|journal| journal.borrow_mut().extend(queries));
 }

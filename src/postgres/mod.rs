@@ -20,7 +20,8 @@ pub use connect::{
 };
 pub use journal::Query;
 pub use poll::{
-    Database, HostAccess, HostReport, LOGIN_INTERVAL, Observer, Position, Positions, PostgresHost, Probe, read_history,
+    Database, HostAccess, HostReport, LOGIN_INTERVAL, Observer, Position, Positions, PostgresHost, Probe, SharedStates,
+    read_history,
 };
 pub use primary::{NoPrimary, NotPrimary};
 pub use query_only::{Primary, QueryOnly};

@@ -1,6 +1,6 @@
 //! The observer and monitor, when the database is down, slow, locked or busy.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::lab::{Flow, Gate, Proxy, Running, Shop, readygate, statement_in};
 
@@ -115,6 +115,20 @@ fn no_caller_causes_a_catalog_read() {
         gate.run("explain").succeeded();
     }
     assert_eq!(readings(), before);
+}
+
+#[test]
+fn a_password_is_seen_to_expire_although_no_transaction_ends() {
+    let shop = Shop::new();
+    shop.server.set("autovacuum", "off");
+    shop.server.sql("ALTER ROLE shop_app VALID UNTIL '2999-01-01'");
+    let gate = shop.serve("");
+    gate.assert_never_closes_within(Duration::from_secs(1));
+    // No digest shows this change, since the password is valid both before and after.
+    shop.server.sql("SELECT format('ALTER ROLE shop_app VALID UNTIL %L', now() + '3 s') \\gexec");
+    let changed = Instant::now();
+    gate.wait_for_kind("role_cannot_log_in");
+    assert!(changed.elapsed() < Duration::from_secs(20), "only the full reading found it");
 }
 
 #[test]

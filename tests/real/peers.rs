@@ -234,3 +234,44 @@ fn a_name_that_has_moved_to_a_server_which_refuses_the_login_closes_the_gate() {
     move_the_name(&shop);
     assert_eq!(code_of(&gate.wait_for_kind("password_refused")), "unavailable");
 }
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn two_databases_at_one_pooler_never_take_the_state_of_each_others_server() {
+    let shop = Shop::new();
+    let other = shop.server.standby("other");
+    other.promote();
+    let pooler = PgBouncer::before(&shop.server, "");
+    pooler.change("[databases]\n", &format!("[databases]\nforked = host=127.0.0.1 port={} dbname=shop\n", other.port));
+    let table = |(name, database): (&str, &str)| {
+        let url = format!("postgresql://shop_auditor@{}/{database}", pooler.address);
+        format!("[[target]]\nname = '{name}'\ndatabase_url = '{url}'\ncontracts = ['shop.toml']\n")
+    };
+    let config = shop.server.path("targets.toml");
+    fs::write(&config, [("first", "shop"), ("second", "forked")].map(table).concat()).unwrap();
+    let gate = Gate::serve("shop@2", &format!("--config {}", config.display()));
+    let polls =
+        || gate.metric(&format!(r#"observation_duration_seconds_count{{target="second",host="{}"}}"#, pooler.address));
+    let check = |target| gate.run(&format!("check --json --contract shop@2 --target {target}"));
+    eventually("both are ready", || ["first", "second"].map(|target| check(target).code()) == ["ready"; 2]);
+    let before = polls();
+    eventually("each has polled many times", || polls() > before + 15.0);
+    for (target, timeline) in [("first", 1), ("second", 2)] {
+        let verdict = check(target).json();
+        assert!(verdict["epoch"]["timeline"] == timeline && verdict["closings"] == 0, "{verdict}");
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn many_expressions_are_printed_on_two_sessions_which_a_pool_of_one_can_serve() {
+    let columns = Vec::from_iter((0..600).map(|number| format!("c{number} int DEFAULT {number}")));
+    let shop = Shop::on(Postgres::new(), &format!("CREATE TABLE shop.wide ({})", columns.join(", ")));
+    let captured = shop.contract_text();
+    assert!((0..600).all(|number| captured.contains(&format!("default = \"{number}\""))));
+    shop.server.sql("ALTER TABLE shop.wide ALTER c0 SET DEFAULT -1, ALTER c599 SET DEFAULT -2");
+    let pgbouncer = PgBouncer::before(&shop.server, "");
+    let url = format!("postgresql://shop_auditor@{}/shop", pgbouncer.address);
+    let check = Finished::of(readygate(&format!("check --json --database-url {url} --contract {}", shop.contract)));
+    assert_eq!(check.findings(), ["c0", "c599"].map(|name| format!("object_changed column shop.wide.{name}")));
+}

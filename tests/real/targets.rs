@@ -9,7 +9,10 @@ use std::{
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::lab::{Finished, Fleet, Gate, Postgres, Proxy, Running, Shop, code_of, eventually, is_unset, readygate};
+use crate::lab::{
+    Finished, Fleet, Gate, PATIENCE, Postgres, Proxy, Running, Shop, code_of, eventually, is_unset, readygate,
+    statement_in,
+};
 
 const BREAKAGE: &str = "ALTER TABLE shop.customers RENAME email TO address";
 
@@ -299,6 +302,56 @@ fn many_targets_on_one_host_hold_about_one_session_each_and_still_close_promptly
     let later = last.json_until(|reply| micros(reply, "beganMicros") > micros(reply, "requestMicros") + a_lease);
     assert!(is_unset(&later["verdict"], "Verdict.closings"), "{later}");
     company.shop.server.wait_for(sessions);
+}
+
+#[test]
+fn a_host_is_asked_for_its_own_state_once_for_many_databases_but_for_one_that_may_not_ask() {
+    let names: Vec<String> = (0..12).map(|number| format!("tenant_{number}")).collect();
+    let company = Company::with(&Vec::from_iter(names.iter().map(String::as_str)));
+    company.sql("tenant_0", "REVOKE EXECUTE ON FUNCTION pg_walfile_name FROM PUBLIC");
+    company.shop.server.set("log_statement", "all");
+    let gate = company.serve(&Vec::from_iter(names.iter().map(|name| company.target(name, ""))), "--lease 1s");
+    names.iter().for_each(|name| wait_for(&gate, name, "ready"));
+    let counts = || {
+        let log = company.shop.server.log();
+        [statement_in("poll/sql/server.sql"), "pg_walfile_name("].map(|statement| log.matches(statement).count())
+    };
+    // Polls that overlap each ask for themselves, as many do on a machine that is busy with other tests.
+    eventually("most polls have taken the timeline from another", || {
+        let before = counts();
+        eventually("each has polled a few times", || counts()[0] > before[0] + 50);
+        let after = counts();
+        (after[1] - before[1]) * 2 < after[0] - before[0]
+    });
+    for name in &names {
+        let reply = stream(&gate, name).json_until(|reply| reply["verdict"]["ready"] == true);
+        let is_unknown = is_unset(&reply["verdict"]["epoch"], "Epoch.timeline");
+        assert_eq!(is_unknown, name == "tenant_0", "{name}");
+    }
+}
+
+#[test]
+fn on_a_crowded_host_a_closing_does_not_wait_for_the_second_reading() {
+    let names = ["a", "b", "c", "d"];
+    let company = Company::with(&names);
+    let (server, reading) = (&company.shop.server, statement_in("catalog/relations/read.sql"));
+    server.set("log_statement", "all");
+    let proxy = Proxy::to(&server.address());
+    let tables = names.map(|name| company.target(name, "").replace(&server.address(), &proxy.address));
+    let gate = company.serve(&tables, "--lease 30s");
+    eventually("each has confirmed its first reading", || server.log().matches(reading).count() >= 2 * names.len());
+    // A change during a confirmation would have that read again.
+    let polls = server.log().matches(statement_in("poll/sql/server.sql")).count();
+    eventually("each has polled since", || {
+        server.log().matches(statement_in("poll/sql/server.sql")).count() > polls + 8
+    });
+
+    let second_reading = proxy.tripwire(reading, 1);
+    company.sql("a", BREAKAGE);
+    assert!(second_reading.is_reached_within(PATIENCE));
+    let held = Instant::now();
+    wait_for(&gate, "a", "schema_contract_invalid");
+    assert!(held.elapsed() < Duration::from_secs(5), "it closed only when the second reading had timed out");
 }
 
 #[test]

@@ -209,6 +209,10 @@ impl HostAccess for SimulatedHost {
         false
     }
 
+    async fn may_log_in(_: &CancellationToken) -> bool {
+        false
+    }
+
     async fn probe(&mut self, session: &CancellationToken, scope: &Scope) -> Result<Probe, ReadError> {
         let has_ended = session.is_cancelled();
         let (sent, truth) = self.ask().await?;
@@ -226,8 +230,8 @@ impl HostAccess for SimulatedHost {
             synchronous_standby_names: if truth.lacks_synchronous_standby { "absent" } else { "" }.to_owned(),
             ..Server::default()
         };
-        let moment =
-            Moment { transactions: String::new(), origin: Origin { server_started: truth.started, database: 1 } };
+        let origin = Origin { server_started: truth.started, database: 1 };
+        let moment = Moment { transactions: String::new(), origin, time: std::time::UNIX_EPOCH };
         let database = is_audited.then(|| Database {
             moment,
             ledgers: Ledgers::default(),
@@ -240,7 +244,7 @@ impl HostAccess for SimulatedHost {
             replayed: Some(world.position_at(truth.paused_at.unwrap_or(sent))),
             ..Positions::default()
         };
-        Ok(Probe { server, settings: BTreeMap::new(), positions, database })
+        Ok(Probe { server, settings: BTreeMap::new(), positions, host_read_at: sent, database })
     }
 
     async fn catalog(

@@ -3,14 +3,13 @@
 use std::{collections::BTreeSet, mem, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use tokio::time::{Instant, sleep};
-use tokio_postgres::Client;
+use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{moment::Moment, plan::Depth, reader::read, reading::Reading};
+use super::{apart::apart, deparse::Printing, moment::Moment, plan::Depth, reader::read, reading::Reading};
 use crate::{
     model::{Catalog, ReadError, ReadErrorKind, verdict::Epoch},
-    postgres::connect::{Address, Pool, Session},
+    postgres::connect::{Address, Connection, Pool, Session},
 };
 
 /// Names and texts come from per-backend caches, which can lag a commit, so they are read again after this delay.
@@ -33,7 +32,13 @@ pub(in crate::postgres) struct CatalogCache {
     reading: Option<Reading>,
     /// The recheck that runs in the background, which no verdict waits on.
     running: Option<(Recheck, AbortOnDropHandle<Outcome>)>,
+    /// When a reading last found anything changed.
+    changed_at: Instant,
     confirm_allowed_at: Instant,
+    /// Whether the last poll had news, and so made no recheck on the probe's session.
+    has_put_off_recheck: bool,
+    /// Whether the last poll found that no transaction had ended.
+    was_quiet: bool,
     /// When the last recheck of everything ended, and how long it took.
     last_full: (Instant, Duration),
     has_rechecked: bool,
@@ -54,18 +59,22 @@ pub struct Thrift {
 struct Recheck {
     depth: Depth,
     start: Reading,
+    changed_at: Instant,
 }
 
 /// What a recheck found, and how long it took.
 type Outcome = (Result<Reading, ReadError>, Duration);
 
 impl Recheck {
-    async fn run(&self, client: &Client, is_urgent: bool) -> Outcome {
+    async fn run(self, client: Connection, printing: Printing<'static>) -> Outcome {
         if self.start.awaits_confirmation() {
-            sleep(CONFIRM_DELAY).await;
+            sleep_until(self.changed_at + CONFIRM_DELAY).await;
         }
         let began = Instant::now();
-        (read(client, &self.start.fingerprint.schemas, Some(&self.start), self.depth, is_urgent).await, began.elapsed())
+        let Self { depth, start, .. } = self;
+        let found =
+            apart(async move { read(&client, &start.fingerprint.schemas, Some(&start), depth, printing).await });
+        (found.await, began.elapsed())
     }
 }
 
@@ -97,7 +106,10 @@ impl CatalogCache {
             pool: Pool::new(address),
             reading: None,
             running: None,
+            changed_at: now,
             confirm_allowed_at: now,
+            has_put_off_recheck: false,
+            was_quiet: false,
             last_full: (now, Duration::ZERO),
             has_rechecked: false,
             work: Work::default(),
@@ -110,19 +122,32 @@ impl CatalogCache {
         &mut self,
         schemas: &BTreeSet<String>,
         moment: &Moment,
-        session: &Session,
+        session: &Arc<Session>,
         thrift: Thrift,
     ) -> Result<Seen, ReadError> {
         self.finish_recheck();
-        let seen = match self.reading.as_ref().filter(|reading| reading.is_current(schemas, moment)) {
+        let is_current = self.reading.as_ref().is_some_and(|reading| reading.is_current(schemas, moment));
+        // A digest saves work when nothing has changed, and delays the news when something has. After a quiet poll
+        // there is room in the budget, unless other targets share it.
+        let was_quiet = mem::replace(&mut self.was_quiet, is_current);
+        if let Some(reading) = self.reading.as_mut().filter(|_| was_quiet && !is_current && thrift.targets == 1) {
+            reading.fingerprint.skip_next_digest();
+        }
+        let seen = match self.reading.as_ref().filter(|_| is_current) {
             Some(current) => Seen { catalog: current.catalog.clone(), is_new: false },
             None => self.read(schemas, moment, session, thrift).await?,
         };
-        if let Some(recheck) = self.due_recheck(thrift) {
-            if self.can_use_pool(thrift) {
+        // On the probe's session a recheck holds up the report, so news goes first, unless every poll has some.
+        // The first recheck is of everything, and stays in the poll that a crowded host's targets take turns to make.
+        let can_use_pool = self.can_use_pool(thrift);
+        self.has_put_off_recheck = seen.is_new && !can_use_pool && self.has_rechecked && !self.has_put_off_recheck;
+        if !self.has_put_off_recheck
+            && let Some(recheck) = self.due_recheck(thrift)
+        {
+            if can_use_pool {
                 self.start_recheck(recheck);
             } else {
-                let outcome = Box::pin(recheck.run(session, true)).await;
+                let outcome = recheck.clone().run(Connection::Session(session.clone()), Printing::Urgent).await;
                 self.conclude(&recheck, outcome);
             }
         }
@@ -149,7 +174,7 @@ impl CatalogCache {
         &mut self,
         schemas: &BTreeSet<String>,
         moment: &Moment,
-        session: &Session,
+        session: &Arc<Session>,
         thrift: Thrift,
     ) -> Result<Seen, ReadError> {
         use ReadErrorKind::{ConnectionLost, HostSilent, PoolSwitched, PooledConnectionLost};
@@ -165,10 +190,14 @@ impl CatalogCache {
                 self.abandon_connections();
             }
         }
-        let client: &Client = pooled.as_ref().map_or(session, |pooled| pooled);
+        let client = pooled.unwrap_or_else(|| Connection::Session(session.clone()));
         let (earlier, began) = (self.reading.as_ref(), Instant::now());
-        // A first reading has no lease to put at risk.
-        let read = match Box::pin(read(client, schemas, earlier, Depth::Unread, earlier.is_some())).await {
+        let read = if earlier.is_some() {
+            Box::pin(read(&client, schemas, earlier, Depth::Unread, Printing::Urgent)).await
+        } else {
+            apart(first_reading(client, session.clone(), schemas.clone())).await
+        };
+        let read = match read {
             Ok(reading) if reading.fingerprint.moment.origin != moment.origin => Err(PoolSwitched.into()),
             Err(error) if error.kind == ConnectionLost => Err(PooledConnectionLost.into()),
             read => read,
@@ -185,12 +214,15 @@ impl CatalogCache {
             }
         };
         let is_new = earlier.is_none_or(|earlier| !Arc::ptr_eq(&earlier.catalog, &reading.catalog));
-        if let Some(earlier) = earlier {
-            if is_new || reading.changes != earlier.changes {
-                self.work.reading += began.elapsed();
-            } else {
-                self.work.checking += reading.fingerprint.cost;
+        match earlier {
+            Some(earlier) if !is_new && reading.changes == earlier.changes => {
+                self.work.checking += reading.fingerprint.cost
             }
+            Some(_) => {
+                self.work.reading += began.elapsed();
+                self.changed_at = Instant::now();
+            }
+            None => self.changed_at = Instant::now(),
         }
         Ok(Seen { catalog: self.reading.insert(reading).catalog.clone(), is_new })
     }
@@ -211,14 +243,14 @@ impl CatalogCache {
         };
         let start = reading.clone();
         reading.has_new_names = false;
-        Some(Recheck { depth, start })
+        Some(Recheck { depth, start, changed_at: self.changed_at })
     }
 
     fn start_recheck(&mut self, recheck: Recheck) {
         let (pool, copy) = (self.pool.clone(), recheck.clone());
         let task = tokio::spawn(async move {
             match pool.get().await {
-                Ok(client) => copy.run(&client, false).await,
+                Ok(client) => copy.run(client, Printing::Unhurried).await,
                 Err(error) => (Err(error), Duration::ZERO),
             }
         });
@@ -234,7 +266,7 @@ impl CatalogCache {
         self.conclude(&recheck, outcome);
     }
 
-    fn conclude(&mut self, Recheck { depth, start }: &Recheck, (found, cost): Outcome) {
+    fn conclude(&mut self, Recheck { depth, start, .. }: &Recheck, (found, cost): Outcome) {
         let Some(reading) = &mut self.reading else { return };
         match found {
             Ok(found) => self.work.missed_change |= reading.hold_to(start, &found),
@@ -252,4 +284,17 @@ impl CatalogCache {
             self.confirm_allowed_at = now + CONFIRM_REST.max(cost * CONFIRM_SHARE);
         }
     }
+}
+
+/// It has no lease to put at risk, and the probe's session has nothing to do until it ends.
+async fn first_reading(
+    client: Connection,
+    session: Arc<Session>,
+    schemas: BTreeSet<String>,
+) -> Result<Reading, ReadError> {
+    let printing = match client {
+        Connection::Pooled(_) => Printing::HelpedBy(&session),
+        Connection::Session(_) => Printing::Unhurried,
+    };
+    read(&client, &schemas, None, Depth::Unread, printing).await
 }

@@ -1,7 +1,11 @@
 //! Has PostgreSQL print expressions. This is the only step of a reading that locks a user's table.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    collections::{BTreeSet, HashSet},
+    time::Duration,
+};
 
+use itertools::Itertools;
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 use tokio_postgres::{Client, Row};
@@ -29,17 +33,40 @@ const MOST_EXPRESSIONS: usize = 500;
 /// The most relations that one transaction keeps locked, unless a single query has more. The lock table is shared by
 /// all sessions, and by default has room for this many for each.
 const MOST_LOCKS: usize = 64;
+/// How long a reading that leases wait on may spend printing.
+const URGENT_TIME: Duration = Duration::from_secs(1);
+
+/// How a reading goes about printing.
+#[derive(Clone, Copy)]
+pub(super) enum Printing<'a> {
+    /// Leases wait on it, so what there is no time for is left to the recheck.
+    Urgent,
+    /// It takes as long as it takes.
+    Unhurried,
+    /// The same, and this other session to the database has nothing else to do.
+    HelpedBy(&'a Client),
+}
+
+/// What came of printing some expressions on one connection.
+#[derive(Default)]
+struct Printed<'a, 'b> {
+    texts: Vec<(TextKey, Text)>,
+    obstacle: Option<ReadError>,
+    /// Those that there was no time for.
+    left: &'a [DueText<'b>],
+}
 
 impl Texts {
     /// Prints the draft's expressions that are not known yet. Those of the slices `to_reprint` are printed again, unless
-    /// a lock is in the way. What is left at the deadline is left to the recheck.
+    /// a lock is in the way.
     pub(super) async fn complete(
         &mut self,
         client: &Client,
         draft: &Draft,
         to_reprint: &BTreeSet<SliceNumber>,
-        deadline: Option<Instant>,
+        printing: Printing<'_>,
     ) -> Result<(), ReadError> {
+        let deadline = matches!(printing, Printing::Urgent).then(|| Instant::now() + URGENT_TIME);
         let is_due = |it: &DueText| {
             to_reprint.contains(&it.outline.slice)
                 || self.known.get(&it.expression.key).is_none_or(|text| text.columns != it.expression.columns)
@@ -52,8 +79,15 @@ impl Texts {
         self.waited_for.retain(|lock| locks.contains(lock));
         let locked: HashSet<Oid> = locks.iter().map(|(relation, _)| *relation).collect();
         // The two are kept apart, so that a lock on one table holds up the texts of no other.
-        let (mut blocked, free): (Vec<DueText>, Vec<DueText>) =
+        let (mut blocked, mut free): (Vec<DueText>, Vec<DueText>) =
             due.into_iter().partition(|it| it.relations().any(|relation| locked.contains(&relation)));
+        if let Printing::HelpedBy(helper) = printing
+            && free.len() > MOST_EXPRESSIONS
+        {
+            // Behind a pooler the two may share one backend, where a slow query's text would have the other time out.
+            let simple = free.extract_if(.., |it| !it.expression.is_query()).collect();
+            self.print_on_both([client, helper], simple).await?;
+        }
         self.print(client, free, deadline).await?;
 
         // These are tried too, since the lock may be brief, and not every kind of expression needs it.
@@ -73,43 +107,36 @@ impl Texts {
     async fn print(
         &mut self,
         client: &Client,
-        mut wanted: Vec<DueText<'_>>,
+        wanted: Vec<DueText<'_>>,
         deadline: Option<Instant>,
     ) -> Result<(), ReadError> {
-        let mut seen = HashSet::new();
-        wanted.retain(|it| seen.insert(it.expression.key));
+        let mut wanted = distinct(wanted);
         // Views come last, since they are the slow ones, and only the builds that know one wait for it.
         wanted.sort_by_key(|it| (self.can_wait(it), it.outline.entry.kind == ObjectKind::View));
-        let mut rest = &wanted[..];
-        while !rest.is_empty() {
-            let batch = first_batch(rest);
-            let done = match read_only(client, CATALOG, deparse(client, batch)).await {
-                Ok(texts) => {
-                    let done = texts.len();
-                    for (key, text) in texts.into_iter().flatten() {
-                        self.printed.insert(key);
-                        self.known.insert(key, text);
-                    }
-                    done
-                }
-                Err(error) if matches!(error.kind, ReadErrorKind::LockHeld | ReadErrorKind::CatalogChanging) => {
-                    self.obstacle = Some(error);
-                    batch.len()
-                }
-                Err(error) => return Err(error),
-            };
-            rest = &rest[done..];
-            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                break;
-            }
-        }
-        for left in rest {
+        self.keep(print_in_batches(client, &wanted, deadline).await?);
+        Ok(())
+    }
+
+    async fn print_on_both(&mut self, [one, other]: [&Client; 2], wanted: Vec<DueText<'_>>) -> Result<(), ReadError> {
+        let wanted = distinct(wanted);
+        let (first, second) = wanted.split_at(wanted.len() / 2);
+        // Both run to their ends, so that neither session is left inside a transaction.
+        let (first, second) = tokio::join!(print_in_batches(one, first, None), print_in_batches(other, second, None));
+        self.keep(first?);
+        self.keep(second?);
+        Ok(())
+    }
+
+    fn keep(&mut self, Printed { texts, obstacle, left }: Printed) {
+        self.printed.extend(texts.iter().map(|(key, _)| *key));
+        self.known.extend(texts);
+        self.obstacle = obstacle.or(self.obstacle.take());
+        for left in left {
             if !self.can_wait(left) {
                 self.known.remove(&left.expression.key);
                 self.obstacle = Some(ReadErrorKind::StillPrinting.into());
             }
         }
-        Ok(())
     }
 
     /// Whether an earlier text will do until the second reading. Its key covers the expression and all that it names,
@@ -117,6 +144,39 @@ impl Texts {
     fn can_wait(&self, due: &DueText) -> bool {
         self.known.contains_key(&due.expression.key) && !self.unsettled.contains(&due.expression.key)
     }
+}
+
+/// One expression for each text.
+fn distinct(wanted: Vec<DueText<'_>>) -> Vec<DueText<'_>> {
+    wanted.into_iter().unique_by(|it| it.expression.key).collect()
+}
+
+async fn print_in_batches<'a, 'b>(
+    client: &Client,
+    wanted: &'a [DueText<'b>],
+    deadline: Option<Instant>,
+) -> Result<Printed<'a, 'b>, ReadError> {
+    let mut printed = Printed { left: wanted, ..Printed::default() };
+    while !printed.left.is_empty() {
+        let batch = first_batch(printed.left);
+        let done = match read_only(client, CATALOG, deparse(client, batch)).await {
+            Ok(texts) => {
+                let done = texts.len();
+                printed.texts.extend(texts.into_iter().flatten());
+                done
+            }
+            Err(error) if matches!(error.kind, ReadErrorKind::LockHeld | ReadErrorKind::CatalogChanging) => {
+                printed.obstacle = Some(error);
+                batch.len()
+            }
+            Err(error) => return Err(error),
+        };
+        printed.left = &printed.left[done..];
+        if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            break;
+        }
+    }
+    Ok(printed)
 }
 
 /// The first of the expressions, as many as one transaction may print.

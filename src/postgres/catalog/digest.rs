@@ -29,6 +29,9 @@ impl Digest {
     /// That after a digest which spared nothing, as where temporary tables come and go all the time.
     pub(super) const USELESS: Self = Self::Paused(PAUSE);
 
+    /// That before a fingerprint which is to go without.
+    pub(super) const SKIPPED_ONCE: Self = Self::Paused(1);
+
     /// The one that follows this, where so many relations are watched.
     pub(super) async fn next(&self, client: &Client, relations: usize) -> Result<Self, ReadError> {
         if let Self::Paused(left @ 1..) = self {

@@ -11,8 +11,9 @@ use tokio_postgres::Client;
 use super::{
     columns::Columns,
     constraints::{self, Constraint},
-    fingerprint::{OBJECTS, SliceNumber, Version},
-    grants, indexes,
+    fingerprint::{OBJECTS, Present, SliceNumber, Version},
+    grants,
+    indexes::{self, Index},
     mentions::{Mention, Names, dependencies},
     objects,
     outline::{DueText, Outline},
@@ -36,41 +37,65 @@ pub(super) struct Draft {
     names: Names,
 }
 
+/// The rows of the relations' parts, before they are made into facts.
+#[derive(Default)]
+pub(super) struct Parts {
+    columns: Columns,
+    indexes: Vec<Index>,
+    constraints: Vec<Constraint>,
+    grants: Vec<Secured>,
+}
+
 impl Draft {
+    /// It is not whole until it has been [completed](Self::complete) with the parts.
     pub(super) async fn read(
         client: &Client,
         schemas: &BTreeSet<String>,
+        present: Present,
         versions: BTreeMap<SliceNumber, Version>,
-    ) -> Result<Self, ReadError> {
+    ) -> Result<(Self, Parts), ReadError> {
         let placed = versions.iter().flat_map(|(number, version)| version.relations.iter().map(|oid| (*oid, *number)));
         let mut draft = Self { slice_of: placed.collect(), versions, ..Self::default() };
         if draft.versions.is_empty() {
-            return Ok(draft);
+            return Ok((draft, Parts::default()));
         }
         let schemas: Vec<String> = schemas.iter().cloned().collect();
-        draft.read_objects(client, &schemas).await?;
-        let columns = draft.read_parts(client, &schemas).await?;
-
-        let sources: Vec<_> = draft.outlines.iter().flat_map(Outline::sources).collect();
-        let mut found = dependencies(client, &sources).await?.into_iter();
-        draft.outlines.iter_mut().for_each(|outline| outline.note_dependencies(&mut found));
-        let mentions: Vec<_> = draft.mentions().collect();
-        draft.names.learn(client, mentions).await?;
-        draft.outlines.iter_mut().for_each(|outline| outline.complete_keys(&columns, &draft.names));
-        Ok(draft)
+        draft.read_objects(client, &schemas, present).await?;
+        let parts = draft.read_parts(client, &schemas).await?;
+        Ok((draft, parts))
     }
 
-    async fn read_objects(&mut self, client: &Client, schemas: &Vec<String>) -> Result<(), ReadError> {
+    /// Adds the parts, and reads what everything refers to.
+    pub(super) async fn complete(&mut self, client: &Client, parts: Parts) -> Result<(), ReadError> {
+        if self.versions.is_empty() {
+            return Ok(());
+        }
+        let columns = self.add_parts(parts);
+        let sources: Vec<_> = self.outlines.iter().flat_map(Outline::sources).collect();
+        let mut found = dependencies(client, &sources).await?.into_iter();
+        self.outlines.iter_mut().for_each(|outline| outline.note_dependencies(&mut found));
+        let mentions: Vec<_> = self.mentions().collect();
+        self.names.learn(client, mentions).await?;
+        self.outlines.iter_mut().for_each(|outline| outline.complete_keys(&columns, &self.names));
+        Ok(())
+    }
+
+    async fn read_objects(
+        &mut self,
+        client: &Client,
+        schemas: &Vec<String>,
+        present: Present,
+    ) -> Result<(), ReadError> {
         let sliced = self.slice_of.keys().copied().collect();
         let (relations, partitions, others) = tokio::join!(
             biased;
             relations::read(client, schemas, &sliced),
-            partitions::read(client, schemas, &sliced),
+            OptionFuture::from(present.partitions.then(|| partitions::read(client, schemas, &sliced))),
             OptionFuture::from(self.versions.contains_key(&OBJECTS).then(|| objects::read(client, schemas))),
         );
 
         let mut places = HashMap::new();
-        for row in relations?.into_iter().chain(partitions?).chain(others.transpose()?.into_iter().flatten()) {
+        for row in [Some(relations?), partitions.transpose()?, others.transpose()?].into_iter().flatten().flatten() {
             let at =
                 *places.entry((row.kind, row.name.clone(), row.partition_name.clone())).or_insert(self.outlines.len());
             if at == self.outlines.len() {
@@ -85,7 +110,7 @@ impl Draft {
     }
 
     /// Columns, indexes, constraints and grants. They are most of a catalog, so each has a lean query of its own.
-    async fn read_parts(&mut self, client: &Client, schemas: &Vec<String>) -> Result<Columns, ReadError> {
+    async fn read_parts(&mut self, client: &Client, schemas: &Vec<String>) -> Result<Parts, ReadError> {
         let relations_but = |kind| {
             let relations = self.by_relation.iter().filter(|(_, at)| self.outlines[**at].entry.kind != kind);
             relations.map(|(relation, _)| *relation).collect()
@@ -99,9 +124,13 @@ impl Draft {
             constraints::read(client, schemas, &relations),
             grants::of_relations(client, schemas, &with_partitions),
         )?;
-        let listed = || constraints.iter().filter(|constraint| constraint.is_listed());
-        self.names.learn(client, listed().flat_map(Constraint::mentions).copied().collect()).await?;
+        let listed = constraints.iter().filter(|constraint| constraint.is_listed());
+        self.names.learn(client, listed.flat_map(Constraint::mentions).copied().collect()).await?;
+        Ok(Parts { columns, indexes, constraints, grants })
+    }
 
+    /// Gives the columns back, since the keys of expressions rest on their names.
+    fn add_parts(&mut self, Parts { columns, indexes, constraints, grants }: Parts) -> Columns {
         let unvalidated: HashSet<(Oid, i16)> =
             constraints.iter().filter_map(Constraint::unvalidated_not_null).collect();
         let invalid: HashSet<Oid> = indexes.iter().filter(|index| !index.valid).map(|index| index.oid).collect();
@@ -112,7 +141,7 @@ impl Draft {
         let facts = columns
             .facts(|relation, number| unvalidated.contains(&(relation, number)))
             .chain(indexes::facts(&indexes, &columns, &constraints.iter().filter_map(Constraint::own_index).collect()))
-            .chain(listed().map(constraint_fact));
+            .chain(constraints.iter().filter(|constraint| constraint.is_listed()).map(constraint_fact));
         for (relation, fact) in facts {
             if let Some(at) = self.by_relation.get(&relation) {
                 self.outlines[*at].facts.push(fact);
@@ -125,7 +154,7 @@ impl Draft {
                 self.grants.push((*slice, grant));
             }
         }
-        Ok(columns)
+        columns
     }
 
     /// All that it names.

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     sync::{Arc, LazyLock},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use tokio_postgres::{Client, Error, Row};
@@ -40,6 +40,8 @@ static FINGERPRINT: LazyLock<String> = LazyLock::new(|| {
     format!("{start}version (part, key, digest) AS (({versions}))\n{}", include_str!("sql/fingerprint.sql"))
 });
 const SINCE_BEGIN: &str = "SELECT extract(epoch FROM clock_timestamp() - now())::float8";
+const NEXT_EXPIRY: &str =
+    "SELECT min(rolvaliduntil) FROM pg_roles WHERE rolvaliduntil >= now() AND isfinite(rolvaliduntil)";
 
 pub(super) type SliceNumber = i32;
 
@@ -51,6 +53,8 @@ pub(super) const OBJECTS: SliceNumber = -1;
 pub(super) struct Fingerprint {
     pub(super) schemas: Arc<BTreeSet<String>>,
     pub(super) moment: Moment,
+    /// When the next password expires, which changes a role with no transaction at all.
+    next_expiry: Option<SystemTime>,
     /// How long PostgreSQL worked on it, by its own clock.
     pub(super) cost: Duration,
     /// While this stays the same, so does all the rest.
@@ -64,6 +68,20 @@ pub(super) struct Fingerprint {
     pub(super) named: WatchedObjects,
     /// What the rights were read from, other than the slices.
     pub(super) secured: WatchedObjects,
+    pub(super) present: Present,
+}
+
+/// Which of the kinds of object that most schemas lack are there. The query for one takes milliseconds to plan.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Present {
+    pub(super) partitions: bool,
+    pub(super) publications: bool,
+    pub(super) namesakes: bool,
+}
+
+impl Present {
+    /// What must be assumed without a fingerprint.
+    pub(super) const ALL: Self = Self { partitions: true, publications: true, namesakes: true };
 }
 
 /// The state of one part.
@@ -84,14 +102,15 @@ impl Fingerprint {
             let Some(Self { digest, slices, .. }) = earlier else { return Ok(Digest::FIRST) };
             digest.next(client, slices.values().map(|version| version.relations.len()).sum()).await
         };
-        let (moment, digest, cost) = tokio::try_join!(biased; Moment::now(client), digest, since_begin(client))?;
+        let (moment, next_expiry, digest, cost) =
+            tokio::try_join!(biased; Moment::now(client), next_expiry(client), digest, since_begin(client))?;
         if let Some(earlier) = earlier
             && digest.is_taken()
             && (&earlier.digest, earlier.moment.origin, &*earlier.schemas) == (&digest, moment.origin, schemas)
         {
-            return Ok(Self { moment, cost, ..earlier.clone() });
+            return Ok(Self { moment, next_expiry, cost, ..earlier.clone() });
         }
-        let mut taken = Self::take_parts(client, schemas, earlier, moment, digest).await?;
+        let mut taken = Self::take_parts(client, schemas, earlier, moment, next_expiry, digest).await?;
         if earlier.is_some_and(|earlier| earlier.digest.is_taken() && !Movement::between(earlier, &taken).any) {
             taken.digest = Digest::USELESS;
         }
@@ -103,14 +122,28 @@ impl Fingerprint {
         schemas: &BTreeSet<String>,
         earlier: Option<&Self>,
         moment: Moment,
+        next_expiry: Option<SystemTime>,
         digest: Digest,
     ) -> Result<Self, ReadError> {
         // Other schemas have other members, even if they were made in the same transaction.
         let objects = Version { relations: Vec::new(), digests: schemas.iter().cloned().collect() };
         let mut slices = BTreeMap::from([(OBJECTS, objects)]);
         let (mut foundation, mut surroundings) = (Version::default(), Version::default());
+        let mut present = Present::default();
         let add = |row: &Row| -> Result<(), Error> {
             let version = match row.try_get(0)? {
+                "has_partitions" => {
+                    present.partitions = true;
+                    return Ok(());
+                }
+                "has_publications" => {
+                    present.publications = true;
+                    return Ok(());
+                }
+                "namesakes" => {
+                    present.namesakes = true;
+                    &mut surroundings
+                }
                 "foundation" => &mut foundation,
                 "surroundings" => &mut surroundings,
                 "objects" => slices.entry(OBJECTS).or_default(),
@@ -139,13 +172,40 @@ impl Fingerprint {
             version.digests.sort_unstable();
         }
         let (schemas, slices) = (schemas.clone().into(), slices.into());
-        Ok(Self { schemas, moment, cost, digest, slices, foundation, surroundings, named, secured })
+        Ok(Self {
+            schemas,
+            moment,
+            next_expiry,
+            cost,
+            digest,
+            slices,
+            foundation,
+            surroundings,
+            named,
+            secured,
+            present,
+        })
+    }
+
+    /// Has the next fingerprint taken at once, with no digest first.
+    pub(super) fn skip_next_digest(&mut self) {
+        self.digest = Digest::SKIPPED_ONCE;
+    }
+
+    /// Whether nothing can have changed between its own moment and this one.
+    pub(super) fn holds_at(&self, Moment { transactions, origin, time }: &Moment) -> bool {
+        (transactions, origin) == (&self.moment.transactions, &self.moment.origin)
+            && self.next_expiry.is_none_or(|expiry| *time <= expiry)
     }
 
     /// The relations of every slice.
     pub(super) fn relations(&self) -> HashSet<Oid> {
         self.slices.values().flat_map(|version| &version.relations).copied().collect()
     }
+}
+
+async fn next_expiry(client: &Client) -> Result<Option<SystemTime>, ReadError> {
+    Ok(rows(client, "SELECT expiry", NEXT_EXPIRY, &[], |row| row.try_get(0)).await?.pop().flatten())
 }
 
 /// How long the transaction has lasted, by PostgreSQL's clock.

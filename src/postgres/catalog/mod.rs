@@ -18,12 +18,14 @@ mod routes;
 mod usages;
 
 // The steps.
+mod apart;
 mod cache;
 mod deparse;
 mod digest;
 mod draft;
 mod fact;
 mod fingerprint;
+mod interned;
 mod mentions;
 mod moment;
 mod outline;

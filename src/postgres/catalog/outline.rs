@@ -8,6 +8,7 @@ use super::{
     columns::Columns,
     fact::{Expression, Fact},
     fingerprint::SliceNumber,
+    interned::interned,
     mentions::{Mention, Names, PG_AUTHID, PG_CLASS},
     row::ObjectRow,
     slice::{PartitionEntry, Slice, SliceEntry},
@@ -152,7 +153,7 @@ impl Outline {
             Some((name, partition)) => {
                 slice.partitions.push(PartitionEntry { schema: entry.schema, table: entry.name, name, partition });
             }
-            None => slice.entries.push(entry),
+            None => slice.entries.push(SliceEntry { object: interned(entry.object), ..entry }),
         }
     }
 }

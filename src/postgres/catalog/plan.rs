@@ -5,17 +5,16 @@ use std::{
     sync::Arc,
 };
 
-use tokio::time::Instant;
 use tokio_postgres::Client;
 
 use super::{
+    deparse::Printing,
     draft::Draft,
     fingerprint::{Fingerprint, Movement, SliceNumber},
     mentions::{Mention, Names, built_in_names},
     reading::{Reading, Slices, catalog},
     rights::Rights,
     slice::Slice,
-    watched::WatchedObjects,
 };
 use crate::model::{Oid, ReadError};
 
@@ -94,10 +93,12 @@ impl<'a> ReadingPlan<'a> {
         let stale = now.slices.iter().filter(|(number, _)| !self.kept.contains_key(number));
         let stale: BTreeMap<_, _> = stale.map(|(number, version)| (*number, version.clone())).collect();
         let same_rights = self.earlier.as_ref().filter(|(_, movement)| !movement.rights && !self.rereads_rights);
-        let (draft, rights) = tokio::try_join!(
+        let (mut draft, parts) = Draft::read(client, &now.schemas, now.present, stale).await?;
+        // The rights are asked for first, so that PostgreSQL has work while the parts are made into facts.
+        let (rights, ()) = tokio::try_join!(
             biased;
-            Draft::read(client, &now.schemas, stale),
-            Rights::read(client, &now.schemas, same_rights.map(|(earlier, _)| &earlier.rights)),
+            Rights::read(client, &now.schemas, now.present, same_rights.map(|(earlier, _)| &earlier.rights)),
+            draft.complete(client, parts),
         )?;
 
         let sliced = now.relations();
@@ -106,7 +107,7 @@ impl<'a> ReadingPlan<'a> {
         let named: Vec<Mention> = mentions.filter(is_outside).collect();
         let secured: Vec<Mention> = rights.objects().filter(is_outside).collect();
         (now.named, now.secured) =
-            tokio::try_join!(biased; WatchedObjects::around(client, named), WatchedObjects::around(client, secured))?;
+            tokio::try_join!(biased; now.named.around(client, named), now.secured.around(client, secured))?;
         Ok((draft, rights))
     }
 
@@ -135,14 +136,14 @@ impl<'a> ReadingPlan<'a> {
         fingerprint: Fingerprint,
         draft: Draft,
         rights: Rights,
-        deadline: Option<Instant>,
+        printing: Printing<'_>,
     ) -> Result<Reading, ReadError> {
         let Self { earlier, kept, to_reprint, built_in_names, .. } = self;
         let unsettled: BTreeSet<SliceNumber> =
             fingerprint.slices.keys().filter(|number| !kept.contains_key(number)).copied().collect();
         let mut unconfirmed = unsettled.clone();
         let mut texts = earlier.as_ref().map(|(earlier, _)| earlier.texts()).unwrap_or_default();
-        texts.complete(client, &draft, &to_reprint, deadline).await?;
+        texts.complete(client, &draft, &to_reprint, printing).await?;
 
         let (mut same_catalog, mut changes, mut has_new_names) = (None, 0, true);
         if let Some((earlier, movement)) = earlier {

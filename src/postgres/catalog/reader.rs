@@ -1,11 +1,11 @@
 //! Brings a reading up to date, and makes sure that it is not torn.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc};
 
-use tokio::time::Instant;
 use tokio_postgres::Client;
 
 use super::{
+    deparse::Printing,
     fingerprint::Fingerprint,
     moment::Moment,
     plan::{Depth, ReadingPlan},
@@ -21,28 +21,26 @@ use crate::{
 
 /// Readings that may disagree with the one before, until the observation counts as torn.
 const REREADS: usize = 2;
-/// How long a reading that leases wait on may spend printing.
-const PRINTING_TIME: Duration = Duration::from_secs(1);
 
-/// The catalog now. If it `is_urgent`, because leases wait on it, it prints only what there is time for.
+/// The catalog now.
 pub(super) async fn read(
     client: &Client,
     schemas: &BTreeSet<String>,
     earlier: Option<&Reading>,
     depth: Depth,
-    is_urgent: bool,
+    printing: Printing<'_>,
 ) -> Result<Reading, ReadError> {
-    let mut reading = Box::pin(refresh(client, schemas, earlier, depth, is_urgent)).await?;
+    let mut reading = Box::pin(refresh(client, schemas, earlier, depth, printing)).await?;
     if earlier.is_some_and(|earlier| Arc::ptr_eq(&earlier.catalog, &reading.catalog)) {
         return Ok(reading);
     }
     // Names and texts ignore the snapshot, so they count only if a newer snapshot agrees.
-    if read_only(client, CATALOG, Moment::now(client)).await? == reading.fingerprint.moment {
+    if reading.fingerprint.holds_at(&read_only(client, CATALOG, Moment::now(client)).await?) {
         reading.unsettled.clear();
         return Ok(reading);
     }
     for _ in 0..REREADS {
-        let again = Box::pin(refresh(client, schemas, Some(&reading), Depth::Changed, is_urgent)).await?;
+        let again = Box::pin(refresh(client, schemas, Some(&reading), Depth::Changed, printing)).await?;
         if Arc::ptr_eq(&again.catalog, &reading.catalog) || again.agrees_with(&reading) {
             return Ok(again);
         }
@@ -57,7 +55,7 @@ async fn refresh(
     schemas: &BTreeSet<String>,
     earlier: Option<&Reading>,
     depth: Depth,
-    is_urgent: bool,
+    printing: Printing<'_>,
 ) -> Result<Reading, ReadError> {
     let (fingerprint, plan, read) = read_only(client, CATALOG, async {
         // These queries lock no user table, and a large catalog takes as long as it takes.
@@ -73,10 +71,7 @@ async fn refresh(
     })
     .await?;
     match read {
-        Some((draft, rights)) => {
-            let deadline = is_urgent.then(|| Instant::now() + PRINTING_TIME);
-            plan.finish(client, fingerprint, draft, rights, deadline).await
-        }
+        Some((draft, rights)) => plan.finish(client, fingerprint, draft, rights, printing).await,
         None => {
             let earlier = earlier.ok_or_else(unexpected_reply)?;
             Ok(Reading { fingerprint, unsettled: BTreeSet::new(), ..earlier.clone() })

@@ -93,7 +93,7 @@ impl Reading {
 
     /// Whether it can stand for the catalog at `moment`, with no further query.
     pub(super) fn is_current(&self, schemas: &BTreeSet<String>, moment: &Moment) -> bool {
-        self.fingerprint.moment == *moment
+        self.fingerprint.holds_at(moment)
             && *self.fingerprint.schemas == *schemas
             && !self.is_contradicted
             && !self.slices.values().any(|slice| slice.awaits_a_poll())

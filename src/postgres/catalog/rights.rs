@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use tokio_postgres::Client;
 
-use super::{grants, mentions::Mention, namesakes, publications, relations, roles, routes, secured::Secured};
+use super::{
+    fingerprint::Present, grants, mentions::Mention, namesakes, publications, relations, roles, routes,
+    secured::Secured,
+};
 use crate::model::{Authority, Namesake, ReadError, Securable, UnpublishableWrite};
 
 /// Who may do what, but for the grants on the slices' relations.
@@ -24,6 +27,7 @@ impl Rights {
     pub(super) async fn read(
         client: &Client,
         schemas: &BTreeSet<String>,
+        present: Present,
         same: Option<&Self>,
     ) -> Result<Self, ReadError> {
         let schemas: Vec<String> = schemas.iter().cloned().collect();
@@ -39,8 +43,8 @@ impl Rights {
             biased;
             apart_from_relations,
             routes::read(client, &schemas),
-            namesakes::read(client, &schemas),
-            publications::read(client, &schemas),
+            async { if present.namesakes { namesakes::read(client, &schemas).await } else { Ok(Vec::new()) } },
+            async { if present.publications { publications::read(client, &schemas).await } else { Ok(Vec::new()) } },
         )?;
         let (routes, namesakes, unpublishable) = (routes.into(), namesakes.into(), unpublishable.into());
         Ok(Self { apart_from_relations, routes, namesakes, unpublishable })
@@ -73,5 +77,5 @@ pub(in crate::postgres) async fn whole_authority(
     let list: Vec<String> = schemas.iter().cloned().collect();
     let relations = relations::list(client, &list).await?;
     let grants = grants::of_relations(client, &list, &relations).await?;
-    Ok(Rights::read(client, schemas, None).await?.with(grants.into_iter().map(|grant| grant.securable)))
+    Ok(Rights::read(client, schemas, Present::ALL, None).await?.with(grants.into_iter().map(|grant| grant.securable)))
 }

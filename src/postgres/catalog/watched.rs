@@ -29,7 +29,12 @@ pub(super) struct WatchedObjects {
 impl WatchedObjects {
     /// Starts to watch these, and all that their names are made from. It must run in the snapshot that they were read
     /// in, or a change in between would be taken for the state that was read.
-    pub(super) async fn around(client: &Client, seen: impl IntoIterator<Item = Mention>) -> Result<Self, ReadError> {
+    /// `self` is what was watched until now, as that same snapshot has it.
+    pub(super) async fn around(
+        &self,
+        client: &Client,
+        seen: impl IntoIterator<Item = Mention>,
+    ) -> Result<Self, ReadError> {
         let distinct: BTreeSet<(Oid, Oid)> = seen.into_iter().map(|it| (it.catalog, it.oid)).collect();
         let (catalogs, objects) = distinct.into_iter().unzip();
         let object = |row: &Row| Ok((row.try_get(0)?, row.try_get(1)?));
@@ -38,7 +43,11 @@ impl WatchedObjects {
                 .await?;
         all.sort_unstable();
         let of = |wanted| all.iter().filter(|(catalog, _)| *catalog == wanted).map(|(_, oid)| *oid).collect();
-        Self { objects: CATALOGS.map(of).into(), digest: String::new() }.now(client).await
+        let objects = Arc::new(CATALOGS.map(of));
+        if objects == self.objects && !self.digest.is_empty() {
+            return Ok(self.clone());
+        }
+        Self { objects, digest: String::new() }.now(client).await
     }
 
     /// The same objects, as the client's snapshot has them.

@@ -4,14 +4,14 @@
 //! the password, certificates, IP address and TLS mode when it is made, and all of those can differ from one login to
 //! the next. So each login gets a manager of its own.
 
-use std::ops::Deref;
+use std::{ops::Deref, sync::Arc};
 
 use bb8::{ManageConnection, PooledConnection};
 use bb8_postgres::PostgresConnectionManager;
 use tokio_postgres::Client;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{address::Address, deadline::STEP_DEADLINE, error::read_error};
+use super::{address::Address, deadline::STEP_DEADLINE, error::read_error, session::Session};
 use crate::model::{ReadError, ReadErrorKind};
 
 #[derive(Clone)]
@@ -31,8 +31,12 @@ impl Pool {
     }
 
     /// bb8 does not pass on why a login failed, and only waits for the deadline.
-    pub(in crate::postgres) async fn get(&self) -> Result<PooledConnection<'static, FreshLogins>, ReadError> {
-        self.0.get_owned().await.map_err(|_| ReadErrorKind::HostSilent.into())
+    pub(in crate::postgres) async fn get(&self) -> Result<Connection, ReadError> {
+        self.0
+            .get_owned()
+            .await
+            .map(|pooled| Connection::Pooled(pooled.into()))
+            .map_err(|_| ReadErrorKind::HostSilent.into())
     }
 
     /// Whether [`Pool::get`] would have to log in, or wait.
@@ -69,10 +73,19 @@ impl ManageConnection for FreshLogins {
     }
 }
 
-impl Deref for Pooled {
+/// What a catalog is read on: one of the pool's connections or, in its place, the probe's session.
+pub(in crate::postgres) enum Connection {
+    Pooled(Box<PooledConnection<'static, FreshLogins>>),
+    Session(Arc<Session>),
+}
+
+impl Deref for Connection {
     type Target = Client;
 
     fn deref(&self) -> &Client {
-        &self.client
+        match self {
+            Self::Pooled(pooled) => &pooled.client,
+            Self::Session(session) => session,
+        }
     }
 }

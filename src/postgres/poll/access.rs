@@ -23,6 +23,9 @@ pub trait HostAccess: Send + 'static {
     /// Whether the host's name has come to lead somewhere else than the session.
     fn leads_elsewhere(&self, session: &Self::Session) -> bool;
 
+    /// Whether the session's role is seen still to have LOGIN and CONNECT.
+    fn may_log_in(session: &Self::Session) -> impl Future<Output = bool> + Send;
+
     /// Asks what the server is, and on a primary, what its ledgers hold.
     fn probe(
         &mut self,

@@ -1,9 +1,12 @@
 //! A real PostgreSQL server, as an observer sees it.
 
+use std::sync::Arc;
+
 use super::{
     access::HostAccess,
-    probe::{Probe, Prober},
+    probe::{Probe, Prober, may_log_in},
     revoked::Revoked,
+    share::{SharedStates, StateShare},
 };
 use crate::{
     model::{HostName, ReadError, Scope, verdict::Epoch},
@@ -24,14 +27,19 @@ pub struct PostgresHost {
 }
 
 /// A session that only [`PostgresHost`] can use, so that holding one gives no way to run a statement.
-pub struct ProbeSession(Session);
+pub struct ProbeSession(Arc<Session>);
 
 impl PostgresHost {
     /// It does not connect yet.
     pub fn new(address: Address) -> Self {
+        Self::sharing(address, SharedStates::default())
+    }
+
+    /// The same, for one of several databases that may be on the host.
+    pub fn sharing(address: Address, shared: SharedStates) -> Self {
         Self {
+            prober: Prober::new(StateShare::new(shared, address.name.clone())),
             address: address.for_observing(),
-            prober: Prober::default(),
             cache: None,
             closed_to_probe: Revoked::default(),
             closed_to_reader: Revoked::default(),
@@ -48,7 +56,7 @@ impl HostAccess for PostgresHost {
 
     fn log_in(&self) -> impl Future<Output = Result<ProbeSession, ReadError>> + Send + use<> {
         let address = self.address.clone();
-        async move { noted("connect", Session::open(&address)).await.map(ProbeSession) }
+        async move { noted("connect", Session::open(&address)).await.map(|session| ProbeSession(session.into())) }
     }
 
     async fn ended(session: &ProbeSession) {
@@ -57,6 +65,10 @@ impl HostAccess for PostgresHost {
 
     fn leads_elsewhere(&self, session: &ProbeSession) -> bool {
         session.0.is_left_behind_by(&self.address)
+    }
+
+    async fn may_log_in(session: &ProbeSession) -> bool {
+        may_log_in(&session.0).await.unwrap_or(false)
     }
 
     async fn probe(&mut self, session: &ProbeSession, scope: &Scope) -> Result<Probe, ReadError> {

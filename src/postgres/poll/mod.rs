@@ -2,12 +2,14 @@
 
 mod access;
 mod host;
+mod host_state;
 mod installation;
 mod ledger;
 mod observer;
 mod probe;
 mod report;
 mod revoked;
+mod share;
 mod wal;
 
 pub use access::HostAccess;
@@ -16,6 +18,7 @@ pub use ledger::read_history;
 pub use observer::{LOGIN_INTERVAL, Observer};
 pub use probe::{Database, Probe};
 pub use report::HostReport;
+pub use share::SharedStates;
 pub use wal::{Position, Positions};
 
 pub(super) use self::probe::describe;

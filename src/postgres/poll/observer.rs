@@ -167,10 +167,10 @@ impl<H: HostAccess> Observer<H> {
 
     /// Polls once.
     pub async fn poll(&mut self) -> HostReport {
-        let began = Instant::now();
+        let polled_at = Instant::now();
         let (report, queries) = journal::keep(self.run_steps()).await;
         self.log(&report.host);
-        HostReport { began, queries, ..report }
+        HostReport { began: report.began.min(polled_at), polled_at, queries, ..report }
     }
 
     /// Waits for `interval`, or until the session ends. That cuts no two rests in a row short, because a pooler that
@@ -243,7 +243,7 @@ impl<H: HostAccess> Observer<H> {
                     return Next::Continue(State::LoggingIn { last: LastSession::None, catalog });
                 };
                 match self.access.probe(&connection.session, &self.scope).await.map(Box::new) {
-                    Ok(probe) if self.is_left_behind(&connection, &probe.server) => {
+                    Ok(_) if self.is_left_behind(&connection).await => {
                         tracing::info!(target = self.target, host = %self.access.name(), "the address leads elsewhere, so the old session is given up");
                         Next::Continue(State::LoggingIn { last: LastSession::None, catalog })
                     }
@@ -312,11 +312,10 @@ impl<H: HostAccess> Observer<H> {
     }
 
     /// Whether the fresh login that failed must have reached another server than the old session's.
-    fn is_left_behind(&self, connection: &Connection<H::Session>, server: &Server) -> bool {
-        connection.login_error.as_ref().is_some_and(|error| {
-            (error.kind == ReadErrorKind::RoleRefused && server.may_log_in)
-                || self.access.leads_elsewhere(&connection.session)
-        })
+    async fn is_left_behind(&mut self, Connection { session, login_error, .. }: &Connection<H::Session>) -> bool {
+        let Some(error) = login_error else { return false };
+        self.access.leads_elsewhere(session)
+            || (error.kind == ReadErrorKind::RoleRefused && H::may_log_in(session).await)
     }
 
     fn log_in_after(&self, delay: Duration) -> (AbortOnDropHandle<Result<H::Session, ReadError>>, Instant) {
@@ -343,8 +342,8 @@ impl<H: HostAccess> Observer<H> {
 
     /// The report of a poll that ended with this probe.
     fn answer(&mut self, probe: Probe, catalog: Option<CatalogRead>, login_error: Option<ReadError>) -> HostReport {
-        let Probe { server, settings, positions, database } = probe;
-        let mut report = HostReport { positions, ..self.report(Ok(server.clone()), login_error) };
+        let Probe { server, settings, positions, host_read_at, database } = probe;
+        let mut report = HostReport { positions, began: host_read_at, ..self.report(Ok(server.clone()), login_error) };
         if let Some((database, read)) = database.zip(catalog) {
             let is_of_this_database = read.epoch == server.epoch && read.origin == database.moment.origin;
             let catalog = if is_of_this_database { read.result } else { Err(ReadErrorKind::CatalogChanging.into()) };

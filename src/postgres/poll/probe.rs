@@ -6,18 +6,19 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use serde::Deserialize;
 use tokio::time::Instant;
 use tokio_postgres::Client;
 
 use super::{
+    host_state::{HostState, HostStateReader},
     installation::InstallationReader,
     ledger::LedgerReader,
-    wal::{Position, Positions, WalReader},
+    share::{StateShare, Viewpoint},
+    wal::Positions,
 };
 use crate::{
     contract::SUPPORTED_MAJORS,
-    model::{Headroom, Installation, Ledgers, ReadError, Scope, Server, Setting, WalSender, verdict::Epoch},
+    model::{Installation, Ledgers, ReadError, Scope, Server, Setting, verdict::Epoch},
     postgres::{
         catalog::Moment,
         connect::step,
@@ -37,6 +38,8 @@ pub struct Probe {
     pub settings: BTreeMap<Setting, String>,
     /// How far its WAL has got.
     pub positions: Positions,
+    /// When the host's own state was asked for. That is before the probe, if another database's probe asked.
+    pub host_read_at: Instant,
     /// Its database, which is looked at only on a supported major, and on the kind of host that the scope asks for.
     pub database: Option<Database>,
 }
@@ -54,31 +57,34 @@ pub struct Database {
 }
 
 /// Probes one host. It outlasts each session, because it remembers which queries are bound to fail.
-#[derive(Default)]
 pub(super) struct Prober {
-    wal: WalReader,
+    share: StateShare,
+    state: HostStateReader,
     ledgers: LedgerReader,
     installation: InstallationReader,
 }
 
 impl Prober {
+    pub(super) fn new(share: StateShare) -> Self {
+        let (state, ledgers, installation) = Default::default();
+        Self { share, state, ledgers, installation }
+    }
+
     pub(super) async fn probe(&mut self, client: &Client, scope: &Scope) -> Result<Probe, ReadError> {
         read_only(client, PROBE, async {
-            let ((mut server, settings), ()) =
+            let ((server, has_unusual_settings), ()) =
                 tokio::try_join!(biased; noted("SELECT server", describe(client)), limit_time(client))?;
-            let mut positions = self.wal.read(client, &mut server).await?;
-            let is_supported = SUPPORTED_MAJORS.contains(&server.major);
-            if is_supported && (server.in_recovery || !server.synchronous_standby_names.is_empty()) {
-                noted("SELECT replication", replication(client, &mut server, &mut positions)).await?;
-            }
+            // pg_settings is slow, so it is asked only when it could have something to say.
+            let settings = if has_unusual_settings { server_wide_settings(client).await? } else { BTreeMap::new() };
+            let read = self.state.read(client, &server, scope.on_standbys);
+            let HostState { server: whole, positions, began, .. } =
+                self.share.recent_or(Viewpoint::of(&server, scope.on_standbys), read).await?;
+            let server = Server { database: server.database, ..whole };
             let mut database = None;
-            if is_supported && scope.on_standbys {
-                noted("SELECT progress", progress(client, &mut positions)).await?;
-            }
-            if is_supported && server.in_recovery == scope.on_standbys {
+            if SUPPORTED_MAJORS.contains(&server.major) && server.in_recovery == scope.on_standbys {
                 database = Some(self.database(client, scope).await?);
             }
-            Ok(Probe { server, settings, positions, database })
+            Ok(Probe { server, settings, positions, host_read_at: began, database })
         })
         .await
     }
@@ -87,68 +93,42 @@ impl Prober {
         let began = Instant::now();
         let plan = self.ledgers.plan(client, scope).await?;
         let planning = began.elapsed();
-        let clock = || step(async { client.query_typed_one(CLOCK, &[]).await?.try_get::<_, SystemTime>(0) });
-        let (before, moment, ledgers, after) =
-            tokio::join!(biased; clock(), Moment::now(client), self.ledgers.read(client, scope, plan), clock());
+        let clock = step(async { client.query_typed_one(CLOCK, &[]).await?.try_get::<_, SystemTime>(0) });
+        let (moment, ledgers, after) =
+            tokio::join!(biased; Moment::now(client), self.ledgers.read(client, scope, plan), clock);
         let (moment, ledgers) = (moment?, ledgers?);
-        let cost = planning + after?.duration_since(before?).unwrap_or_default();
+        let cost = planning + after?.duration_since(moment.time).unwrap_or_default();
         let installation =
             if scope.installation { Some(self.installation.read(client, moment.origin).await?) } else { None };
         Ok(Database { moment, ledgers, installation, cost })
     }
 }
 
-/// What the server is, and its settings. The epoch has only the start time.
-pub(in crate::postgres) async fn describe(client: &Client) -> Result<(Server, BTreeMap<Setting, String>), ReadError> {
+/// What the server is, and whether any of its settings is unusual. The epoch has only the start time.
+pub(in crate::postgres) async fn describe(client: &Client) -> Result<(Server, bool), ReadError> {
     step(async {
         let row = client.query_typed_one(include_str!("sql/server.sql"), &[]).await?;
         let server = Server {
             major: row.try_get::<_, &str>(0)?.parse::<u32>().unwrap_or(0) / 10_000,
             database: text(&row, 1)?,
             login: text(&row, 2)?,
-            may_log_in: row.try_get(9)?,
             in_recovery: row.try_get(3)?,
             epoch: Epoch { started_unix_micros: row.try_get(4)?, ..Epoch::default() },
             synchronous_standby_names: text(&row, 5)?,
-            transaction_ids: Headroom::at_age(row.try_get(7)?),
-            multixact_ids: Headroom::at_age(row.try_get(8)?),
             ..Server::default()
         };
-        Ok((server, row.try_get::<_, Option<Json<_>>>(6)?.map(|settings| settings.0).unwrap_or_default()))
+        Ok((server, row.try_get(6)?))
     })
     .await
 }
 
-async fn progress(client: &Client, positions: &mut Positions) -> Result<(), ReadError> {
-    step(async {
-        let row = client.query_typed_one(include_str!("sql/progress.sql"), &[]).await?;
-        positions.transactions_ended = row.try_get(0)?;
-        positions.timeline_received = row.try_get::<_, Option<i32>>(1)?.map(i32::unsigned_abs);
-        Ok(())
-    })
-    .await
+async fn server_wide_settings(client: &Client) -> Result<BTreeMap<Setting, String>, ReadError> {
+    let read = step(async { client.query_typed_one(include_str!("sql/settings.sql"), &[]).await?.try_get(0) });
+    noted("SELECT settings", read).await.map(|Json(settings)| settings)
 }
 
-async fn replication(client: &Client, server: &mut Server, positions: &mut Positions) -> Result<(), ReadError> {
-    #[derive(Deserialize)]
-    struct SenderRow {
-        #[serde(flatten)]
-        sender: WalSender,
-        confirmed: Option<Position>,
-        acknowledged: Option<Vec<Position>>,
-    }
-    step(async {
-        let row = client.query_typed_one(include_str!("sql/replication.sql"), &[]).await?;
-        for Json(SenderRow { sender, confirmed, acknowledged }) in row.try_get::<_, Vec<_>>(0)? {
-            if let Some(confirmed) = confirmed {
-                positions.confirmed.insert(sender.pid, confirmed);
-            }
-            positions.acknowledged.extend(acknowledged.into_iter().flatten());
-            server.senders.push(sender);
-        }
-        server.is_receiving = row.try_get(1)?;
-        positions.waiting_commits = row.try_get(2)?;
-        Ok(())
-    })
-    .await
+/// Whether the session's role still has LOGIN and CONNECT.
+pub(super) async fn may_log_in(client: &Client) -> Result<bool, ReadError> {
+    let read = step(async { client.query_typed_one(include_str!("sql/may_log_in.sql"), &[]).await?.try_get(0) });
+    noted("SELECT login", read_only(client, PROBE, read)).await
 }

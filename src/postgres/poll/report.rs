@@ -21,6 +21,8 @@ pub struct HostReport {
     pub positions: Positions,
     /// Nothing in the report was read before this.
     pub began: Instant,
+    /// When the poll began. That is later, if it took the host's own state from another database's poll.
+    pub polled_at: Instant,
     /// Nothing in it was read after this.
     pub ended: Instant,
     /// The logins and queries that the poll made.
@@ -33,6 +35,6 @@ impl HostReport {
     /// A poll that took no time, and found nothing but this.
     pub fn of(host: Host, at: Instant) -> Self {
         let (positions, work) = (Positions::default(), Work::default());
-        Self { host, contents: None, positions, began: at, ended: at, queries: Vec::new(), work }
+        Self { host, contents: None, positions, began: at, polled_at: at, ended: at, queries: Vec::new(), work }
     }
 }

@@ -109,6 +109,11 @@ impl WalReader {
         Ok(Positions { flushed, replayed: position(REPLAYED), ..Positions::default() })
     }
 
+    /// Whether every query of the last probe was answered.
+    pub(super) fn has_every_answer(&self) -> bool {
+        self.answered.is_some()
+    }
+
     /// Asks those that are not bound to fail, one by one.
     async fn ask_each(
         &mut self,

@@ -21,6 +21,7 @@ pub(super) const WATCH: &str = include_str!("watch.sql");
 const DEFAULTS: &str = "SELECT adrelid, adnum, oid, adbin::text FROM pg_attrdef WHERE adrelid = ANY ($1)";
 
 /// The columns of some relations.
+#[derive(Default)]
 pub(super) struct Columns {
     /// Each relation's columns, in order.
     by_relation: HashMap<Oid, Vec<Column>>,

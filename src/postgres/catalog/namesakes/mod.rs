@@ -12,7 +12,7 @@ use crate::{
 /// What is found is watched, and not the rows that it is found in, so that other work in those schemas causes no reading.
 pub(super) const WATCH: &str = concat!(
     with!("namesakes/find"),
-    "SELECT 'surroundings', 0::int8, sum(hash_record_extended(namesake, 4)) FROM namesake"
+    "SELECT 'namesakes', 0::int8, sum(hash_record_extended(namesake, 4)) FROM namesake"
 );
 
 pub(super) async fn read(client: &Client, schemas: &Vec<String>) -> Result<Vec<Namesake>, ReadError> {

@@ -1,8 +1,9 @@
 -- Follows links.sql. A row for each of the relations $2, and one for each of its triggers, policies and rules: see row.rs.
--- Like every query here but deparse.sql, it locks no user table.
+-- Like every query here but deparse.sql, it locks no user table. Each CASE around a subquery spares a plain table its cost.
 relation AS MATERIALIZED (
   SELECT c.oid, c.relkind, c.relpersistence, c.relam, c.relreplident, c.relrowsecurity, c.relforcerowsecurity,
-         c.relispopulated, c.relispartition, c.reloptions, c.relowner, c.oid::regclass::text AS name, n.nspname::text AS schema,
+         c.relispopulated, c.relispartition, c.reloptions, c.relowner,
+         c.relhassubclass AND c.relkind <> 'p' AS may_have_children, c.oid::regclass::text AS name, n.nspname::text AS schema,
          CASE c.relkind WHEN 'S' THEN 'sequence' WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized_view'
                         WHEN 'f' THEN 'foreign_table' ELSE 'table' END AS kind,
          p.root_schema
@@ -24,7 +25,7 @@ unique_key (relation, key) AS NOT MATERIALIZED (
 firing (state, fires) AS (VALUES ('D'::"char", 'never'), ('R', 'on replicas'), ('A', 'always')),
 
 found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, raw, relation_oid, root_schema, roles) AS (
-  SELECT r.schema, r.kind, r.name, NULL, NULL::text, jsonb_build_object(
+  SELECT r.schema, r.kind, r.name, NULL, NULL::text, json_build_object(
            'unlogged', r.relpersistence = 'u' AND r.relkind <> 'p',
            'access_method', (SELECT amname FROM pg_am WHERE oid = r.relam AND amname <> 'heap'),
            'replica_identity', CASE WHEN r.relkind IN ('r', 'p') THEN CASE r.relreplident
@@ -37,18 +38,18 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
            'unpopulated', NOT r.relispopulated,
            CASE WHEN r.relispartition THEN 'partition_of' ELSE 'inherits' END,
              ARRAY(SELECT inhparent::regclass::text FROM pg_inherits WHERE inhrelid = r.oid ORDER BY inhseqno),
-           'inherited_by', ARRAY(SELECT oid::regclass::text COLLATE "C" FROM child WHERE parent = r.oid AND r.relkind <> 'p' ORDER BY 1),
-           'children_without_keys', ARRAY(
+           'inherited_by', CASE WHEN r.may_have_children THEN
+             ARRAY(SELECT oid::regclass::text COLLATE "C" FROM child WHERE parent = r.oid ORDER BY 1) END,
+           'children_without_keys', CASE WHEN r.may_have_children THEN ARRAY(
              SELECT oid::regclass::text COLLATE "C" FROM child
-             WHERE parent = r.oid AND r.relkind <> 'p'
+             WHERE parent = r.oid
                AND EXISTS (SELECT key FROM unique_key WHERE relation = r.oid EXCEPT SELECT key FROM unique_key WHERE relation = child.oid)
-             ORDER BY 1),
-           'server', (SELECT srvname FROM pg_foreign_server WHERE oid = f.ftserver),
-           'options', ARRAY(SELECT option COLLATE "C" FROM unnest(f.ftoptions) option ORDER BY 1),
-           'properties', ARRAY(SELECT CASE option_name WHEN 'check_option' THEN lower(option_value) || '_check_option'
-                                                       ELSE option_name END COLLATE "C"
-                               FROM pg_options_to_table(r.reloptions)
-                               WHERE r.relkind = 'v' AND option_value !~* '^(f|n|of|0)' ORDER BY 1)),
+             ORDER BY 1) END,
+           'server', CASE r.relkind WHEN 'f' THEN (SELECT srvname FROM pg_foreign_server WHERE oid = f.ftserver) END,
+           'options', CASE r.relkind WHEN 'f' THEN ARRAY(SELECT option COLLATE "C" FROM unnest(f.ftoptions) option ORDER BY 1) END,
+           'properties', CASE r.relkind WHEN 'v' THEN ARRAY(
+             SELECT CASE option_name WHEN 'check_option' THEN lower(option_value) || '_check_option' ELSE option_name END COLLATE "C"
+             FROM pg_options_to_table(r.reloptions) WHERE option_value !~* '^(f|n|of|0)' ORDER BY 1) END),
          CASE WHEN w.oid IS NOT NULL THEN 'sql' WHEN p.partrelid IS NOT NULL THEN 'partition_by' END,
          CASE WHEN w.oid IS NOT NULL THEN 'pg_rewrite' ELSE 'pg_class' END::regclass, coalesce(w.oid, r.oid),
          concat(w.ev_action, p.partstrat, p.partattrs, p.partclass, p.partcollation, p.partexprs), r.oid, r.root_schema, NULL::int8[]
@@ -59,7 +60,7 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
   WHERE r.relkind <> 'S'
 
   UNION ALL
-  SELECT r.schema, r.kind, r.name, NULL, NULL, jsonb_build_object(
+  SELECT r.schema, r.kind, r.name, NULL, NULL, json_build_object(
            'type', s.seqtypid::regtype::text,
            'unlogged', r.relpersistence = 'u',
            'start', nullif(s.seqstart, 1)::text,
@@ -77,7 +78,7 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
   FROM listed r JOIN pg_sequence s ON s.seqrelid = r.oid
 
   UNION ALL
-  SELECT r.schema, r.kind, r.name, 'trigger', t.tgname::text, jsonb_build_object(
+  SELECT r.schema, r.kind, r.name, 'trigger', t.tgname::text, json_build_object(
            'fires', (SELECT fires FROM firing WHERE state = t.tgenabled),
            'disabled_on_partition', t.tgenabled IN ('O', 'A') AND t.oid IN (SELECT oid FROM silenced)),
          'sql', 'pg_trigger', t.oid, t::text, r.oid, NULL, NULL
@@ -85,7 +86,7 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
   WHERE NOT t.tgisinternal
 
   UNION ALL
-  SELECT r.schema, r.kind, r.name, 'policy', p.polname::text, jsonb_build_object(
+  SELECT r.schema, r.kind, r.name, 'policy', p.polname::text, json_build_object(
            'command', CASE p.polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
                                     WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
            'restrictive', NOT p.polpermissive,
@@ -98,7 +99,7 @@ found (schema, kind, name, part_kind, part, attributes, deparsed, catalog, oid, 
 
   UNION ALL
   SELECT r.schema, r.kind, r.name, 'rule', w.rulename::text,
-         jsonb_build_object('fires', (SELECT fires FROM firing WHERE state = w.ev_enabled)),
+         json_build_object('fires', (SELECT fires FROM firing WHERE state = w.ev_enabled)),
          'sql', 'pg_rewrite', w.oid, w::text, r.oid, NULL, NULL
   FROM listed r JOIN pg_rewrite w ON w.ev_class = r.oid
   WHERE w.ev_type <> '1')

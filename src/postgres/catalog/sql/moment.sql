@@ -1,8 +1,8 @@
 -- While the first column stays the same, no transaction has ended in the whole cluster, so no catalog has changed.
 -- A standby's snapshot does not show which transactions are running, so there it never stays the same.
--- A password expires with no write at all. The others say whose catalog it is: the servers of one cluster, and the
--- databases of one server, all have the same transactions.
-SELECT concat_ws(' ', pg_current_snapshot(), (SELECT count(*) FROM pg_roles WHERE rolvaliduntil < now()),
-                 CASE WHEN pg_is_in_recovery() THEN clock_timestamp() END),
+-- The next two say whose catalog it is: the servers of one cluster, and the databases of one server, all have the same
+-- transactions.
+SELECT concat_ws(' ', pg_current_snapshot(), CASE WHEN pg_is_in_recovery() THEN clock_timestamp() END),
        (extract(epoch FROM pg_postmaster_start_time()) * 1e6)::int8,
-       (SELECT oid FROM pg_database WHERE datname = current_database())
+       (SELECT oid FROM pg_database WHERE datname = current_database()),
+       clock_timestamp()

@@ -1,0 +1,38 @@
+//! Keeps one copy of each distinct object in the whole process. The databases of tenants have the same tables, and a
+//! second reading of one database nearly always finds what the first did.
+
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+
+use weak_table::WeakHashSet;
+
+use crate::model::Object;
+
+static OBJECTS: LazyLock<Mutex<WeakHashSet<Weak<Object>>>> = LazyLock::new(Mutex::default);
+
+/// An equal object that is already in use, or else this one.
+pub(super) fn interned(object: Arc<Object>) -> Arc<Object> {
+    let mut objects = OBJECTS.lock().unwrap_or_else(PoisonError::into_inner);
+    objects.get(&*object).unwrap_or_else(|| {
+        objects.insert(object.clone());
+        object
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Attribute, Value};
+
+    #[test]
+    fn equal_objects_share_one_copy_which_goes_with_its_last_user() {
+        let object = |sql: &str| {
+            let definition = [(Attribute::Sql, Value::Text(sql.to_owned()))].into_iter().collect();
+            interned(Object { definition, ..Object::default() }.into())
+        };
+        let (one, same, other) = (object("SELECT 1"), object("SELECT 1"), object("SELECT 2"));
+        assert!(Arc::ptr_eq(&one, &same) && one != other);
+        let watched = Arc::downgrade(&one);
+        drop((one, same));
+        assert!(watched.upgrade().is_none());
+    }
+}
