@@ -88,7 +88,8 @@ fn a_catalog_that_never_stops_moving_closes_nothing() {
 #[test]
 fn an_object_replaced_by_its_equal_in_one_transaction_is_never_drift() {
     let shop = Shop::new();
-    let gate = shop.serve("");
+    // On a slow machine every reading may be torn, which is doubt, and must not outlast the lease.
+    let gate = shop.serve("--lease 60s");
     for _ in 0..40 {
         shop.server.sql(
             "SET search_path = shop; BEGIN;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use readygate::{
     contract::sql::normalise_index,
-    model::{Attribute, Catalog, ObjectKind, PartKind, Scope},
+    model::{Attribute, Catalog, PartKind, Scope},
     monitor::OneShot,
     postgres::addresses,
 };
@@ -132,10 +132,11 @@ const CHANGES: &str = "
 fn reading_only_what_changed_gives_the_catalog_that_reading_everything_does() {
     let server = Postgres::new();
     server.sql(&OBJECTS.lines().map(|line| format!("{line}; {USE_UP_OIDS};")).collect::<String>());
-    let (mut follower, bystander) = (Reader::of(&server), |catalog: &Catalog| {
-        let mut objects = catalog.schemas.values().flat_map(|schema| &schema.objects);
-        objects.find(|(kind, name, _)| *kind == ObjectKind::Table && name.ends_with("bystander")).unwrap().2.clone()
-    });
+    // A slice that is read again has new access lists. Its objects would not show it, since equal ones are shared.
+    let bystander = |catalog: &Catalog| {
+        catalog.authority.securables.iter().find(|it| it.name.ends_with("bystander")).unwrap().grants.clone()
+    };
+    let mut follower = Reader::of(&server);
     let mut before = follower.catalog();
     for change in CHANGES.trim().lines() {
         server.sql(change);

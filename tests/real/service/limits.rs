@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use readygate::{client, model::MAX_ROWS, monitor::MAX_SUBJECTS, verdict::Subject};
+use readygate::{model::MAX_ROWS, monitor::MAX_SUBJECTS};
 use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
 use serde_json::json;
 
@@ -74,10 +74,22 @@ fn subjects_past_the_limit_are_refused_and_those_already_audited_are_not() {
     let gate = shop.serve("");
     let subscriber = gate.watch();
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let _entered = runtime.enter();
-    rustix::process::setrlimit(Resource::Nofile, all_descriptors()).unwrap();
-    let subscribe = |number| client::Gate::new([&gate.grpc], Subject::new(format!("invented@{number}"))).unwrap();
-    let _crowd: Vec<_> = (0..MAX_SUBJECTS).map(subscribe).collect();
+    // These are bare streams on one connection, since so many whole clients would take more than a core of a debug build.
+    let _crowd = runtime.block_on(async {
+        let (requests, connection) =
+            h2::client::handshake(tokio::net::TcpStream::connect(&gate.grpc).await.unwrap()).await.unwrap();
+        tokio::spawn(connection);
+        let mut streams = Vec::new();
+        for number in 0..MAX_SUBJECTS {
+            let request = http::Request::post("http://localhost/readygate.v1.Readiness/Watch");
+            let request = request.header("content-type", "application/grpc").body(()).unwrap();
+            let (reply, mut body) = requests.clone().ready().await.unwrap().send_request(request, false).unwrap();
+            // A message of 15 bytes, whose field 1, the contract, has 13.
+            body.send_data(format!("\0\0\0\0\x0f\x0a\x0dinvented@{number:04}").into(), true).unwrap();
+            streams.push(reply);
+        }
+        streams
+    });
     // Until the last of the crowd has come, there is room.
     let mut one_more = (0..).map(|number| json!({ "contract": "shop@2", "role": format!("role{number}") }));
     eventually("one more is refused", || {
