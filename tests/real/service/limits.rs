@@ -74,7 +74,7 @@ fn subjects_past_the_limit_are_refused_and_those_already_audited_are_not() {
     let gate = shop.serve("");
     let subscriber = gate.watch();
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    // These are bare streams on one connection, since so many whole clients would take more than a core of a debug build.
+    // Each stream is answered before the next request, so that no two compete for the last place.
     let _crowd = runtime.block_on(async {
         let (requests, connection) =
             h2::client::handshake(tokio::net::TcpStream::connect(&gate.grpc).await.unwrap()).await.unwrap();
@@ -84,18 +84,17 @@ fn subjects_past_the_limit_are_refused_and_those_already_audited_are_not() {
             let request = http::Request::post("http://localhost/readygate.v1.Readiness/Watch");
             let request = request.header("content-type", "application/grpc").body(()).unwrap();
             let (reply, mut body) = requests.clone().ready().await.unwrap().send_request(request, false).unwrap();
-            // A message of 15 bytes, whose field 1, the contract, has 13.
-            body.send_data(format!("\0\0\0\0\x0f\x0a\x0dinvented@{number:04}").into(), true).unwrap();
-            streams.push(reply);
+            // A message of 17 bytes: field 1, the contract, has 13, and field 5 turns heartbeats off.
+            body.send_data(format!("\0\0\0\0\x11\x0a\x0dinvented@{number:04}\x28\x01").into(), true).unwrap();
+            let mut verdicts = reply.await.unwrap().into_body();
+            let first = verdicts.data().await.unwrap().unwrap();
+            verdicts.flow_control().release_capacity(first.len()).unwrap();
+            streams.push(verdicts);
         }
         streams
     });
-    // Until the last of the crowd has come, there is room.
-    let mut one_more = (0..).map(|number| json!({ "contract": "shop@2", "role": format!("role{number}") }));
-    eventually("one more is refused", || {
-        let reply = Finished::of(gate.grpcurl(CHECK, one_more.next().unwrap()));
-        reply.status == 72 && reply.stderr.contains("already audits 1024")
-    });
+    let one_more = json!({ "contract": "shop@2", "role": "one_more" });
+    Finished::of(gate.grpcurl(CHECK, one_more)).says(72, "already audits 1024");
     assert_eq!(gate.check().code(), "ready");
     assert_served_for(&subscriber, Duration::ZERO);
     assert!(!gate.text("/metrics").1.contains("invented"));

@@ -7,6 +7,5 @@ SELECT current_setting('server_version_num'),
        (extract(epoch FROM pg_postmaster_start_time()) * 1e6)::int8,
        current_setting('synchronous_standby_names'),
        -- Whether settings.sql could find anything.
-       current_setting('default_transaction_read_only') = 'on'
-         OR current_setting('session_replication_role') = 'replica'
+       current_setting('default_transaction_read_only') = 'on' OR current_setting('session_replication_role') = 'replica'
          OR current_setting('synchronous_commit') <> 'on'
