@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use super::{
@@ -21,6 +21,7 @@ use crate::{
     contract::{Exactness, Waiver},
     model::{
         Contents, PolicyRole,
+        lock::locked,
         verdict::{Check, Finding, Outcome},
     },
 };
@@ -83,7 +84,7 @@ impl ContentsAuditor {
     /// Runs the checks, and calls `on_checked` after each, for a caller that has a clock.
     pub fn audit(&self, question: &Question, mut on_checked: impl FnMut(Check)) -> ContentsAudit {
         let (contents, terms) = (&*self.contents, &question.terms);
-        let mut caches = self.caches.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut caches = locked(&self.caches);
         // Drop the caches of terms that no question holds any more, as after a reload.
         caches.retain(|(terms, _)| Arc::strong_count(terms) > 1);
         let at = caches.iter().position(|(cached, _)| Arc::ptr_eq(cached, terms)).unwrap_or(caches.len());

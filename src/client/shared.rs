@@ -1,7 +1,7 @@
 //! The client's state machine, joined to the clock and to those who wait on it.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -20,7 +20,7 @@ use super::{
     clock::{self, Micros},
     state::State,
 };
-use crate::model::verdict::Verdict;
+use crate::model::{lock::locked, verdict::Verdict};
 
 /// A reader of transitions that falls this far behind skips the oldest.
 const TRANSITION_BACKLOG: usize = 256;
@@ -65,14 +65,14 @@ impl Shared {
 
     /// Changes the state, and tells whoever it concerns.
     pub(super) fn step(self: &Arc<Self>, change: impl FnOnce(&mut State, Micros)) {
-        let mut inner = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut inner = locked(&self.inner);
         change(&mut inner.state, clock::now());
         self.announce(&mut inner);
         self.news.notify_one();
     }
 
     fn look<T>(self: &Arc<Self>, read: impl FnOnce(&Inner) -> T) -> T {
-        let mut inner = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut inner = locked(&self.inner);
         let now = clock::now();
         if inner.state.next_lease_end().is_some_and(|ends| ends <= now) {
             inner.state.settle(now);

@@ -7,6 +7,7 @@ mod history_tool;
 mod host;
 mod item;
 mod ledger;
+pub(crate) mod lock;
 mod name;
 mod object;
 mod privilege;

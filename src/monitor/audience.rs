@@ -8,8 +8,10 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::lock::locked;
-use crate::model::verdict::{Audience, Verdict};
+use crate::model::{
+    lock::locked,
+    verdict::{Audience, Verdict},
+};
 
 /// A caller that polls is taken to have gone once it has not asked for this long.
 pub(super) const POLL_MEMORY: Duration = Duration::from_secs(120);

@@ -9,8 +9,11 @@ use prometheus_client::metrics::{
 };
 use tokio::time::Instant;
 
-use super::{lock::locked, metric::Metric, status::Change};
-use crate::{model::verdict::Subject, postgres::HostReport};
+use super::{metric::Metric, status::Change};
+use crate::{
+    model::{lock::locked, verdict::Subject},
+    postgres::HostReport,
+};
 
 /// The metrics of one target that cannot be worked out at a scrape. They go when the target does.
 #[derive(Default)]

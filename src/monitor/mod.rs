@@ -13,7 +13,6 @@ mod inquiry;
 mod keeper;
 mod lag;
 mod lineage;
-mod lock;
 mod meters;
 mod metric;
 mod observation;

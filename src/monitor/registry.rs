@@ -18,14 +18,16 @@ use super::{
     audience::{Callers, Interest, POLL_MEMORY, Reliance, Seat},
     contracts::Contracts,
     incidents::Incidents,
-    lock::locked,
     meters::Meters,
     overview::{HostSummary, Overview, SubjectSummary},
     status::{Change, Status},
 };
 use crate::{
     audit::Conclusion,
-    model::verdict::{Audience, IncidentLog, Subject},
+    model::{
+        lock::locked,
+        verdict::{Audience, IncidentLog, Subject},
+    },
 };
 
 /// Most distinct subjects that callers may have audited at once, on one target.

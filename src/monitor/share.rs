@@ -15,9 +15,8 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::lock::locked;
 use crate::{
-    model::{Host, HostName, ReadErrorKind},
+    model::{Host, HostName, ReadErrorKind, lock::locked},
     postgres::{LOGIN_INTERVAL, SharedStates},
 };
 

@@ -12,7 +12,6 @@ use super::{
     audience::{Callers, Interest},
     config::heartbeat,
     handle::Monitor,
-    lock::locked,
     overview::SubjectSummary,
     registry::{MAX_NAME_BYTES, MAX_SUBJECTS, Publisher, SubscribeError},
     subscription::Subscription,
@@ -21,6 +20,7 @@ use crate::{
     audit::Audit,
     model::{
         Problem, Reference,
+        lock::locked,
         verdict::{Audience, FindingKind, Subject},
     },
 };

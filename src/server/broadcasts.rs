@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::{Duration, SystemTime},
 };
 
@@ -13,7 +13,7 @@ use opentelemetry::{
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
-    model::verdict::Verdict,
+    model::{lock::locked, verdict::Verdict},
     monitor::{TracedTransition, span_attributes},
 };
 
@@ -63,6 +63,6 @@ impl Broadcasts {
     }
 
     fn lock(&self) -> MutexGuard<'_, Deliveries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }

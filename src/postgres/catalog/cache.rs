@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{apart::apart, deparse::Printing, moment::Moment, plan::Depth, reader::read, reading::Reading};
 use crate::{
     model::{Catalog, ReadError, ReadErrorKind, verdict::Epoch},
-    postgres::connect::{Address, Connection, Pool, Session},
+    postgres::connect::{Address, CatalogConnection, Pool, Session},
 };
 
 /// Names and texts come from per-backend caches, which can lag a commit, so they are read again after this delay.
@@ -66,7 +66,7 @@ struct Recheck {
 type Outcome = (Result<Reading, ReadError>, Duration);
 
 impl Recheck {
-    async fn run(self, client: Connection, printing: Printing<'static>) -> Outcome {
+    async fn run(self, client: CatalogConnection, printing: Printing<'static>) -> Outcome {
         if self.start.awaits_confirmation() {
             sleep_until(self.changed_at + CONFIRM_DELAY).await;
         }
@@ -147,7 +147,7 @@ impl CatalogCache {
             if can_use_pool {
                 self.start_recheck(recheck);
             } else {
-                let outcome = recheck.clone().run(Connection::Session(session.clone()), Printing::Urgent).await;
+                let outcome = recheck.clone().run(CatalogConnection::Session(session.clone()), Printing::Urgent).await;
                 self.conclude(&recheck, outcome);
             }
         }
@@ -190,7 +190,7 @@ impl CatalogCache {
                 self.abandon_connections();
             }
         }
-        let client = pooled.unwrap_or_else(|| Connection::Session(session.clone()));
+        let client = pooled.unwrap_or_else(|| CatalogConnection::Session(session.clone()));
         let (earlier, began) = (self.reading.as_ref(), Instant::now());
         let read = if earlier.is_some() {
             Box::pin(read(&client, schemas, earlier, Depth::Unread, Printing::Urgent)).await
@@ -288,13 +288,13 @@ impl CatalogCache {
 
 /// It has no lease to put at risk, and the probe's session has nothing to do until it ends.
 async fn first_reading(
-    client: Connection,
+    client: CatalogConnection,
     session: Arc<Session>,
     schemas: BTreeSet<String>,
 ) -> Result<Reading, ReadError> {
     let printing = match client {
-        Connection::Pooled(_) => Printing::HelpedBy(&session),
-        Connection::Session(_) => Printing::Unhurried,
+        CatalogConnection::Pooled(_) => Printing::HelpedBy(&session),
+        CatalogConnection::Session(_) => Printing::Unhurried,
     };
     read(&client, &schemas, None, Depth::Unread, printing).await
 }

@@ -136,9 +136,9 @@ impl Fingerprint {
                     present.partitions = true;
                     return Ok(());
                 }
-                "has_publications" => {
+                "publications" => {
                     present.publications = true;
-                    return Ok(());
+                    &mut surroundings
                 }
                 "namesakes" => {
                     present.namesakes = true;

@@ -1,17 +1,17 @@
 //! Keeps one copy of each distinct object in the whole process. The databases of tenants have the same tables, and a
 //! second reading of one database nearly always finds what the first did.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, Mutex, Weak};
 
 use weak_table::WeakHashSet;
 
-use crate::model::Object;
+use crate::model::{Object, lock::locked};
 
 static OBJECTS: LazyLock<Mutex<WeakHashSet<Weak<Object>>>> = LazyLock::new(Mutex::default);
 
 /// An equal object that is already in use, or else this one.
 pub(super) fn interned(object: Arc<Object>) -> Arc<Object> {
-    let mut objects = OBJECTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut objects = locked(&OBJECTS);
     objects.get(&*object).unwrap_or_else(|| {
         objects.insert(object.clone());
         object

@@ -29,5 +29,5 @@ pub use url::UrlError;
 pub(super) use self::{
     deadline::{step, within},
     error::unexpected_reply,
-    pool::{Connection, Pool},
+    pool::{CatalogConnection, Pool},
 };

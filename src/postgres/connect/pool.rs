@@ -31,11 +31,11 @@ impl Pool {
     }
 
     /// bb8 does not pass on why a login failed, and only waits for the deadline.
-    pub(in crate::postgres) async fn get(&self) -> Result<Connection, ReadError> {
+    pub(in crate::postgres) async fn get(&self) -> Result<CatalogConnection, ReadError> {
         self.0
             .get_owned()
             .await
-            .map(|pooled| Connection::Pooled(pooled.into()))
+            .map(|pooled| CatalogConnection::Pooled(pooled.into()))
             .map_err(|_| ReadErrorKind::HostSilent.into())
     }
 
@@ -74,12 +74,12 @@ impl ManageConnection for FreshLogins {
 }
 
 /// What a catalog is read on: one of the pool's connections or, in its place, the probe's session.
-pub(in crate::postgres) enum Connection {
+pub(in crate::postgres) enum CatalogConnection {
     Pooled(Box<PooledConnection<'static, FreshLogins>>),
     Session(Arc<Session>),
 }
 
-impl Deref for Connection {
+impl Deref for CatalogConnection {
     type Target = Client;
 
     fn deref(&self) -> &Client {

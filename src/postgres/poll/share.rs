@@ -5,14 +5,14 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use tokio::time::Instant;
 
 use super::host_state::HostState;
-use crate::model::{HostName, ReadError, Server};
+use crate::model::{HostName, ReadError, Server, lock::locked};
 
 /// It is the shortest interval between polls. A lease that rests on a shared reading is shorter by the reading's age.
 const LONGEST_USE: Duration = Duration::from_millis(100);
@@ -70,7 +70,8 @@ impl StateShare {
         let last_read = self.last.take().and_then(|(earlier, at)| (earlier == key.1).then_some(at));
         // A reading that overlaps the last one may be the older of the two, and the WAL would seem to have gone back.
         let is_usable = |state: &&HostState| is_recent(state) && last_read.is_some_and(|at| state.began > at);
-        let state = match self.with_shared(|shared| shared.get(&key).filter(is_usable).cloned()) {
+        let usable = locked(&self.shared.0).get(&key).filter(is_usable).cloned();
+        let state = match usable {
             Some(state) => state,
             None => {
                 let state = read.await?;
@@ -83,16 +84,11 @@ impl StateShare {
     }
 
     fn offer(&self, key: &(HostName, Viewpoint), state: &HostState) {
-        self.with_shared(|shared| {
-            shared.retain(|_, other| is_recent(other));
-            if state.is_whole && shared.get(key).is_none_or(|other| other.began < state.began) {
-                shared.insert(key.clone(), state.clone());
-            }
-        });
-    }
-
-    fn with_shared<T>(&self, work: impl FnOnce(&mut HashMap<(HostName, Viewpoint), HostState>) -> T) -> T {
-        work(&mut self.shared.0.lock().unwrap_or_else(PoisonError::into_inner))
+        let mut shared = locked(&self.shared.0);
+        shared.retain(|_, other| is_recent(other));
+        if state.is_whole && shared.get(key).is_none_or(|other| other.began < state.began) {
+            shared.insert(key.clone(), state.clone());
+        }
     }
 }
 

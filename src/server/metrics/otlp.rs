@@ -1,12 +1,13 @@
 //! The metrics as OpenTelemetry's instruments. They are read only if an exporter has been set up.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use opentelemetry::{KeyValue, global, metrics::AsyncInstrument};
 use strum::VariantArray;
 
 use super::reading::Reading;
 use crate::{
+    model::lock::locked,
     monitor::{Metric, MetricKind},
     server::state::ServerState,
 };
@@ -41,7 +42,7 @@ pub(in crate::server) fn export(state: &Arc<ServerState>) {
 impl Source {
     fn observe(&self, metric: Metric, instrument: &dyn AsyncInstrument<f64>) {
         let Some(state) = self.state.upgrade() else { return };
-        let mut untaken = self.untaken.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut untaken = locked(&self.untaken);
         if !untaken.values.contains_key(&metric) {
             *untaken = Reading::of(&state);
             // A metric with no series now must not seem to have been taken.

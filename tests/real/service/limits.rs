@@ -23,6 +23,13 @@ fn mute_peers(address: &str, count: usize) -> Vec<TcpStream> {
     (0..count).map(|_| TcpStream::connect(address).unwrap()).collect()
 }
 
+async fn bare_http2(address: &str) -> h2::client::SendRequest<bytes::Bytes> {
+    let (requests, connection) =
+        h2::client::handshake(tokio::net::TcpStream::connect(address).await.unwrap()).await.unwrap();
+    tokio::spawn(connection);
+    requests
+}
+
 /// Reads a subscriber's stream until an observation begun this much later has renewed its lease.
 #[track_caller]
 fn assert_served_for(watch: &Running, time: Duration) {
@@ -76,9 +83,7 @@ fn subjects_past_the_limit_are_refused_and_those_already_audited_are_not() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     // Each stream is answered before the next request, so that no two compete for the last place.
     let _crowd = runtime.block_on(async {
-        let (requests, connection) =
-            h2::client::handshake(tokio::net::TcpStream::connect(&gate.grpc).await.unwrap()).await.unwrap();
-        tokio::spawn(connection);
+        let requests = bare_http2(&gate.grpc).await;
         let mut streams = Vec::new();
         for number in 0..MAX_SUBJECTS {
             let request = http::Request::post("http://localhost/readygate.v1.Readiness/Watch");
@@ -112,9 +117,7 @@ fn health_checks_that_strangers_never_finish_are_bounded() {
     let gate = Gate::serve("shop@2", &format!("{} --token-file {token}", shop.serve_arguments()));
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let _calls = runtime.block_on(async {
-        let (requests, connection) =
-            h2::client::handshake(tokio::net::TcpStream::connect(&gate.grpc).await.unwrap()).await.unwrap();
-        tokio::spawn(connection);
+        let requests = bare_http2(&gate.grpc).await;
         let mut calls = Vec::new();
         for _ in 0..1025 {
             let request = http::Request::post("http://localhost/grpc.health.v1.Health/Check").body(()).unwrap();
