@@ -6,24 +6,19 @@ use futures_util::FutureExt;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{apart::apart, deparse::Printing, moment::Moment, plan::Depth, reader::read, reading::Reading};
+use super::{
+    apart::apart,
+    deparse::Printing,
+    moment::Moment,
+    plan::Depth,
+    reader::read,
+    reading::Reading,
+    schedule::{Due, LooseEnds, Schedule},
+};
 use crate::{
     model::{Catalog, ReadError, ReadErrorKind, verdict::Epoch},
     postgres::connect::{Address, CatalogConnection, Pool, Session},
 };
-
-/// Names and texts come from per-backend caches, which can lag a commit, so they are read again after this delay.
-const CONFIRM_DELAY: Duration = Duration::from_millis(300);
-/// The least rest between second readings. It is well within a lease, since one of them may have something to mend.
-const CONFIRM_REST: Duration = Duration::from_secs(2);
-/// A long second reading is followed by a rest this many times as long.
-const CONFIRM_SHARE: u32 = 20;
-/// A full reading is a safety net under the fingerprint, and should find nothing.
-const FULL_INTERVAL: Duration = Duration::from_secs(55);
-/// How long a full reading that is due waits for a pause in the changes.
-const FULL_GRACE: Duration = Duration::from_secs(5);
-/// The full readings of all the targets on a host may take one part in this many of the time.
-const FULL_SHARE: u32 = 100;
 
 pub(in crate::postgres) struct CatalogCache {
     pub(in crate::postgres) epoch: Epoch,
@@ -32,16 +27,9 @@ pub(in crate::postgres) struct CatalogCache {
     reading: Option<Reading>,
     /// The recheck that runs in the background, which no verdict waits on.
     running: Option<(Recheck, AbortOnDropHandle<Outcome>)>,
-    /// When a reading last found anything changed.
-    changed_at: Instant,
-    confirm_allowed_at: Instant,
-    /// Whether the last poll had news, and so made no recheck on the probe's session.
-    has_put_off_recheck: bool,
+    schedule: Schedule,
     /// Whether the last poll found that no transaction had ended.
     was_quiet: bool,
-    /// When the last recheck of everything ended, and how long it took.
-    last_full: (Instant, Duration),
-    has_rechecked: bool,
     work: Work,
 }
 
@@ -57,9 +45,8 @@ pub struct Thrift {
 /// A reading that checks the one in use.
 #[derive(Clone)]
 struct Recheck {
-    depth: Depth,
+    due: Due,
     start: Reading,
-    changed_at: Instant,
 }
 
 /// What a recheck found, and how long it took.
@@ -67,11 +54,9 @@ type Outcome = (Result<Reading, ReadError>, Duration);
 
 impl Recheck {
     async fn run(self, client: CatalogConnection, printing: Printing<'static>) -> Outcome {
-        if self.start.awaits_confirmation() {
-            sleep_until(self.changed_at + CONFIRM_DELAY).await;
-        }
+        let Self { due: Due { depth, at }, start } = self;
+        sleep_until(at).await;
         let began = Instant::now();
-        let Self { depth, start, .. } = self;
         let found =
             apart(async move { read(&client, &start.fingerprint.schemas, Some(&start), depth, printing).await });
         (found.await, began.elapsed())
@@ -99,19 +84,14 @@ pub struct Seen {
 
 impl CatalogCache {
     pub(in crate::postgres) fn new(epoch: Epoch, address: &Address) -> Self {
-        let now = Instant::now();
         Self {
             epoch,
             address: address.clone(),
             pool: Pool::new(address),
             reading: None,
             running: None,
-            changed_at: now,
-            confirm_allowed_at: now,
-            has_put_off_recheck: false,
+            schedule: Schedule::new(Instant::now()),
             was_quiet: false,
-            last_full: (now, Duration::ZERO),
-            has_rechecked: false,
             work: Work::default(),
         }
     }
@@ -137,11 +117,8 @@ impl CatalogCache {
             Some(current) => Seen { catalog: current.catalog.clone(), is_new: false },
             None => self.read(schemas, moment, session, thrift).await?,
         };
-        // On the probe's session a recheck holds up the report, so news goes first, unless every poll has some.
-        // The first recheck is of everything, and stays in the poll that a crowded host's targets take turns to make.
         let can_use_pool = self.can_use_pool(thrift);
-        self.has_put_off_recheck = seen.is_new && !can_use_pool && self.has_rechecked && !self.has_put_off_recheck;
-        if !self.has_put_off_recheck
+        if !self.schedule.puts_off(seen.is_new && !can_use_pool)
             && let Some(recheck) = self.due_recheck(thrift)
         {
             if can_use_pool {
@@ -220,30 +197,24 @@ impl CatalogCache {
             }
             Some(_) => {
                 self.work.reading += began.elapsed();
-                self.changed_at = Instant::now();
+                self.schedule.note_change(Instant::now());
             }
-            None => self.changed_at = Instant::now(),
+            None => self.schedule.note_change(Instant::now()),
         }
         Ok(Seen { catalog: self.reading.insert(reading).catalog.clone(), is_new })
     }
 
     fn due_recheck(&mut self, thrift: Thrift) -> Option<Recheck> {
         let reading = self.reading.as_mut().filter(|_| self.running.is_none())?;
-        let now = Instant::now();
-        let has_texts_to_print = reading.slices.values().any(|slice| slice.is_left_to_recheck);
-        // A full reading can tell a missed change from a lagging name only once the names have been confirmed.
-        let grace = if reading.has_new_names { FULL_GRACE } else { Duration::ZERO };
-        let (ended, cost) = self.last_full;
-        let depth = if now >= ended + FULL_INTERVAL.max(cost * FULL_SHARE * thrift.targets) + grace {
-            Depth::Everything
-        } else if has_texts_to_print || (reading.awaits_confirmation() && now >= self.confirm_allowed_at) {
-            Depth::Unconfirmed
-        } else {
-            return None;
+        let left = LooseEnds {
+            texts_to_print: reading.slices.values().any(|slice| slice.is_left_to_recheck),
+            new_names: reading.has_new_names,
+            unconfirmed_slices: !reading.unconfirmed.is_empty(),
         };
+        let due = self.schedule.due(left, thrift.targets, Instant::now())?;
         let start = reading.clone();
         reading.has_new_names = false;
-        Some(Recheck { depth, start, changed_at: self.changed_at })
+        Some(Recheck { due, start })
     }
 
     fn start_recheck(&mut self, recheck: Recheck) {
@@ -266,23 +237,13 @@ impl CatalogCache {
         self.conclude(&recheck, outcome);
     }
 
-    fn conclude(&mut self, Recheck { depth, start, .. }: &Recheck, (found, cost): Outcome) {
+    fn conclude(&mut self, Recheck { due, start }: &Recheck, (found, cost): Outcome) {
         let Some(reading) = &mut self.reading else { return };
         match found {
             Ok(found) => self.work.missed_change |= reading.hold_to(start, &found),
             Err(_) => reading.has_new_names |= start.has_new_names,
         }
-        let now = Instant::now();
-        let is_first = !mem::replace(&mut self.has_rechecked, true);
-        if !is_first {
-            self.work.reading += cost;
-        }
-        // The first recheck confirms the first reading, and so is of everything too.
-        if *depth == Depth::Everything || is_first {
-            self.last_full = (now, cost);
-        } else {
-            self.confirm_allowed_at = now + CONFIRM_REST.max(cost * CONFIRM_SHARE);
-        }
+        self.work.reading += self.schedule.note_recheck(due.depth, cost, Instant::now());
     }
 }
 

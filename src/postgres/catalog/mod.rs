@@ -35,6 +35,7 @@ mod reader;
 mod reading;
 mod rights;
 mod row;
+mod schedule;
 mod secured;
 mod slice;
 mod texts;

@@ -87,10 +87,6 @@ impl Reading {
         Texts { known, unsettled, waited_for: self.waited_for.clone(), ..Texts::default() }
     }
 
-    pub(super) fn awaits_confirmation(&self) -> bool {
-        self.has_new_names || !self.unconfirmed.is_empty()
-    }
-
     /// Whether it can stand for the catalog at `moment`, with no further query.
     pub(super) fn is_current(&self, schemas: &BTreeSet<String>, moment: &Moment) -> bool {
         self.fingerprint.holds_at(moment)
