@@ -1,7 +1,10 @@
 //! What a role's statements depend on besides its privileges in the contracted schemas: where their names lead, what
 //! they use elsewhere, row security and publications. Only a contract of format 2 records any of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ptr,
+};
 
 use super::{
     access::{Access, Lookup},
@@ -200,7 +203,7 @@ pub(super) fn gained_needs(catalog: &Catalog, contract: &Contract) -> GainedNeed
     let domain = |name: &str| catalog.object(&schema_of(name)?, ObjectKind::Domain, name);
     let mut gained = GainedNeeds::new();
     for (item, table) in catalog.objects(&contract.schemas).filter(|(item, _)| item.kind == ObjectKind::Table) {
-        let Some(old) = contract.object(item.kind, item.name) else { continue };
+        let Some(old) = contract.object(item.kind, item.name).filter(|old| !ptr::eq(*old, table)) else { continue };
         for (kind, named) in &table.parts {
             if old.parts.get(kind).is_some_and(|old| old.keys().eq(named.keys())) {
                 continue;

@@ -179,7 +179,7 @@ pub(super) fn recorded(contract: &Contract, objects: Vec<(Item, Cow<Object>)>) -
             _ => (attribute, value.clone()),
         };
         object.definition = object.definition.iter().map(without_ignored_children).collect();
-        recorded.entry(item.kind).or_default().insert(item.name.to_owned(), object);
+        recorded.entry(item.kind).or_default().insert(item.name.to_owned(), object.into());
     }
     Ok(recorded)
 }

@@ -1,8 +1,14 @@
 //! The one comparison of two sets of objects, which the schema check, `diff` and `capture --also` share.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ptr,
+};
 
-use itertools::Itertools;
+use itertools::{
+    EitherOrBoth::{Both, Left, Right},
+    Itertools,
+};
 use strum::VariantArray;
 
 use super::{
@@ -30,16 +36,19 @@ pub fn differences<'a>(
     expected: impl IntoIterator<Item = (Item<'a>, &'a Object)>,
     found: impl IntoIterator<Item = (Item<'a>, &'a Object)>,
 ) -> Vec<Difference<'a>> {
-    let mut pairs = BTreeMap::<_, [Option<&Object>; 2]>::new();
-    for (item, object) in expected {
-        pairs.entry((item.kind, item.name)).or_default()[0] = Some(object);
-    }
-    for (item, object) in found {
-        pairs.entry((item.kind, item.name)).or_default()[1] = Some(object);
-    }
+    let by_name = |(item, object): (Item<'a>, &'a Object)| ((item.kind, item.name), object);
+    let expected: BTreeMap<_, _> = expected.into_iter().map(by_name).collect();
+    let found: BTreeMap<_, _> = found.into_iter().map(by_name).collect();
 
     let mut differences = Vec::new();
-    for ((kind, name), sides) in pairs {
+    for pair in expected.into_iter().merge_join_by(found, |(one, _), (other, _)| one.cmp(other)) {
+        let ((kind, name), sides) = match pair {
+            // Nearly every object is one interned copy on both sides.
+            Both((_, expected), (_, found)) if ptr::eq(expected, found) => continue,
+            Both((key, expected), (_, found)) => (key, [Some(expected), Some(found)]),
+            Left((key, expected)) => (key, [Some(expected), None]),
+            Right((key, found)) => (key, [None, Some(found)]),
+        };
         for part in [None].into_iter().chain(unequal_parts(sides).into_iter().map(Some)) {
             let [expected, found] =
                 sides.map(|side| part.map_or(Some(&side?.definition), |(kind, part)| side?.part(kind, part)));

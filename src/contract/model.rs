@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::RangeInclusive,
+    sync::Arc,
 };
 
 use serde::{Deserialize, Serialize};
@@ -152,7 +153,10 @@ impl Contract {
 
     /// One of [`Contract::all_objects`].
     pub fn object(&self, kind: ObjectKind, name: &str) -> Option<&Object> {
-        [&self.objects, &self.dependencies].into_iter().find_map(|objects| objects.get(&kind)?.get(name))
+        [&self.objects, &self.dependencies]
+            .into_iter()
+            .find_map(|objects| objects.get(&kind)?.get(name))
+            .map(Arc::as_ref)
     }
 
     /// The definition of one of [`Contract::all_objects`], or of one of their parts.
@@ -162,7 +166,7 @@ impl Contract {
 
     /// The object of whatever kind that has this qualified name, among [`Contract::all_objects`].
     pub fn named(&self, name: &str) -> Option<&Object> {
-        self.objects.values().chain(self.dependencies.values()).find_map(|named| named.get(name))
+        self.objects.values().chain(self.dependencies.values()).find_map(|named| named.get(name)).map(Arc::as_ref)
     }
 
     /// Whether the profile may do this to the table, by itself or through a view.

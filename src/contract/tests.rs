@@ -34,7 +34,7 @@ fn definition() -> impl Strategy<Value = Definition> {
 fn objects() -> impl Strategy<Value = Objects> {
     let parts =
         btree_map(select(vec![PartKind::Column, PartKind::Policy]), btree_map(text(), definition(), 1..3), 0..2);
-    let object = (definition(), parts).prop_map(|(definition, parts)| Object { definition, parts });
+    let object = (definition(), parts).prop_map(|(definition, parts)| Object { definition, parts }.into());
     btree_map(select(vec![ObjectKind::Table, ObjectKind::TextSearchParser]), btree_map(qualified(), object, 1..3), 0..2)
 }
 

@@ -23,7 +23,9 @@ pub struct Item<'a> {
 impl<'a> Item<'a> {
     /// Each of the objects, as a whole.
     pub fn all(objects: &'a Objects) -> impl Iterator<Item = (Self, &'a Object)> + Clone {
-        objects.iter().flat_map(|(kind, named)| named.iter().map(|(name, object)| (Self::object(*kind, name), object)))
+        objects
+            .iter()
+            .flat_map(|(kind, named)| named.iter().map(|(name, object)| (Self::object(*kind, name), &**object)))
     }
 
     /// The words that a label can start with.

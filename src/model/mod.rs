@@ -5,6 +5,8 @@ mod consequence;
 mod contents;
 mod history_tool;
 mod host;
+#[cfg(feature = "server")]
+mod interned;
 mod item;
 mod ledger;
 pub(crate) mod lock;
@@ -25,6 +27,8 @@ pub use consequence::Consequence;
 pub use contents::{Bound, Catalog, Contents, Partition, Schema, Scope};
 pub use history_tool::{HistorySource, HistoryTool, Layout, Record};
 pub use host::{Headroom, Host, Server, distinct_primaries};
+#[cfg(feature = "server")]
+pub(crate) use interned::interned;
 pub use item::{Item, OwnedItem};
 pub use ledger::{CapabilityRow, HistoryRow, LedgerMemory, Ledgers, MAX_ROWS, Mark, Rows};
 pub use name::{HostName, TableName, identifier, literal};

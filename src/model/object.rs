@@ -1,6 +1,6 @@
 //! Schema objects. Every kind has one shape, a set of attributes, so one comparison serves them all.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use serde::{
     Deserialize, Deserializer, Serialize, Serializer,
@@ -9,7 +9,7 @@ use serde::{
 use strum::{Display, EnumString};
 
 /// Objects by kind, then by qualified name.
-pub type Objects = BTreeMap<ObjectKind, BTreeMap<String, Object>>;
+pub type Objects = BTreeMap<ObjectKind, BTreeMap<String, Arc<Object>>>;
 
 /// Declares an enum whose variants are known everywhere by their names in snake case.
 macro_rules! named {

@@ -6,7 +6,7 @@ use crate::{
     audit::Terms,
     contract::{Contract, RoleBindings},
     model::{
-        Problem, Reference,
+        Problem, Reference, interned,
         verdict::{ContractSummary, FindingKind, Subject},
     },
 };
@@ -42,7 +42,7 @@ impl Contracts {
     }
 
     fn load(contracts: impl IntoIterator<Item = Contract>, unprivileged_login: bool) -> Self {
-        let all: Vec<Arc<Contract>> = contracts.into_iter().map(Arc::new).collect();
+        let all: Vec<Arc<Contract>> = contracts.into_iter().map(with_interned_objects).collect();
         let load = |contract: &Arc<Contract>| {
             let summary = contract.summary();
             let terms =
@@ -93,4 +93,12 @@ impl Contracts {
             _ => Ok(loaded),
         }
     }
+}
+
+/// Has the contract share its objects with the other contracts, and with the catalogs that it is to be compared to.
+fn with_interned_objects(mut contract: Contract) -> Arc<Contract> {
+    for object in contract.objects.values_mut().flat_map(BTreeMap::values_mut) {
+        *object = interned(object.clone());
+    }
+    contract.into()
 }

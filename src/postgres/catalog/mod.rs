@@ -25,7 +25,6 @@ mod digest;
 mod draft;
 mod fact;
 mod fingerprint;
-mod interned;
 mod mentions;
 mod moment;
 mod outline;

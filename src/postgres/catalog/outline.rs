@@ -8,7 +8,6 @@ use super::{
     columns::Columns,
     fact::{Expression, Fact},
     fingerprint::SliceNumber,
-    interned::interned,
     mentions::{Mention, Names, PG_AUTHID, PG_CLASS},
     row::ObjectRow,
     slice::{PartitionEntry, Slice, SliceEntry},
@@ -18,6 +17,7 @@ use crate::{
     contract::sql::normalise,
     model::{
         Action, Attribute, Grant, Oid, PUBLIC, Partition, ReadErrorKind, Route, Securable, SecurableKind, identifier,
+        interned,
     },
 };
 

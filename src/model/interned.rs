@@ -1,16 +1,17 @@
-//! Keeps one copy of each distinct object in the whole process. The databases of tenants have the same tables, and a
-//! second reading of one database nearly always finds what the first did.
+//! Keeps one copy of each distinct object in the whole process. A database has most of the tables that its contracts have,
+//! the databases of tenants have the same ones, and a second reading nearly always finds what the first did. Two objects
+//! that are one copy also need no comparing.
 
 use std::sync::{Arc, LazyLock, Mutex, Weak};
 
 use weak_table::WeakHashSet;
 
-use crate::model::{Object, lock::locked};
+use super::{lock::locked, object::Object};
 
 static OBJECTS: LazyLock<Mutex<WeakHashSet<Weak<Object>>>> = LazyLock::new(Mutex::default);
 
 /// An equal object that is already in use, or else this one.
-pub(super) fn interned(object: Arc<Object>) -> Arc<Object> {
+pub(crate) fn interned(object: Arc<Object>) -> Arc<Object> {
     let mut objects = locked(&OBJECTS);
     objects.get(&*object).unwrap_or_else(|| {
         objects.insert(object.clone());
