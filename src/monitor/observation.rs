@@ -121,6 +121,11 @@ impl Observations {
         report.contents.take_if(|_| self.focus.as_ref().is_some_and(|focus| focus.host != report.host.name));
         if let (Ok(server), Some(contents)) = (&report.host.server, &mut report.contents) {
             *contents = self.histories.add_to(server, contents);
+            // A lease's worth of observations is kept, and each would otherwise hold its own copy of a long history.
+            let earlier = self.reports[host].as_ref().and_then(|earlier| earlier.contents.as_ref());
+            if let Some(earlier) = earlier.filter(|earlier| can_stand_for(earlier, contents)) {
+                *contents = earlier.clone();
+            }
         }
         let report = Arc::new(report);
         self.reports[host] = Some(report.clone());
@@ -198,5 +203,38 @@ impl Observations {
         // Even equal contents are kept in place of the old, so that the next comparison of catalogs is one of pointers.
         self.auditor = Some((contents.clone(), auditor.clone()));
         auditor
+    }
+}
+
+/// Equal contents with another copy of the catalog cannot, since every later comparison would then go through all of it.
+fn can_stand_for(earlier: &Contents, newer: &Contents) -> bool {
+    let catalog = |contents: &Contents| contents.catalog.as_ref().map(Arc::as_ptr).ok();
+    catalog(earlier) == catalog(newer) && earlier == newer
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        audit::testing::{TestDatabase, host},
+        model::Server,
+    };
+
+    #[test]
+    fn polls_that_find_the_same_share_one_copy_of_the_contents() {
+        let mut observations = Observations::new(1);
+        let mut observe = |contents: &Contents| {
+            let report = HostReport::of(host("a", Server::default()), Instant::now());
+            let observation = observations.record(0, HostReport { contents: Some(contents.clone().into()), ..report });
+            observation.and_then(|observation| observation.snapshot.contents).unwrap()
+        };
+        let contents = TestDatabase::new().contents();
+        let (first, second) = (observe(&contents), observe(&contents));
+        assert!(Arc::ptr_eq(&first, &second));
+
+        let read_again = TestDatabase::new().contents();
+        assert!(!Arc::ptr_eq(&second, &observe(&read_again)));
+        let changed = Contents { login: "another".to_owned(), ..read_again };
+        assert_eq!(*observe(&changed), changed);
     }
 }
