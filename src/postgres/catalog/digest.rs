@@ -24,12 +24,11 @@ pub(super) enum Digest {
 }
 
 impl Digest {
-    /// That of a first fingerprint, which is often the only one.
-    pub(super) const FIRST: Self = Self::Paused(0);
     /// That after a digest which spared nothing, as where temporary tables come and go all the time.
     pub(super) const USELESS: Self = Self::Paused(PAUSE);
 
-    /// That before a fingerprint which is to go without.
+    /// That before a fingerprint which is to go without. A first fingerprint has it: the second must settle the first
+    /// reading, and with no digest to compare with, one would only delay that.
     pub(super) const SKIPPED_ONCE: Self = Self::Paused(1);
 
     /// The one that follows this, where so many relations are watched.

@@ -99,7 +99,7 @@ impl Fingerprint {
         earlier: Option<&Self>,
     ) -> Result<Self, ReadError> {
         let digest = async {
-            let Some(Self { digest, slices, .. }) = earlier else { return Ok(Digest::FIRST) };
+            let Some(Self { digest, slices, .. }) = earlier else { return Ok(Digest::SKIPPED_ONCE) };
             digest.next(client, slices.values().map(|version| version.relations.len()).sum()).await
         };
         let (moment, next_expiry, digest, cost) =

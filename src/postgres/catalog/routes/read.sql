@@ -4,11 +4,11 @@
 definer AS MATERIALIZED (
   SELECT p.oid FROM pg_proc p
   WHERE p.prosecdef AND p.prorettype <> 'event_trigger'::regtype AND NOT pg_is_other_temp_schema(p.pronamespace)
-  UNION
+  UNION ALL
   SELECT a.oid FROM pg_proc a
-  JOIN pg_depend d ON d.classid = 'pg_proc'::regclass AND d.objid = a.oid AND d.refclassid = 'pg_proc'::regclass
-  JOIN pg_proc step ON step.oid = d.refobjid
-  WHERE a.oid >= 16384 AND a.prokind = 'a' AND step.prosecdef),
+  WHERE a.oid >= 16384 AND a.prokind = 'a'
+    AND EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = a.oid AND refclassid = 'pg_proc'::regclass
+                  AND (SELECT prosecdef FROM pg_proc WHERE oid = refobjid) OFFSET 0)),
 -- What each rule, parsed function and operator refers to. A security_invoker view lends nobody its owner's rights.
 uses AS MATERIALIZED (
   SELECT DISTINCT c.tableoid AS classid, c.oid AS objid, c.relnamespace AS namespace, d.refclassid, d.refobjid,
@@ -27,7 +27,8 @@ step (outer_oid, inner_oid) AS MATERIALIZED (
   SELECT objid, refobjid FROM uses WHERE lends AND refclassid = 'pg_class'::regclass
   UNION ALL SELECT inhparent, inhrelid FROM pg_inherits),
 cascade AS MATERIALIZED (
-  SELECT conrelid, confrelid FROM pg_constraint WHERE confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd')),
+  SELECT conrelid, confrelid FROM pg_constraint
+  WHERE contype = 'f' AND (confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd'))),
 -- Always looked up by oid, from the few relations that something leads to.
 contracted AS NOT MATERIALIZED (
   SELECT c.oid, c.relkind, c.relispartition, n.nspname::text AS schema
@@ -63,24 +64,27 @@ entrance (classid, oid, route, namespace) AS (
 -- time, and the cast would give another name, or none. Like the cast, this leaves out pg_catalog.
 qualifier (schema_oid, prefix) AS NOT MATERIALIZED (
   SELECT oid, CASE nspname WHEN 'pg_catalog' THEN '' ELSE format('%I.', nspname) END FROM pg_namespace),
-relation (oid, route, namespace, name) AS (
-  SELECT listed.*, (SELECT format('%s%I', prefix, relname) FROM pg_class c JOIN qualifier ON schema_oid = relnamespace
-                    WHERE c.oid = listed.oid)
+relation AS MATERIALIZED (
+  SELECT listed.oid, route, coalesce(namespace, relnamespace) AS namespace, format('%s%I', prefix, relname) AS name,
+         relkind, relowner, relacl
   FROM (SELECT oid, '{"route": "direct"}'::jsonb AS route, NULL::oid AS namespace FROM reached
         WHERE relispartition AND oid NOT IN (SELECT unnest(oids) FROM partitions)
         UNION ALL
-        SELECT oid, route, namespace FROM entrance WHERE classid = 'pg_class'::regclass) listed),
+        SELECT oid, route, namespace FROM entrance WHERE classid = 'pg_class'::regclass) listed,
+       LATERAL (SELECT relname, relnamespace, relkind, relowner, relacl FROM pg_class WHERE oid = listed.oid OFFSET 0) c,
+       LATERAL (SELECT prefix FROM qualifier WHERE schema_oid = relnamespace OFFSET 0) q),
 securable (route, kind, catalog, oid, name, column_name, namespace, owner, acl, initial) AS (
-  SELECT r.route, CASE c.relkind WHEN 'S' THEN 'sequence' ELSE 'table' END, c.tableoid, c.oid, r.name, NULL::text,
-         coalesce(r.namespace, c.relnamespace),
+  SELECT route, CASE relkind WHEN 'S' THEN 'sequence' ELSE 'table' END, 'pg_class'::regclass::oid, oid, name, NULL::text, namespace,
          -- A view runs with its owner's rights. A parent, or a table that cascades, does not: its owner's grants count.
-         CASE WHEN c.relkind IN ('v', 'm') OR r.route ->> 'route' = 'direct' THEN c.relowner END,
-         coalesce(c.relacl, acldefault(CASE c.relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", c.relowner)), NULL::aclitem[]
-  FROM relation r JOIN pg_class c USING (oid)
+         CASE WHEN relkind IN ('v', 'm') OR route ->> 'route' = 'direct' THEN relowner END,
+         coalesce(relacl, acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", relowner)), NULL::aclitem[]
+  FROM relation
   UNION ALL
-  SELECT r.route, 'column', c.tableoid, c.oid, r.name, a.attname, coalesce(r.namespace, c.relnamespace), NULL, a.attacl, NULL
-  FROM relation r JOIN pg_class c USING (oid) JOIN pg_attribute a ON a.attrelid = c.oid
-  WHERE a.attacl IS NOT NULL AND NOT a.attisdropped
+  SELECT r.route, 'column', 'pg_class'::regclass, r.oid, r.name, a.attname, r.namespace, NULL, a.attacl, NULL
+  FROM relation r
+  JOIN (SELECT attrelid, attname, attacl FROM pg_attribute
+        WHERE attrelid = ANY (ARRAY(SELECT oid FROM relation)) AND attacl IS NOT NULL AND NOT attisdropped OFFSET 0) a
+    ON a.attrelid = r.oid
   UNION ALL
   SELECT r.route, 'routine', p.tableoid, p.oid,
          -- The name of a type that has since been dropped is printed as ???.
