@@ -27,10 +27,12 @@ use crate::{
 const MOST_ROUNDS: usize = 30;
 /// A statement this near the commit belongs to a look that may or may not have seen it.
 const TOO_NEAR: Duration = Duration::from_millis(5);
+/// This is past the second reading that follows a change.
+const FIRST_PAUSE: Duration = Duration::from_millis(700);
+const PAUSE_STEP: Duration = Duration::from_millis(19);
 
 pub struct ReAudit {
     pub from_look: Duration,
-    pub from_commit: Duration,
     pub peak_kib: f64,
 }
 
@@ -43,12 +45,30 @@ pub fn run(bench: &Bench) {
     ] {
         let database = bench.database(shape);
         let _writer = database.under(traffic);
-        let ours = measure(&database, bench.rounds(9), Database::drift);
-        let theirs = median((0..bench.rounds(3)).map(|_| cold_check::dump(&database)));
+        let ours = from_commit(&database, bench.rounds(27));
+        let theirs = median((0..bench.rounds(7)).map(|_| cold_check::dump(&database)));
         let kind = if shape.tangled { "tangled tables" } else { "tables" };
         let work = format!("A commit to a closed gate, {} {kind}, {traffic}", thousands(shape.tables));
-        bench.report.compare(&work, ours.from_commit, cold_check::PEER, theirs, target);
+        bench.report.compare(&work, ours, cold_check::PEER, theirs, target);
     }
+}
+
+/// The median time from a commit to its transition. Half of that is the wait for the next poll, so each round's pause is
+/// a step longer than the last. Random pauses would need several times the rounds to cover the interval as evenly.
+fn from_commit(database: &Rc<Database>, rounds: usize) -> Duration {
+    let gate = timed_server(database);
+    let watcher = Crowd::gather(Dialect::Readygate, &gate.grpc, Size::fleet(1));
+    let (mut changes, mut times, mut rest) = (Vec::new(), Vec::new(), FIRST_PAUSE);
+    for round in 0..rounds {
+        sleep(rest);
+        rest += PAUSE_STEP;
+        let revision = watcher.revision();
+        let change = database.drift(round);
+        watcher.wait_until_all_are_past(revision);
+        times.push(between(change.committed, first_transition(&gate, change.committed, false)));
+        changes.push(change);
+    }
+    median(times)
 }
 
 pub fn measure(database: &Rc<Database>, rounds: usize, change: impl Fn(&Rc<Database>, usize) -> Change) -> ReAudit {
@@ -74,7 +94,7 @@ pub fn time_changes(
     change: impl Fn(&Rc<Database>, usize) -> Change,
     judged: impl Fn(SystemTime, SystemTime) -> SystemTime,
 ) -> ReAudit {
-    let (mut changes, mut from_look, mut from_commit) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut changes, mut from_look) = (Vec::new(), Vec::new());
     while from_look.len() < rounds {
         assert!(changes.len() < MOST_ROUNDS, "readygate was in the middle of a look at almost every commit");
         // Past the second reading that follows a change.
@@ -83,7 +103,6 @@ pub fn time_changes(
         let revision = crowd.revision();
         let made = change(database, changes.len());
         let judged = judged(made.committed, crowd.wait_until_all_are_past(revision));
-        from_commit.push(between(made.committed, judged));
 
         let statements = logged_statements(&database.server.log());
         let next = statements.into_iter().filter(|statement| statement.end + TOO_NEAR > made.committed);
@@ -93,11 +112,7 @@ pub fn time_changes(
         }
         changes.push(made);
     }
-    ReAudit {
-        from_look: median(from_look),
-        from_commit: median(from_commit),
-        peak_kib: peak_resident_kib(&gate.process),
-    }
+    ReAudit { from_look: median(from_look), peak_kib: peak_resident_kib(&gate.process) }
 }
 
 fn logged_statements(log: &str) -> Vec<Range<SystemTime>> {
