@@ -38,11 +38,18 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 /// Puts what is made next in another slice of the catalog.
 pub const USE_UP_OIDS: &str = "SELECT count(lo_unlink(lo_create(0))) FROM generate_series(1, 512)";
 
-/// The longest line of code in one of the `.sql` files under `src/postgres`, by which its statement can be told in a
-/// log or on the wire, whatever becomes of its comments.
+/// The longest line of code that only this one of the `.sql` files under `src/postgres` has. Its statement can be told by
+/// that in a log or on the wire, whatever becomes of its comments.
 pub fn statement_in(file: &str) -> &'static str {
-    let sql = std::fs::read_to_string(format!("{}/src/postgres/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap().leak();
-    sql.lines().map(str::trim).filter(|line| !line.starts_with("--")).max_by_key(|line| line.len()).unwrap()
+    let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("src/postgres");
+    let (own, read) = (folder.join(file), |path: &PathBuf| std::fs::read_to_string(path).unwrap());
+    let paths = walkdir::WalkDir::new(&folder).into_iter().map(|entry| entry.unwrap().into_path());
+    let others: String = paths
+        .filter(|path| *path != own && path.extension().is_some_and(|it| it == "sql"))
+        .map(|path| read(&path))
+        .collect();
+    let code = read(&own).leak().lines().map(str::trim).filter(|line| !line.starts_with("--"));
+    code.filter(|line| !others.contains(line)).max_by_key(|line| line.len()).unwrap()
 }
 
 /// A path that `scripts/test` provides.
