@@ -52,6 +52,6 @@ pub(crate) use self::{
     policy::{Ignored, routes},
     privileges::is_creation,
     reach::Reach,
-    session::Session,
+    session::RoleSession,
     settings::SessionSettings,
 };

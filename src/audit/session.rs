@@ -25,7 +25,7 @@ use crate::{
 const BUILT_IN: &str = "pg_catalog";
 
 /// One role's session, in a database that is held to one contract.
-pub(crate) struct Session<'a> {
+pub(crate) struct RoleSession<'a> {
     pub(crate) contract: &'a Contract,
     pub(crate) lookup: Lookup<'a>,
     pub(crate) access: Access<'a>,
@@ -33,7 +33,7 @@ pub(crate) struct Session<'a> {
     pub(crate) settings: SessionSettings<'a>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> RoleSession<'a> {
     /// The schemas in which its names are looked up, in order. `None` if readygate's own setting hides the server's.
     pub(crate) fn path(&self) -> Option<Vec<String>> {
         let named = path_schemas(self.settings.value(Setting::SearchPath)?).into_iter();

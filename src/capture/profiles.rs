@@ -7,7 +7,7 @@ use super::{
     owners::add,
 };
 use crate::{
-    audit::{Access, Effective, Ignored, Lookup, Reach, Session, SessionSettings, is_creation},
+    audit::{Access, Effective, Ignored, Lookup, Reach, RoleSession, SessionSettings, is_creation},
     contract::{Contract, Exception, Privileges, Profile, sql::schema_of},
     model::{
         Action, Attribute, Catalog, Contents, Item, LoginObstacle, ObjectKind, Oid, Privilege, Purpose, Role,
@@ -34,8 +34,12 @@ impl Recorder<'_> {
         let switches = self.switches(role);
         let oids: Vec<Oid> = switches.iter().map(|group| group.oid).collect();
         let record = |role: &Role, reach: &Reach| {
-            let session =
-                Session { contract: self.contract, lookup: self.lookup, access: self.lookup.session(reach), settings };
+            let session = RoleSession {
+                contract: self.contract,
+                lookup: self.lookup,
+                access: self.lookup.session(reach),
+                settings,
+            };
             let privileges = privileges(self.lookup.catalog, self.contract, reach, exceptions);
             self.completed(
                 Profile { role: role.name.clone(), exceptions: exceptions.clone(), privileges, ..Profile::default() },
@@ -67,7 +71,7 @@ impl Recorder<'_> {
     }
 
     /// Adds what follows from the profile's privileges.
-    fn completed(&self, profile: Profile, session: &Session) -> Profile {
+    fn completed(&self, profile: Profile, session: &RoleSession) -> Profile {
         let path = session.path().unwrap_or_default();
         let passed = session.secured_tables(&profile).filter(|(_, passes)| *passes && !profile.exceptions.is_empty());
         let needs = self.needs(&profile, &session.access);

@@ -22,7 +22,7 @@ pub(super) struct Incidents {
     /// Gates that close within this long of the first have closed together.
     lease: Duration,
     /// By number, and so oldest first.
-    records: BTreeMap<u64, Record>,
+    records: BTreeMap<u64, IncidentRecord>,
     omitted: u32,
     next_number: u64,
     closed: HashMap<Subject, ClosedSubject>,
@@ -30,7 +30,7 @@ pub(super) struct Incidents {
     first_ready: HashMap<String, Instant>,
 }
 
-struct Record {
+struct IncidentRecord {
     incident: Incident,
     began: Instant,
     /// While it lasts, each subject that it has closed, with the most callers that the subject had.
@@ -73,7 +73,7 @@ impl Incidents {
             None => ClosedSubject { cause, closed_at: None, incident: None },
         };
         // One that came during an outage, and is refused for a reason of its own, must not keep that outage open.
-        let is_stray = |record: &Record| !record.incident.found_closed && !record.has_cause(&closed.cause);
+        let is_stray = |record: &IncidentRecord| !record.incident.found_closed && !record.has_cause(&closed.cause);
         if closed.closed_at.is_none() && closed.incident.and_then(|it| self.records.get(&it)).is_some_and(is_stray) {
             self.leave(closed.incident.take(), *at);
         }
@@ -100,7 +100,7 @@ impl Incidents {
     }
 
     pub(super) fn log(&self) -> IncidentLog {
-        let incidents = self.records.values().map(Record::incident).collect();
+        let incidents = self.records.values().map(IncidentRecord::incident).collect();
         IncidentLog { since_unix_micros: self.since_unix_micros, incidents, omitted: self.omitted }
     }
 
@@ -124,7 +124,7 @@ impl Incidents {
     /// Finds or starts the incident of one more subject, and gives its number. A gate that has just closed joins only
     /// those that closed with it, or an old build that stays closed for days would swallow every later outage.
     fn join(&mut self, cause: &IncidentCause, has_just_closed: bool, at: Instant) -> u64 {
-        let is_same = |record: &Record| {
+        let is_same = |record: &IncidentRecord| {
             if has_just_closed {
                 !record.incident.found_closed && at < record.began + self.lease
             } else {
@@ -146,8 +146,10 @@ impl Incidents {
             builds_omitted: 0,
         };
         self.next_number += 1;
-        self.records
-            .insert(self.next_number, Record { incident, began: at, members: BTreeMap::new(), still_closed: 1 });
+        self.records.insert(
+            self.next_number,
+            IncidentRecord { incident, began: at, members: BTreeMap::new(), still_closed: 1 },
+        );
         self.next_number
     }
 
@@ -172,7 +174,7 @@ impl Incidents {
     }
 }
 
-impl Record {
+impl IncidentRecord {
     fn has_cause(&self, cause: &IncidentCause) -> bool {
         self.incident.causes.iter().any(|known| known.is_like(cause))
     }

@@ -19,7 +19,7 @@ pub(super) struct LagMeter {
     /// Where the primary has been, oldest first, for as far back as the standby lacks it and it matters.
     samples: VecDeque<Sample>,
     /// The standby, when it last answered as one.
-    standby: Option<(Epoch, Progress)>,
+    standby: Option<(Epoch, Replay)>,
     /// The latest time at which the primary is known to have had nothing that the standby lacks.
     level_at: Option<Instant>,
     has_diverged: bool,
@@ -32,7 +32,7 @@ struct Sample {
     ended: Instant,
 }
 
-struct Progress {
+struct Replay {
     received: Position,
     replayed: Position,
     transactions_ended: Option<i64>,
@@ -41,7 +41,7 @@ struct Progress {
     ended: Instant,
 }
 
-impl Progress {
+impl Replay {
     fn has(&self, sample: &Sample) -> bool {
         // An open transaction can leave half a record flushed, which no standby can replay. It holds no commit.
         let lacks_only_half_a_record = !ends_a_record(sample.flushed)
@@ -62,7 +62,7 @@ impl LagMeter {
             self.primary = Some(server.epoch.clone());
         }
         // A primary sends only what it has flushed, so a standby of its own is never ahead of a later look at it.
-        let is_ahead = |(_, standby): &(Epoch, Progress)| standby.ended <= report.began && standby.replayed > flushed;
+        let is_ahead = |(_, standby): &(Epoch, Replay)| standby.ended <= report.began && standby.replayed > flushed;
         self.has_diverged |= self.standby.as_ref().is_some_and(is_ahead);
 
         let HostReport { began, ended, positions, .. } = report;
@@ -88,7 +88,7 @@ impl LagMeter {
             self.level_at = None;
             self.has_diverged = false;
         }
-        let progress = positions.replayed.filter(|_| server.in_recovery).map(|replayed| Progress {
+        let progress = positions.replayed.filter(|_| server.in_recovery).map(|replayed| Replay {
             received: positions.flushed.unwrap_or(replayed),
             replayed,
             transactions_ended: positions.transactions_ended,

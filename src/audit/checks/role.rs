@@ -14,7 +14,7 @@ use crate::{
         reach::{DirectRights, Reach, ReachKey},
         remedies::Remedies,
         result::CheckResult,
-        session::{GainedNeeds, Session, gained_needs},
+        session::{GainedNeeds, RoleSession, gained_needs},
         settings::SessionSettings,
     },
     contract::{Contract, Exception},
@@ -112,7 +112,8 @@ impl RoleChecker {
                 problems.extend(login(reach, comparison));
             }
             if contract.has_dependencies() {
-                let session = Session { contract, lookup, access: lookup.session(reach), settings: session_settings };
+                let session =
+                    RoleSession { contract, lookup, access: lookup.session(reach), settings: session_settings };
                 problems.extend(session.check(profiles, &reach.role.name, &self.gained_needs));
             }
         };

@@ -26,7 +26,7 @@ pub(in crate::postgres) struct CatalogCache {
     pool: Pool,
     reading: Option<Reading>,
     /// The recheck that runs in the background, which no verdict waits on.
-    running: Option<(Recheck, AbortOnDropHandle<Outcome>)>,
+    running: Option<(Recheck, AbortOnDropHandle<RecheckResult>)>,
     schedule: Schedule,
     /// Whether the last poll found that no transaction had ended.
     was_quiet: bool,
@@ -50,10 +50,10 @@ struct Recheck {
 }
 
 /// What a recheck found, and how long it took.
-type Outcome = (Result<Reading, ReadError>, Duration);
+type RecheckResult = (Result<Reading, ReadError>, Duration);
 
 impl Recheck {
-    async fn run(self, client: CatalogConnection, printing: Printing<'static>) -> Outcome {
+    async fn run(self, client: CatalogConnection, printing: Printing<'static>) -> RecheckResult {
         let Self { due: Due { depth, at }, start } = self;
         sleep_until(at).await;
         let began = Instant::now();
@@ -237,7 +237,7 @@ impl CatalogCache {
         self.conclude(&recheck, outcome);
     }
 
-    fn conclude(&mut self, Recheck { due, start }: &Recheck, (found, cost): Outcome) {
+    fn conclude(&mut self, Recheck { due, start }: &Recheck, (found, cost): RecheckResult) {
         let Some(reading) = &mut self.reading else { return };
         match found {
             Ok(found) => self.work.missed_change |= reading.hold_to(start, &found),

@@ -22,7 +22,7 @@ const CANCEL: i32 = 80_877_102;
 /// The kind of authentication request that lists the mechanisms of SASL.
 const SASL: i32 = 10;
 
-struct Session {
+struct RelayedSession {
     /// The two directions share it, and the client's waits for it to change.
     conversation: watch::Sender<Conversation>,
     backend: OnceLock<i32>,
@@ -45,7 +45,8 @@ pub(super) async fn relay(mut client: TcpStream, copy: Address, queue: Queue) ->
 
     // A session in another database takes turns too, since it can change a role.
     let is_in_copy = database_of(&first) == Some(copy.database().as_bytes());
-    let session = Session { is_in_copy, conversation: watch::Sender::default(), backend: OnceLock::new(), queue };
+    let session =
+        RelayedSession { is_in_copy, conversation: watch::Sender::default(), backend: OnceLock::new(), queue };
     let ((from_client, to_client), (from_server, mut to_server)) = (client.into_split(), split(server));
     let requests = async {
         let _ = session.pass_requests(BufReader::new(from_client), &mut to_server).await;
@@ -70,7 +71,7 @@ fn database_of(startup: &[u8]) -> Option<&[u8]> {
     value(b"database").filter(|name| !name.is_empty()).or_else(|| value(b"user"))
 }
 
-impl Session {
+impl RelayedSession {
     async fn pass_requests(
         &self,
         mut client: impl AsyncRead + Unpin,

@@ -2,6 +2,6 @@
 
 mod open_metrics;
 mod otlp;
-mod reading;
+mod values;
 
 pub(super) use otlp::export;

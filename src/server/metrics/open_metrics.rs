@@ -9,7 +9,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::reading::Reading;
+use super::values::MetricValues;
 use crate::{
     monitor::{Metric, MetricKind},
     server::state::ServerState,
@@ -18,12 +18,12 @@ use crate::{
 impl ServerState {
     pub(in crate::server) fn metrics(&self) -> Result<String, fmt::Error> {
         let (mut registry, mut text) = (Registry::default(), String::new());
-        registry.register_collector(Box::new(Reading::of(self)));
+        registry.register_collector(Box::new(MetricValues::of(self)));
         encode(&mut text, &registry).map(|()| text)
     }
 }
 
-impl Collector for Reading {
+impl Collector for MetricValues {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         for (metric, all_series) in &self.values {
             let name = metric.name();

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use opentelemetry::{KeyValue, global, metrics::AsyncInstrument};
 use strum::VariantArray;
 
-use super::reading::Reading;
+use super::values::MetricValues;
 use crate::{
     model::lock::locked,
     monitor::{Metric, MetricKind},
@@ -15,7 +15,7 @@ use crate::{
 /// Each instrument is asked in turn, and takes its series from here. One that finds them taken has begun the next export.
 struct Source {
     state: Weak<ServerState>,
-    untaken: Mutex<Reading>,
+    untaken: Mutex<MetricValues>,
 }
 
 /// Makes an instrument for each metric, but for the histogram, which the monitors record in themselves.
@@ -44,7 +44,7 @@ impl Source {
         let Some(state) = self.state.upgrade() else { return };
         let mut untaken = locked(&self.untaken);
         if !untaken.values.contains_key(&metric) {
-            *untaken = Reading::of(&state);
+            *untaken = MetricValues::of(&state);
             // A metric with no series now must not seem to have been taken.
             for metric in Metric::VARIANTS {
                 untaken.values.entry(*metric).or_default();

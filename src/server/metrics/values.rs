@@ -17,13 +17,13 @@ type Labels = Vec<(&'static str, String)>;
 
 /// The series are made afresh each time, so that what has gone has none.
 #[derive(Debug, Default)]
-pub(super) struct Reading {
+pub(super) struct MetricValues {
     pub(super) values: BTreeMap<Metric, BTreeMap<Labels, f64>>,
     /// The one histogram.
     pub(super) polls: Vec<(Labels, Histogram)>,
 }
 
-/// One target, at the time of a reading.
+/// One target, at that moment.
 struct Target<'a> {
     name: Option<&'a str>,
     overview: Overview,
@@ -44,33 +44,29 @@ impl Target<'_> {
     }
 }
 
-impl Reading {
+impl MetricValues {
     pub(super) fn of(state: &ServerState) -> Self {
-        let (mut reading, mut most_subjects) = (Self::default(), 0);
-        reading.add(Metric::Build, &labels([("version", env!("CARGO_PKG_VERSION"))]), 1);
+        let (mut all, mut most_subjects) = (Self::default(), 0);
+        all.add(Metric::Build, &labels([("version", env!("CARGO_PKG_VERSION"))]), 1);
         for monitor in state.targets.all() {
             let target = Target { name: monitor.target(), overview: monitor.overview(), meters: monitor.meters() };
             for summary in target.defaults() {
-                reading.add_contract(&target, summary);
+                all.add_contract(&target, summary);
             }
-            reading.add_subscribers(&target);
-            reading.add_hosts(&target);
+            all.add_subscribers(&target);
+            all.add_hosts(&target);
             // The limit on subjects is for each target, so the fullest stands for all.
             most_subjects = most_subjects.max(target.overview.audited.saturating_sub(target.defaults().count()));
         }
         for SubjectSummary { audience, .. } in state.targets.unrouted() {
-            reading.add(
-                Metric::Subscribers,
-                &labels([("contract", "unknown"), ("ready", "false")]),
-                audience.subscribers,
-            );
+            all.add(Metric::Subscribers, &labels([("contract", "unknown"), ("ready", "false")]), audience.subscribers);
         }
-        reading.add_load(state, most_subjects);
-        reading.add(Metric::CredentialsOutdated, &Labels::new(), state.access.is_outdated());
+        all.add_load(state, most_subjects);
+        all.add(Metric::CredentialsOutdated, &Labels::new(), state.access.is_outdated());
         if let Some(expiry) = state.access.certificate_expiry() {
-            reading.add(Metric::CertificateExpiryTimestampSeconds, &Labels::new(), expiry.as_secs_f64());
+            all.add(Metric::CertificateExpiryTimestampSeconds, &Labels::new(), expiry.as_secs_f64());
         }
-        reading
+        all
     }
 
     /// Adds to a series, which starts at zero.
