@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::postgres::Work;
+
 const SHORTEST_REST: Duration = Duration::from_millis(100);
 const LONGEST_REST: Duration = Duration::from_secs(1);
 /// Resting this many times the cost of the work keeps PostgreSQL's load, with logins, under 5% of a core.
@@ -10,16 +12,43 @@ const REST_PER_COST: u32 = 30;
 const SPREAD: u32 = 16;
 /// Work from long ago is forgiven, since a slower pace would no longer relieve anything.
 const MOST_OWED: Duration = Duration::from_secs(60);
-/// Readings may take this long before they slow the pace, so that the steps of one migration are each seen promptly.
-const ALLOWANCE: Duration = Duration::from_millis(500);
-/// The allowance comes back at one part in this many of the time.
-const REST_PER_ALLOWANCE: u32 = 200;
+/// Readings of changes may take this long before they slow the pace, so that each step of a migration is seen promptly.
+/// On 1,000 tables it pays for some fifty steps.
+const FOR_CHANGES: Allowance = Allowance::new(Duration::from_secs(5), 500);
+/// Full readings have an allowance of their own, or those of a large catalog would leave none for a migration.
+const FOR_FULL_READINGS: Allowance = Allowance::new(Duration::from_millis(500), 200);
 
 pub(super) struct Pace {
     freshness: Duration,
     longest: Duration,
     owed: Duration,
-    allowance: Duration,
+    for_changes: Allowance,
+    for_full_readings: Allowance,
+}
+
+/// Work that does not count against the budget.
+struct Allowance {
+    left: Duration,
+    most: Duration,
+    /// It comes back at one part in this many of the time.
+    rest_per_refill: u32,
+}
+
+impl Allowance {
+    const fn new(most: Duration, rest_per_refill: u32) -> Self {
+        Self { left: most, most, rest_per_refill }
+    }
+
+    /// Pays as much of the cost as it can, and gives the remainder.
+    fn pay(&mut self, cost: Duration) -> Duration {
+        let paid = cost.min(self.left);
+        self.left -= paid;
+        cost - paid
+    }
+
+    fn refill(&mut self, rest: Duration) {
+        self.left = (self.left + rest / self.rest_per_refill).min(self.most);
+    }
 }
 
 impl Pace {
@@ -29,18 +58,19 @@ impl Pace {
             freshness,
             longest: (freshness / 4).clamp(SHORTEST_REST, LONGEST_REST),
             owed: Duration::ZERO,
-            allowance: ALLOWANCE,
+            for_changes: FOR_CHANGES,
+            for_full_readings: FOR_FULL_READINGS,
         }
     }
 
-    /// The rest after a poll that cost PostgreSQL this much to tell whether anything had changed, and to read what had.
-    pub(super) fn rest_after(&mut self, checking: Duration, reading: Duration) -> Duration {
-        let allowed = reading.min(self.allowance);
-        self.allowance -= allowed;
-        self.owed = (self.owed + (checking + reading - allowed) * REST_PER_COST).min(MOST_OWED);
+    /// The rest after a poll that caused PostgreSQL this work.
+    pub(super) fn rest_after(&mut self, work: &Work) -> Duration {
+        let cost = work.checking + self.for_changes.pay(work.reading) + self.for_full_readings.pay(work.full_reading);
+        self.owed = (self.owed + cost * REST_PER_COST).min(MOST_OWED);
         let rest = (self.owed / SPREAD).clamp(SHORTEST_REST, self.longest);
         self.owed = self.owed.saturating_sub(rest);
-        self.allowance = (self.allowance + rest / REST_PER_ALLOWANCE).min(ALLOWANCE);
+        self.for_changes.refill(rest);
+        self.for_full_readings.refill(rest);
         rest
     }
 
@@ -61,12 +91,22 @@ mod tests {
 
     const LEASE: Duration = Duration::from_secs(5);
 
+    fn reading(millis: u64) -> Work {
+        Work { reading: Duration::from_millis(millis), ..Work::default() }
+    }
+
+    /// The rest after a full reading of this length, and the polls of the minute that follows.
+    fn rest_around_full_reading(pace: &mut Pace, millis: u64) -> Duration {
+        let first = pace.rest_after(&Work { full_reading: Duration::from_millis(millis), ..Work::default() });
+        first + (1..600).map(|_| pace.rest_after(&Work::default())).sum::<Duration>()
+    }
+
     #[test]
     fn rare_large_readings_count_against_the_budget_as_small_frequent_ones_do() {
         for (every, millis) in [(1, 10), (10, 100), (100, 1000)] {
             let (mut pace, cost) = (Pace::new(LEASE), Duration::from_millis(millis));
-            let costs = (0..10_000).map(|poll| if poll % every == 0 { cost } else { Duration::ZERO });
-            let rested: Duration = costs.map(|cost| pace.rest_after(Duration::ZERO, cost)).sum();
+            let polls = (0..10_000).map(|poll| reading(if poll % every == 0 { millis } else { 0 }));
+            let rested: Duration = polls.map(|work| pace.rest_after(&work)).sum();
             let share = (cost * (10_000 / every)).div_duration_f64(rested);
             assert!((0.03..0.04).contains(&share), "{millis} ms in every {every} polls took {share}");
         }
@@ -80,17 +120,29 @@ mod tests {
     }
 
     #[test]
-    fn the_few_readings_of_one_migration_do_not_slow_the_pace() {
+    fn the_steps_of_a_long_migration_do_not_slow_the_pace_even_after_an_hour_of_costly_full_readings() {
         let mut pace = Pace::new(LEASE);
-        for _ in 0..10 {
-            assert_eq!(pace.rest_after(Duration::from_millis(1), Duration::from_millis(40)), SHORTEST_REST);
+        for _ in 0..60 {
+            rest_around_full_reading(&mut pace, 600);
+        }
+        for _ in 0..50 {
+            assert_eq!(pace.rest_after(&Work { checking: Duration::from_millis(1), ..reading(100) }), SHORTEST_REST);
+        }
+    }
+
+    #[test]
+    fn only_costly_full_readings_slow_the_pace() {
+        for (millis, is_slowed) in [(250, false), (600, true)] {
+            let mut pace = Pace::new(LEASE);
+            let last = (0..10).map(|_| rest_around_full_reading(&mut pace, millis)).last().unwrap();
+            assert_eq!(last > SHORTEST_REST * 600, is_slowed, "{millis} ms");
         }
     }
 
     #[test]
     fn no_cost_makes_a_rest_longer_than_a_quarter_of_the_lease_and_the_pace_recovers() {
         let mut pace = Pace::new(Duration::from_secs(2));
-        assert_eq!(pace.rest_after(Duration::from_secs(3600), Duration::ZERO), Duration::from_millis(500));
-        assert_eq!((0..200).map(|_| pace.rest_after(Duration::ZERO, Duration::ZERO)).last(), Some(SHORTEST_REST));
+        assert_eq!(pace.rest_after(&reading(3_600_000)), Duration::from_millis(500));
+        assert_eq!((0..200).map(|_| pace.rest_after(&Work::default())).last(), Some(SHORTEST_REST));
     }
 }

@@ -105,7 +105,7 @@ async fn poll_host<H: HostAccess>(
         share.note(&report.host);
         let rest = match &report.host.server {
             Err(error) if error.kind.needs_backoff() => pace.rest_after_refusal(),
-            _ => pace.rest_after(report.work.checking, report.work.reading),
+            _ => pace.rest_after(&report.work),
         };
         let rest = pace.divided(rest, share.targets());
         if reporter.send((number, report)).await.is_err() {

@@ -68,8 +68,10 @@ impl Recheck {
 pub struct Work {
     /// How long it worked to tell that nothing had changed.
     pub checking: Duration,
-    /// How long readings took. The first reading and its recheck, which are made once, are left out.
+    /// How long the readings of changes took. The first reading and its recheck, which are made once, are left out.
     pub reading: Duration,
+    /// How long a recheck of everything took.
+    pub full_reading: Duration,
     /// Whether a full reading found a change that the fingerprint had not shown.
     pub missed_change: bool,
 }
@@ -243,7 +245,12 @@ impl CatalogCache {
             Ok(found) => self.work.missed_change |= reading.hold_to(start, &found),
             Err(_) => reading.has_new_names |= start.has_new_names,
         }
-        self.work.reading += self.schedule.note_recheck(due.depth, cost, Instant::now());
+        let counted = self.schedule.note_recheck(due.depth, cost, Instant::now());
+        if due.depth == Depth::Everything {
+            self.work.full_reading += counted;
+        } else {
+            self.work.reading += counted;
+        }
     }
 }
 
