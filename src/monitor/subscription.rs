@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::TryFutureExt;
 use tokio::sync::watch;
 
 use super::{
@@ -38,7 +39,12 @@ impl Subscription {
     }
 
     /// Resolves when there is news that should not wait for a heartbeat.
-    pub async fn changed(&mut self) -> Result<(), SubscribeError> {
-        self.statuses.changed().await.map_err(|_| SubscribeError::Stopped)
+    pub fn changed(&mut self) -> impl Future<Output = Result<(), SubscribeError>> {
+        self.statuses.changed().map_err(|_| SubscribeError::Stopped)
+    }
+
+    /// Has the present status count as news.
+    pub fn mark_changed(&mut self) {
+        self.statuses.mark_changed();
     }
 }

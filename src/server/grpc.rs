@@ -41,10 +41,10 @@ pub(super) fn protocol(state: &Arc<ServerState>) -> Result<Protocol, tonic_refle
     // The outermost layer comes first.
     let router = routes.into_axum_router().layer((
         from_fn_with_state(state.clone(), layers::trace_call),
+        MapResponseLayer::new(layers::prevent_buffer_reuse),
         CatchPanicLayer::custom(layers::panicked),
         from_fn_with_state(state.clone(), layers::admit),
         from_fn(layers::enforce_deadline),
-        MapResponseLayer::new(layers::prevent_buffer_reuse),
     ));
 
     let mut settings = Builder::new(TokioExecutor::new()).http2_only();

@@ -34,7 +34,7 @@ impl Readiness for ServerState {
         subscription.report(seen);
         let mut watcher = Watcher {
             origin: self.origin,
-            requested,
+            request_micros: micros_between(self.origin, requested),
             server_run: subscription.run,
             transitions_only,
             broadcasts: self.broadcasts.clone(),
@@ -86,10 +86,14 @@ fn subscribe_named(state: &ServerState, subject: Subject, interest: Interest) ->
     Ok(state.subscribe(subject, interest)?)
 }
 
+fn micros_between(origin: Instant, later: Instant) -> u64 {
+    u64::try_from((later - origin).as_micros()).unwrap_or(u64::MAX)
+}
+
 /// What one `Watch` stream asked for, and what it has been told.
 struct Watcher {
     origin: Instant,
-    requested: Instant,
+    request_micros: u64,
     server_run: u32,
     transitions_only: bool,
     broadcasts: Broadcasts,
@@ -117,11 +121,10 @@ impl Watcher {
         // Even an equal one is taken, so that the next comparison is one of pointers.
         self.described.clone_from(&status.contract);
 
-        let micros = |instant: Instant| u64::try_from((instant - self.origin).as_micros()).unwrap_or(u64::MAX);
         let lease = status.lease_at(now).map(|lease| v1::Lease {
-            request_micros: micros(self.requested),
-            began_micros: micros(lease.began),
-            ends_micros: micros(lease.ends),
+            request_micros: self.request_micros,
+            began_micros: micros_between(self.origin, lease.began),
+            ends_micros: micros_between(self.origin, lease.ends),
         });
         Some(v1::WatchResponse { verdict: Some((&*verdict).into()), lease, contract, server_run: self.server_run })
     }

@@ -1,54 +1,77 @@
 //! One subject as a gRPC stream: its status now, at each transition, and at each heartbeat.
 
-use std::time::Duration;
+use std::{pin::Pin, time::Duration};
 
 use futures_util::{Stream, stream};
 use tokio::{
     sync::OwnedSemaphorePermit,
-    time::{Instant, Interval, MissedTickBehavior, interval_at},
+    time::{Instant, Sleep, sleep},
 };
 
-use crate::monitor::{Status, SubscribeError, Subscription};
+use crate::monitor::{Status, Subscription};
 
 struct Follower<R> {
     subscription: Subscription,
-    heartbeats: Interval,
+    heartbeat: Pin<Box<Sleep>>,
+    period: Duration,
     reply: R,
-    /// When it last read the status.
-    read_at: Option<Instant>,
     _place: OwnedSemaphorePermit,
 }
 
 /// `reply` turns a status into a message, or into none if there is nothing to say. A message is made only when the
 /// transport can take it, so a slow reader gets the newest. The stream ends with an error when the server stops.
 pub(super) fn updates<T, R: FnMut(&Status, Instant) -> Option<T>>(
-    subscription: Subscription,
-    heartbeat: Duration,
+    mut subscription: Subscription,
+    period: Duration,
     place: OwnedSemaphorePermit,
     reply: R,
 ) -> impl Stream<Item = Result<T, tonic::Status>> {
-    let mut heartbeats = interval_at(Instant::now() + heartbeat, heartbeat);
-    heartbeats.set_missed_tick_behavior(MissedTickBehavior::Skip);
+    subscription.mark_changed();
+    let follower = Follower { subscription, heartbeat: Box::pin(sleep(period)), period, reply, _place: place };
     // The follower is boxed, since it is moved at each message.
-    let follower = Box::new(Follower { subscription, heartbeats, reply, read_at: None, _place: place });
-    stream::try_unfold(follower, |mut follower| async move { Ok(Some((follower.next().await?, follower))) })
+    stream::try_unfold(Box::new(follower), Follower::next)
 }
 
 impl<T, R: FnMut(&Status, Instant) -> Option<T>> Follower<R> {
-    async fn next(&mut self) -> Result<T, SubscribeError> {
+    async fn next(mut self: Box<Self>) -> Result<Option<(T, Box<Self>)>, tonic::Status> {
         loop {
-            if let Some(read_at) = self.read_at {
-                tokio::select! {
-                    biased;
-                    changed = self.subscription.changed() => changed?,
-                    // A heartbeat just after a transition would only hold up that transition's other subscribers.
-                    due = self.heartbeats.tick() => if due < read_at + self.heartbeats.period() / 4 { continue },
-                }
+            tokio::select! {
+                biased;
+                changed = self.subscription.changed() => changed?,
+                () = &mut self.heartbeat => {}
             }
-            let reply = |status: &Status| (self.reply)(status, *self.read_at.insert(Instant::now()));
+            let reply = |status: &Status| {
+                let now = Instant::now();
+                let due = next_heartbeat(self.heartbeat.deadline(), self.period, now);
+                self.heartbeat.as_mut().reset(due);
+                (self.reply)(status, now)
+            };
             if let Some(message) = self.subscription.read(reply).await? {
-                return Ok(message);
+                return Ok(Some((message, self)));
             }
+        }
+    }
+}
+
+/// When the heartbeat after a message is due. It moves by whole periods, so that a transition does not bring the streams
+/// into step. One that would come just after a transition is skipped, or it would hold up the other subscribers.
+fn next_heartbeat(mut due: Instant, period: Duration, sent: Instant) -> Instant {
+    while due < sent + period / 4 {
+        due += period;
+    }
+    due
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn heartbeats_keep_their_phase_and_none_follows_a_message_within_a_quarter_of_a_period() {
+        let start = Instant::now();
+        let at = |millis| start + Duration::from_millis(millis);
+        for (sent, next) in [(0, 1000), (750, 1000), (751, 2000), (1000, 2000), (5500, 6000), (5900, 7000)] {
+            assert_eq!(next_heartbeat(at(1000), Duration::from_secs(1), at(sent)), at(next), "sent at {sent} ms");
         }
     }
 }

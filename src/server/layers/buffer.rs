@@ -4,10 +4,17 @@
 //! connection costs. tonic reuses its buffer whenever the earlier messages in it have been dropped, and otherwise starts
 //! a new one of the size that it needs. So each message is held here until the next has been made.
 
-use axum::{body::Body, response::Response};
+use axum::{
+    BoxError,
+    body::{Body, Bytes, HttpBody},
+    response::Response,
+};
 use http_body_util::BodyExt;
 
-pub(in crate::server) fn prevent_buffer_reuse(response: Response) -> Response {
+pub(in crate::server) fn prevent_buffer_reuse<B>(response: Response<B>) -> Response
+where
+    B: HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+{
     let mut held = None;
     response.map(|body| {
         Body::new(body.map_frame(move |frame| {
