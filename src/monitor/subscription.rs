@@ -40,6 +40,7 @@ impl Subscription {
 
     /// Resolves when there is news that should not wait for a heartbeat.
     pub fn changed(&mut self) -> impl Future<Output = Result<(), SubscribeError>> {
+        // Every stream keeps room for this future, and an `async fn` around it would make it larger.
         self.statuses.changed().map_err(|_| SubscribeError::Stopped)
     }
 

@@ -41,6 +41,7 @@ pub(super) fn protocol(state: &Arc<ServerState>) -> Result<Protocol, tonic_refle
     // The outermost layer comes first.
     let router = routes.into_axum_router().layer((
         from_fn_with_state(state.clone(), layers::trace_call),
+        // The panic layer changes the body's type. This layer changes it back, which spares each stream a box.
         MapResponseLayer::new(layers::prevent_buffer_reuse),
         CatchPanicLayer::custom(layers::panicked),
         from_fn_with_state(state.clone(), layers::admit),
