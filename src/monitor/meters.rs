@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Mutex, time::Duration};
 
-use opentelemetry::{KeyValue, global};
+use opentelemetry::{KeyValue, metrics::Meter};
 use prometheus_client::metrics::{
     counter::Counter,
     histogram::{Histogram, exponential_buckets},
@@ -16,10 +16,13 @@ use crate::{
 };
 
 /// The metrics of one target that cannot be worked out at a scrape. They go when the target does.
-#[derive(Default)]
+///
+/// An OTLP export takes these locks while it holds the SDK's own, so the SDK must never be called under them.
 pub struct Meters {
     contracts: Mutex<BTreeMap<Subject, ContractMeters>>,
     hosts: Mutex<BTreeMap<String, HostMeters>>,
+    /// The hosts' `polls`, for OTLP. It has no way to read a histogram that is kept elsewhere, as it reads the other metrics.
+    exported_polls: opentelemetry::metrics::Histogram<f64>,
 }
 
 /// What is counted of one contract, with its recorded roles.
@@ -38,14 +41,19 @@ pub struct ContractMeters {
 pub struct HostMeters {
     /// How many seconds each poll took.
     pub polls: Histogram,
-    /// The same, for OTLP. It has no way to read a histogram that is kept elsewhere, as it reads the other metrics.
-    exported_polls: opentelemetry::metrics::Histogram<f64>,
-    exported_labels: Vec<KeyValue>,
     /// The changes that only a full reading found.
     pub missed_changes: Counter,
 }
 
 impl Meters {
+    pub(super) fn new(meter: &Meter) -> Self {
+        let metric = Metric::ObservationDurationSeconds;
+        let (name, unit) = metric.otlp_name_and_unit();
+        let polls = meter.f64_histogram(name).with_unit(unit).with_description(metric.description());
+        let exported_polls = polls.with_boundaries(poll_buckets().collect()).build();
+        Self { contracts: Mutex::default(), hosts: Mutex::default(), exported_polls }
+    }
+
     /// What has been counted of a contract's default subject.
     pub fn contract(&self, subject: &Subject) -> ContractMeters {
         locked(&self.contracts).get(subject).cloned().unwrap_or_default()
@@ -86,10 +94,13 @@ impl Meters {
         HostReport { host, polled_at, ended, work, .. }: &HostReport,
     ) {
         let seconds = (*ended - *polled_at).as_secs_f64();
+        let mut labels = vec![KeyValue::new("host", host.name.to_string())];
+        labels.extend(target.map(|target| KeyValue::new("target", target.to_owned())));
+        self.exported_polls.record(seconds, &labels);
+
         let mut hosts = locked(&self.hosts);
-        let meters = hosts.entry(host.name.to_string()).or_insert_with_key(|host| HostMeters::new(target, host));
+        let meters = hosts.entry(host.name.to_string()).or_default();
         meters.polls.observe(seconds);
-        meters.exported_polls.record(seconds, &meters.exported_labels);
         meters.missed_changes.inc_by(u64::from(work.missed_change));
     }
 }
@@ -107,19 +118,46 @@ impl ContractMeters {
     }
 }
 
-impl HostMeters {
-    fn new(target: Option<&str>, host: &str) -> Self {
-        let mut exported_labels = vec![KeyValue::new("host", host.to_owned())];
-        exported_labels.extend(target.map(|target| KeyValue::new("target", target.to_owned())));
-        let from_a_millisecond_to_8_seconds: Vec<f64> = exponential_buckets(0.001, 2.0, 14).collect();
-        let (metric, meter) = (Metric::ObservationDurationSeconds, global::meter("readygate"));
-        let (name, unit) = metric.otlp_name_and_unit();
-        let exported = meter.f64_histogram(name).with_unit(unit).with_description(metric.description());
-        Self {
-            polls: Histogram::new(from_a_millisecond_to_8_seconds.clone()),
-            exported_polls: exported.with_boundaries(from_a_millisecond_to_8_seconds).build(),
-            exported_labels,
-            missed_changes: Counter::default(),
-        }
+impl Default for HostMeters {
+    fn default() -> Self {
+        Self { polls: Histogram::new(poll_buckets()), missed_changes: Counter::default() }
+    }
+}
+
+/// From a millisecond to 8 seconds.
+fn poll_buckets() -> impl Iterator<Item = f64> {
+    exponential_buckets(0.001, 2.0, 14)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        sync::{Arc, mpsc},
+        thread,
+    };
+
+    use opentelemetry::metrics::MeterProvider;
+    use opentelemetry_sdk::metrics::{InMemoryMetricExporter, SdkMeterProvider};
+
+    use super::*;
+    use crate::{audit::testing::host, model::Server};
+
+    #[test]
+    fn the_first_poll_of_a_host_does_not_wait_for_an_export_that_is_reading_the_meters() {
+        let provider = SdkMeterProvider::builder().with_periodic_exporter(InMemoryMetricExporter::default()).build();
+        let meter = provider.meter("readygate");
+        let meters = Arc::new(Meters::new(&meter));
+        let (outcome, outcomes) = mpsc::channel();
+        let during_an_export = move || {
+            let (meters, (counted, counts)) = (meters.clone(), mpsc::channel());
+            thread::spawn(move || {
+                meters.count_poll(None, &HostReport::of(host("primary", Server::default()), Instant::now()));
+                let _ = counted.send(meters.hosts().len());
+            });
+            let _ = outcome.send(counts.recv_timeout(Duration::from_secs(10)));
+        };
+        meter.u64_observable_gauge("probe").with_callback(move |_| during_an_export()).build();
+        provider.force_flush().unwrap();
+        assert_eq!(outcomes.recv().unwrap(), Ok(1));
     }
 }

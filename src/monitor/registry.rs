@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use opentelemetry::global;
 use tokio::{
     sync::{mpsc, watch},
     time::Instant,
@@ -60,6 +61,7 @@ pub(super) struct Registry {
     pub(super) in_force: watch::Sender<Contracts>,
     pub(super) hosts: watch::Sender<Vec<HostSummary>>,
     pub(super) meters: Meters,
+    /// Whoever needs both takes this lock before borrowing `in_force`.
     subjects: Mutex<HashMap<Subject, Entry>>,
     /// Whoever needs both locks takes this one before that of `subjects`.
     incidents: Mutex<Incidents>,
@@ -84,7 +86,8 @@ impl Registry {
     pub(super) fn new(contracts: Contracts, lease: Duration) -> (Self, mpsc::Receiver<(Subject, Publisher)>) {
         let (newcomers, queue) = mpsc::channel(2 * MAX_SUBJECTS);
         let (in_force, hosts) = (watch::Sender::new(contracts), watch::Sender::default());
-        let (meters, subjects, has_observed) = Default::default();
+        let (subjects, has_observed) = Default::default();
+        let meters = Meters::new(&global::meter("readygate"));
         let incidents = Incidents::new(lease, Instant::now()).into();
         (Self { newcomers, in_force, hosts, meters, subjects, incidents, has_observed }, queue)
     }
@@ -151,7 +154,8 @@ impl Registry {
         if self.has_observed() {
             return;
         }
-        let (ids, subjects) = (self.in_force.borrow().ids(), self.subjects());
+        let ids = self.in_force.borrow().ids();
+        let subjects = self.subjects();
         let audit_of = |id| Some(subjects.get(&Subject::new(id))?.publisher.borrow().as_ref()?.audit.clone());
         let Some(audits) = ids.into_iter().map(audit_of).collect::<Option<Vec<_>>>() else { return };
         let (complete, others): (Vec<_>, Vec<_>) = audits.iter().partition(|audit| audit.is_complete());

@@ -103,6 +103,7 @@ impl Serve {
             .context("the limit on open files leaves none for callers; raise it to 1024 at least")?;
         let (grpc, http) = (bind(self.listen)?, bind(self.http_listen)?);
 
+        // A monitor exports only to the providers that were there when it started, so this comes first.
         let _telemetry = Telemetry::start(self.log_format);
         tracing::info!(grpc = %grpc.local_addr()?, http = %http.local_addr()?, max_connections = limits.connections, "listening");
         let origin = Instant::now();
