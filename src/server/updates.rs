@@ -1,8 +1,15 @@
 //! One subject as a gRPC stream: its status now, at each transition, and at each heartbeat.
 
-use std::{pin::Pin, time::Duration};
+use std::{
+    pin::{Pin, pin},
+    time::Duration,
+};
 
-use futures_util::{Stream, stream};
+use futures_util::{
+    Stream,
+    future::{Either, select},
+    stream,
+};
 use tokio::{
     sync::OwnedSemaphorePermit,
     time::{Instant, Sleep, sleep},
@@ -35,10 +42,9 @@ pub(super) fn updates<T, R: FnMut(&Status, Instant) -> Option<T>>(
 impl<T, R: FnMut(&Status, Instant) -> Option<T>> Follower<R> {
     async fn next(mut self: Box<Self>) -> Result<Option<(T, Box<Self>)>, tonic::Status> {
         loop {
-            tokio::select! {
-                biased;
-                changed = self.subscription.changed() => changed?,
-                () = &mut self.heartbeat => {}
+            // Every stream keeps room for this wait, and `tokio::select!` would need more.
+            if let Either::Left((changed, _)) = select(pin!(self.subscription.changed()), &mut self.heartbeat).await {
+                changed?;
             }
             let reply = |status: &Status| {
                 let now = Instant::now();
