@@ -9,7 +9,10 @@ use futures_util::{
 use tokio::time::Instant;
 use tonic::{Request, Response, Status};
 
-use super::{state::ServerState, updates::updates};
+use super::{
+    state::ServerState,
+    updates::{StreamContext, updates},
+};
 use crate::{
     model::verdict::Subject,
     monitor::{self, Interest, SubscribeError, Subscription},
@@ -112,10 +115,10 @@ impl Health for ServerState {
                 stream::iter([Ok(reply(status))]).chain(stream::once(stopped)).boxed()
             }
             Named::Verdict(subscription) => {
-                let if_changed = move |status: &monitor::Status, now| {
+                let if_changed = move |_: &StreamContext, status: &monitor::Status, now| {
                     Some(serving(status, now)).filter(|status| sent.replace(*status) != Some(*status)).map(reply)
                 };
-                updates(subscription, self.targets.heartbeat(), place, if_changed).boxed()
+                updates(subscription, self.streams.clone(), place, if_changed).boxed()
             }
         }))
     }

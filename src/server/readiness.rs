@@ -6,7 +6,10 @@ use futures_util::{StreamExt, stream::BoxStream};
 use tokio::time::Instant;
 use tonic::{Request, Response, Status};
 
-use super::{broadcasts::Broadcasts, state::ServerState, updates::updates};
+use super::{
+    state::ServerState,
+    updates::{StreamContext, updates},
+};
 use crate::{
     model::verdict::{ContractSummary, Explanation, Subject},
     monitor::{self, Interest, SeenTimelines, Subscription},
@@ -33,16 +36,15 @@ impl Readiness for ServerState {
         let mut subscription = subscribe_named(self, subject, Interest::Stream)?;
         subscription.report(seen);
         let mut watcher = Watcher {
-            origin: self.origin,
-            request_micros: micros_between(self.origin, requested),
+            request_micros: micros_between(self.streams.origin, requested),
             server_run: subscription.run,
             transitions_only,
-            broadcasts: self.broadcasts.clone(),
             sent: None,
             described: None,
         };
-        let replies =
-            updates(subscription, self.targets.heartbeat(), place, move |status, now| watcher.reply(status, now));
+        let replies = updates(subscription, self.streams.clone(), place, move |context, status, now| {
+            watcher.reply(context, status, now)
+        });
         Ok(Response::new(replies.boxed()))
     }
 
@@ -92,11 +94,9 @@ fn micros_between(origin: Instant, later: Instant) -> u64 {
 
 /// What one `Watch` stream asked for, and what it has been told.
 struct Watcher {
-    origin: Instant,
     request_micros: u64,
     server_run: u32,
     transitions_only: bool,
-    broadcasts: Broadcasts,
     /// The last revision that was sent, and whether it was ready.
     sent: Option<(u64, bool)>,
     /// The contract that was last described. It lists every migration, so it is sent only when it changes.
@@ -104,13 +104,13 @@ struct Watcher {
 }
 
 impl Watcher {
-    fn reply(&mut self, status: &monitor::Status, now: Instant) -> Option<v1::WatchResponse> {
+    fn reply(&mut self, context: &StreamContext, status: &monitor::Status, now: Instant) -> Option<v1::WatchResponse> {
         let verdict = status.verdict_at(now);
         let state = (verdict.revision, verdict.is_ready());
         match (self.sent.replace(state), &status.traced) {
             (Some(earlier), _) if earlier == state && self.transitions_only => return None,
             (Some((revision, _)), Some(traced)) if revision != verdict.revision => {
-                self.broadcasts.note_delivery(self.server_run, &verdict, traced, now);
+                context.broadcasts.note_delivery(self.server_run, &verdict, traced, now);
             }
             _ => {}
         }
@@ -123,8 +123,8 @@ impl Watcher {
 
         let lease = status.lease_at(now).map(|lease| v1::Lease {
             request_micros: self.request_micros,
-            began_micros: micros_between(self.origin, lease.began),
-            ends_micros: micros_between(self.origin, lease.ends),
+            began_micros: micros_between(context.origin, lease.began),
+            ends_micros: micros_between(context.origin, lease.ends),
         });
         Some(v1::WatchResponse { verdict: Some((&*verdict).into()), lease, contract, server_run: self.server_run })
     }

@@ -16,6 +16,7 @@ use super::{
     startup::Startup,
     state::ServerState,
     threads::ServingThreads,
+    updates::StreamContext,
 };
 use crate::monitor::Targets;
 
@@ -41,16 +42,17 @@ pub struct ServeConfig {
 /// Serves until `stop` resolves. It then ends every stream without announcing "not ready", since
 /// restarting readygate must not bounce the fleet.
 pub async fn serve(targets: Arc<Targets>, config: ServeConfig, stop: impl Future<Output = ()>) -> io::Result<()> {
+    let streams =
+        StreamContext { heartbeat: targets.heartbeat(), origin: config.origin, broadcasts: Broadcasts::default() };
     let state = Arc::new(ServerState {
         targets,
         access: config.access,
         quotas: Quotas::new(config.limits),
         requests: Requests::default(),
         startup: Startup::new(config.origin + config.startup_deadline),
-        broadcasts: Broadcasts::default(),
+        streams: streams.into(),
         stopping: CancellationToken::new(),
         connections: TaskTracker::new(),
-        origin: config.origin,
     });
     metrics::export(&state);
     let (grpc, http) = (grpc::protocol(&state).map_err(io::Error::other)?, http::protocol(&state));

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use tokio::{sync::OwnedSemaphorePermit, time::Instant};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     access::Access,
-    broadcasts::Broadcasts,
     limits::{Full, Quotas},
     requests::Requests,
     startup::Startup,
+    updates::StreamContext,
 };
 use crate::{
     model::verdict::Subject,
@@ -23,11 +23,9 @@ pub(super) struct ServerState {
     pub(super) quotas: Quotas,
     pub(super) requests: Requests,
     pub(super) startup: Startup,
-    pub(super) broadcasts: Broadcasts,
+    pub(super) streams: Arc<StreamContext>,
     pub(super) stopping: CancellationToken,
     pub(super) connections: TaskTracker,
-    /// The zero of the times in a lease.
-    pub(super) origin: Instant,
 }
 
 impl ServerState {

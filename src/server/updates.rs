@@ -2,6 +2,7 @@
 
 use std::{
     pin::{Pin, pin},
+    sync::Arc,
     time::Duration,
 };
 
@@ -15,31 +16,42 @@ use tokio::{
     time::{Instant, Sleep, sleep},
 };
 
+use super::broadcasts::Broadcasts;
 use crate::monitor::{Status, Subscription};
+
+/// What is the same for all of a server's streams, so that each need keep only a pointer to it.
+pub(super) struct StreamContext {
+    /// How often a stream must repeat its verdict.
+    pub(super) heartbeat: Duration,
+    /// The zero of the times in a lease.
+    pub(super) origin: Instant,
+    pub(super) broadcasts: Broadcasts,
+}
 
 struct Follower<R> {
     subscription: Subscription,
     heartbeat: Pin<Box<Sleep>>,
-    period: Duration,
+    context: Arc<StreamContext>,
     reply: R,
     _place: OwnedSemaphorePermit,
 }
 
 /// `reply` turns a status into a message, or into none if there is nothing to say. A message is made only when the
 /// transport can take it, so a slow reader gets the newest. The stream ends with an error when the server stops.
-pub(super) fn updates<T, R: FnMut(&Status, Instant) -> Option<T>>(
+pub(super) fn updates<T, R: FnMut(&StreamContext, &Status, Instant) -> Option<T>>(
     mut subscription: Subscription,
-    period: Duration,
+    context: Arc<StreamContext>,
     place: OwnedSemaphorePermit,
     reply: R,
 ) -> impl Stream<Item = Result<T, tonic::Status>> {
     subscription.mark_changed();
-    let follower = Follower { subscription, heartbeat: Box::pin(sleep(period)), period, reply, _place: place };
+    let follower =
+        Follower { subscription, heartbeat: Box::pin(sleep(context.heartbeat)), context, reply, _place: place };
     // The follower is boxed, since it is moved at each message.
     stream::try_unfold(Box::new(follower), Follower::next)
 }
 
-impl<T, R: FnMut(&Status, Instant) -> Option<T>> Follower<R> {
+impl<T, R: FnMut(&StreamContext, &Status, Instant) -> Option<T>> Follower<R> {
     async fn next(mut self: Box<Self>) -> Result<Option<(T, Box<Self>)>, tonic::Status> {
         loop {
             // Every stream keeps room for this wait, and `tokio::select!` would need more.
@@ -48,9 +60,9 @@ impl<T, R: FnMut(&Status, Instant) -> Option<T>> Follower<R> {
             }
             let reply = |status: &Status| {
                 let now = Instant::now();
-                let due = next_heartbeat(self.heartbeat.deadline(), self.period, now);
+                let due = next_heartbeat(self.heartbeat.deadline(), self.context.heartbeat, now);
                 self.heartbeat.as_mut().reset(due);
-                (self.reply)(status, now)
+                (self.reply)(&self.context, status, now)
             };
             if let Some(message) = self.subscription.read(reply).await? {
                 return Ok(Some((message, self)));
