@@ -40,7 +40,8 @@ fn audits(
     shape: fn(usize) -> Shape,
     change: fn(&Rc<Database>, usize) -> Change,
 ) {
-    let (databases, rounds) = (sizes.map(|size| bench.database(shape(size))), bench.rounds(3));
+    let databases = sizes.map(|size| bench.database(shape(size)));
+    let rounds = bench.rounds(9);
     let checks = databases.each_ref().map(|database| median((0..rounds).map(|_| cold_check::check(database))));
     bench.report.growth("Cold `check`", sizes, of, checks);
     let audits = databases.map(|database| re_audit::measure(&database, rounds, change));
