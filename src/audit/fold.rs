@@ -1,6 +1,9 @@
 //! Folds a history table's rows into what has been applied, as its tool would.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use crate::model::{HistoryRow, HistoryTool, Mark, Record};
 
@@ -8,16 +11,16 @@ use crate::model::{HistoryRow, HistoryTool, Mark, Record};
 #[derive(Default)]
 pub(crate) struct Folded<'a> {
     /// The migrations that have run, by id.
-    pub applied: BTreeMap<&'a str, Applied>,
+    pub applied: BTreeMap<&'a str, Applied<'a>>,
     /// The ids of those that failed, are dirty, or are still running.
     pub failed: BTreeSet<&'a str>,
     /// Every version up to this counts as applied.
     pub baseline: Option<&'a str>,
 }
 
-pub(crate) struct Applied {
+pub(crate) struct Applied<'a> {
     /// This is empty if the row has no checksum.
-    pub checksum: String,
+    pub checksum: Cow<'a, str>,
     pub sequence: i64,
 }
 
@@ -37,17 +40,17 @@ pub(crate) fn fold(tool: HistoryTool, rows: &[HistoryRow]) -> Folded<'_> {
                 folded.failed.remove(id);
             }
             Mark::Applied | Mark::Baseline => {
-                let mut checksum = row.checksum.clone();
+                let mut checksum = Cow::Borrowed(row.checksum.as_str());
                 if row.mark == Mark::Baseline {
                     folded.baseline = Some(id);
-                    checksum.clear();
+                    checksum = Cow::Borrowed("");
                 }
                 // In a set, two different rows with one id are two migrations: Drizzle's ids can collide.
-                let earlier = folded
-                    .applied
-                    .get(id)
-                    .filter(|earlier| tool.layout().record == Record::Set && earlier.checksum != checksum);
-                let checksum = earlier.map(|earlier| format!("{}+", earlier.checksum)).unwrap_or_default() + &checksum;
+                if tool.layout().record == Record::Set
+                    && let Some(earlier) = folded.applied.get(id).filter(|earlier| earlier.checksum != checksum)
+                {
+                    checksum = format!("{}+{checksum}", earlier.checksum).into();
+                }
                 folded.applied.insert(id, Applied { checksum, sequence: row.sequence });
             }
         }

@@ -196,7 +196,7 @@ impl<'a> Expected<'a> {
         let leads_to = |(newer, its): &(&History, HashMap<&str, _>)| {
             its.contains_key(id) || (comes_before(newer) && self.place(id) == Place::Later)
         };
-        !self.own.contains_key(id) && self.newer.iter().any(leads_to)
+        self.newer.iter().any(leads_to) && !self.own.contains_key(id)
     }
 
     /// Migrations run in order within a stream. `None` for one that has no place in any order.

@@ -117,7 +117,8 @@ pub(super) fn history(source: &HistorySource, read: &Rows<HistoryRow>) -> Result
     let sequence = |sequence: i64| if tool.layout().record == Record::Log { 0 } else { sequence };
     applied.sort_by_key(|(id, applied)| (sequence(applied.sequence), natural(id)));
     let migrations = applied.into_iter().map(|(id, applied)| {
-        let checksums = Some(applied.checksum.clone()).into_iter().filter(|checksum| !checksum.is_empty()).collect();
+        let checksums =
+            Some(applied.checksum.to_string()).into_iter().filter(|checksum| !checksum.is_empty()).collect();
         Migration { id: (*id).to_owned(), checksums, optional: false }
     });
     let ledger = rows.first().filter(|_| tool == HistoryTool::Qinglong);
