@@ -5,24 +5,33 @@ use std::sync::Arc;
 use super::{checks::history::check_rows, fold::natural, policy::Ruling, question::Terms};
 use crate::{
     contract::Contract,
-    model::{Catalog, Contents, Item, ObjectKind, Problem, Reference, Rows, verdict::FindingKind},
+    model::{Catalog, Contents, Item, Ledgers, ObjectKind, Problem, Reference, Rows, verdict::FindingKind},
 };
 
 /// `rulings` are those of the contents. The schema and the privileges may differ in any way, since migrations change
 /// them. That is why only a history, or an empty database, can tell one that is behind from one that is damaged.
-pub(super) fn is_only_behind(contents: &Contents, terms: &Terms, rulings: &[Arc<Ruling>]) -> bool {
+pub(super) fn is_only_behind(
+    contents: &Contents,
+    terms: &Terms,
+    rulings: &[Arc<Ruling>],
+    history_is_behind: bool,
+) -> bool {
     let Ok(catalog) = &contents.catalog else { return false };
     if rulings.iter().any(|ruling| ruling.outlasts_migrations) {
         return false;
     }
-    let Some(history) = &terms.contract.history else { return has_none_of_its_tables(catalog, &terms.contract) };
-    match contents.ledgers.histories.get(&history.source()) {
-        Some(Rows::NoTable) => true,
-        Some(Rows::Read(rows)) => {
-            let seen = contents.ledgers.memory.heads.get(&history.source()).map_or(&[][..], Vec::as_slice);
-            only_lacks_migrations(&check_rows(history, rows, seen, terms))
-        }
-        Some(Rows::Malformed | Rows::Unread(_)) | None => false,
+    if terms.contract.history.is_some() { history_is_behind } else { has_none_of_its_tables(catalog, &terms.contract) }
+}
+
+/// Whether the history lacks migrations, and has no other fault. `found` is what its check found wrong.
+pub(super) fn history_is_behind(ledgers: &Ledgers, terms: &Terms, found: &[Problem]) -> bool {
+    let Some(history) = &terms.contract.history else { return false };
+    match (ledgers.histories.get(&history.source()), ledgers.memory.heads.get(&history.source())) {
+        (Some(Rows::NoTable), _) => true,
+        // An exact check leaves out the heads that were seen before, and they may show that this one is earlier.
+        (Some(Rows::Read(rows)), Some(seen)) => only_lacks_migrations(&check_rows(history, rows, seen, terms)),
+        (Some(Rows::Read(_)), None) => only_lacks_migrations(found),
+        (Some(Rows::Malformed | Rows::Unread(_)) | None, _) => false,
     }
 }
 
@@ -47,7 +56,39 @@ fn only_lacks_migrations(problems: &[Problem]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::audit::migrations::about;
+    use crate::{
+        audit::{
+            contents::ContentsAuditor,
+            migrations::about,
+            question::Question,
+            testing::{TestDatabase, terms},
+        },
+        model::HistoryRow,
+    };
+
+    #[test]
+    fn every_subject_is_told_whether_the_history_is_only_behind() {
+        for (tool, recorded, seen, is_behind) in [
+            ("sqlx", "1", "", true),
+            ("sqlx", "3", "", false),
+            ("alembic", "3", "3 2", true),
+            ("alembic", "3", "2 3", false),
+        ] {
+            let terms = terms(&[&format!("[history]\ntool = '{tool}'\ntable = 's.h'\nmigrations = [{{ id = '2' }}]")]);
+            let source = terms.contract.history.as_ref().unwrap().source();
+            let mut contents = TestDatabase::new().contents();
+            let row = HistoryRow { migration_id: recorded.to_owned(), ..HistoryRow::default() };
+            contents.ledgers.histories.insert(source.clone(), Rows::Read(vec![row]));
+            if !seen.is_empty() {
+                contents.ledgers.memory.heads.insert(source, seen.split(' ').map(str::to_owned).collect());
+            }
+            let auditor = ContentsAuditor::new(contents.into(), Vec::new());
+            for subject in ["first", "second"] {
+                let audit = auditor.audit(&Question::new(terms.clone(), None, None), drop);
+                assert_eq!(audit.is_only_behind, is_behind, "{tool} at {recorded} after {seen:?}, {subject} subject");
+            }
+        }
+    }
 
     #[test]
     fn a_history_is_behind_if_it_lacks_migrations_and_has_nothing_later_or_wrong() {

@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     access::{Lookup, SecurableIndex},
-    behind::is_only_behind,
+    behind::{history_is_behind, is_only_behind},
     checks::{
         capability, history,
         role::{Indexed, RoleChecker},
@@ -42,6 +42,8 @@ pub struct ContentsAuditor {
 #[derive(Debug, Default)]
 struct AuditCache {
     history: Option<Arc<Ruling>>,
+    /// It is set with `history`.
+    history_is_behind: bool,
     capability: Option<Arc<Ruling>>,
     /// By the audited roles that some policy names, since no other role bears on the schema.
     schema: HashMap<Vec<AuditedRole>, Arc<Ruling>>,
@@ -101,7 +103,11 @@ impl ContentsAuditor {
             on_checked(ruling.report.gate);
             rulings.push(ruling.clone());
         };
-        add(cache.history.get_or_insert_with(|| ruled(Check::History, history::check(&contents.ledgers, terms))));
+        add(cache.history.get_or_insert_with(|| {
+            let result = history::check(&contents.ledgers, terms);
+            cache.history_is_behind = history_is_behind(&contents.ledgers, terms, &result.failed);
+            ruled(Check::History, result)
+        }));
         add(cache
             .capability
             .get_or_insert_with(|| ruled(Check::Capability, capability::check(&contents.ledgers, terms, &underway))));
@@ -130,7 +136,7 @@ impl ContentsAuditor {
         let has_failed = rulings.iter().any(|ruling| ruling.report.outcome == Outcome::Failed);
         ContentsAudit {
             unmatched_waivers: unmatched_waivers(&self.waivers, &rulings),
-            is_only_behind: has_failed && is_only_behind(contents, terms, &rulings),
+            is_only_behind: has_failed && is_only_behind(contents, terms, &rulings, cache.history_is_behind),
             rulings,
         }
     }

@@ -17,8 +17,8 @@ pub(super) struct Histories {
 }
 
 impl Histories {
-    /// The primary's newest contents, with what is remembered. It must be given each poll's contents once.
-    pub(super) fn add_to(&mut self, primary: &Server, contents: &Arc<Contents>) -> Arc<Contents> {
+    /// Adds what is remembered to the primary's newest contents. It must be given each poll's contents once.
+    pub(super) fn add_to(&mut self, primary: &Server, contents: &mut Arc<Contents>) {
         let database = (primary.epoch.system_identifier.clone(), primary.database.clone());
         if self.database != database {
             *self = Self { database, ..Self::default() };
@@ -29,7 +29,6 @@ impl Histories {
             match (rows, last.and_then(|(_, last)| last.ledgers.histories.get(source))) {
                 (Rows::Read(read), last) => {
                     memory.has_moved |= last.is_some_and(|last| last != rows);
-                    self.last_read.insert(source.clone(), (primary.epoch.clone(), contents.clone()));
                     if source.tool == HistoryTool::Alembic {
                         self.note_heads(source, read.iter().map(|row| &row.migration_id));
                     }
@@ -46,12 +45,15 @@ impl Histories {
             }
         }
         memory.heads.clone_from(&self.heads);
-        if memory == LedgerMemory::default() {
-            return contents.clone();
+        // This comes before the contents are shared below, so that a long history is not copied.
+        if memory != LedgerMemory::default() {
+            Arc::make_mut(contents).ledgers.memory = memory;
         }
-        let mut contents = Contents::clone(contents);
-        contents.ledgers.memory = memory;
-        contents.into()
+        for (source, rows) in &contents.ledgers.histories {
+            if let Rows::Read(_) = rows {
+                self.last_read.insert(source.clone(), (primary.epoch.clone(), contents.clone()));
+            }
+        }
     }
 
     fn note_heads<'a>(&mut self, source: &HistorySource, heads: impl Iterator<Item = &'a String>) {

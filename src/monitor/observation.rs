@@ -120,7 +120,7 @@ impl Observations {
     pub(super) fn record(&mut self, host: usize, mut report: HostReport) -> Option<Observation> {
         report.contents.take_if(|_| self.focus.as_ref().is_some_and(|focus| focus.host != report.host.name));
         if let (Ok(server), Some(contents)) = (&report.host.server, &mut report.contents) {
-            *contents = self.histories.add_to(server, contents);
+            self.histories.add_to(server, contents);
             // A lease's worth of observations is kept, and each would otherwise hold its own copy of a long history.
             let earlier = self.reports[host].as_ref().and_then(|earlier| earlier.contents.as_ref());
             if let Some(earlier) = earlier.filter(|earlier| can_stand_for(earlier, contents)) {
